@@ -1,0 +1,1 @@
+"""Room, doorway or corridor, from a 2D lidar."""

@@ -1,0 +1,1 @@
+"""The ELM, and what is built on it. Needs numpy only."""

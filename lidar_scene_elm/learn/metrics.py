@@ -1,0 +1,101 @@
+"""Scores of predicted labels against true ones."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.labels import DOORWAY, UNKNOWN, in_order
+
+_CALIBRATION_BINS = 10
+
+
+class Answer(NamedTuple):
+    truth: str
+    label: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Rows of `confusion` are true classes. Its columns are the classes, then unknown."""
+
+    classes: tuple[str, ...]
+    confusion: np.ndarray
+    doors: int
+    doors_found: int
+    false_doors: int
+    label_changes: int
+    true_changes: int
+    calibration_error: float
+
+    @property
+    def scans(self) -> int:
+        return int(self.confusion.sum())
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.scans)
+
+    @property
+    def recall(self) -> dict[str, float]:
+        rows = enumerate(zip(self.classes, self.confusion, strict=True))
+        return {name: float(row[index] / row.sum()) for index, (name, row) in rows if row.any()}
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return float(np.mean(list(self.recall.values())))
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "scans": self.scans,
+            "accuracy": self.accuracy,
+            "balanced_accuracy": self.balanced_accuracy,
+            "recall": self.recall,
+            **vars(self),
+            "confusion": self.confusion.tolist(),
+            "confusion_columns": [*self.classes, UNKNOWN],
+        }
+
+
+def score(stretches: Sequence[Sequence[Answer]]) -> Scores:
+    """Score unbroken stretches of driving. Scans whose truth is unknown are left out."""
+    labelled = [[answer for answer in each if answer.truth != UNKNOWN] for each in stretches]
+    answers = list(itertools.chain.from_iterable(labelled))
+    classes = in_order(name for answer in answers for name in (answer.truth, answer.label))
+    index = {name: number for number, name in enumerate((*classes, UNKNOWN))}
+    confusion = np.zeros((len(classes), len(classes) + 1), int)
+    for answer in answers:
+        confusion[index[answer.truth], index[answer.label]] += 1
+    true_doors = [{a.label for a in run} for run in _door_runs(stretches, "truth")]
+    said_doors = [{a.truth for a in run} - {UNKNOWN} for run in _door_runs(stretches, "label")]
+    neighbours = [pair for each in labelled for pair in itertools.pairwise(each)]
+    return Scores(
+        classes,
+        confusion,
+        doors=len(true_doors),
+        doors_found=sum(DOORWAY in labels for labels in true_doors),
+        false_doors=sum(bool(truths) and DOORWAY not in truths for truths in said_doors),
+        label_changes=sum(first.label != second.label for first, second in neighbours),
+        true_changes=sum(first.truth != second.truth for first, second in neighbours),
+        calibration_error=_calibration_error(answers),
+    )
+
+
+def _door_runs(stretches: Sequence[Sequence[Answer]], field: str) -> Iterator[list[Answer]]:
+    for stretch in stretches:
+        for name, run in itertools.groupby(stretch, lambda answer: getattr(answer, field)):
+            if name == DOORWAY:
+                yield list(run)
+
+
+def _calibration_error(answers: list[Answer]) -> float:
+    """The mean gap between confidence and accuracy, over equal bins of confidence."""
+    confidence = np.array([answer.confidence for answer in answers])
+    right = np.array([answer.label == answer.truth for answer in answers])
+    bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(answers))

@@ -1,0 +1,8 @@
+"""Sizes past which input is refused at once."""
+
+MAX_BEAMS = 20_000
+MAX_CLASSES = 64
+MAX_CLASS_NAME_LENGTH = 100
+MAX_NEURONS = 10_000
+MAX_UNPACKED_BYTES = 256 * 2**20
+MAX_MAP_CELLS = 40_000_000

@@ -1,0 +1,1 @@
+"""Bags, label files and scan tables."""

@@ -1,0 +1,116 @@
+"""labels.csv: spans of a bag's time, each with a class."""
+
+from __future__ import annotations
+
+import bisect
+import csv
+import itertools
+import logging
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.labels import UNKNOWN, normalised
+from lidar_scene_elm.recordings.text import from_cell, numbered_lines
+
+LABEL_FILE = "labels.csv"
+
+_COLUMNS = ("start", "end", "label")
+_DELIMITERS = (";", "\t", ",")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*s?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_ROUNDING_UP = 1.0
+_log = logging.getLogger(__name__)
+
+
+class Span(NamedTuple):
+    start: float
+    end: float
+    label: str
+    line: int
+
+
+class LabelFile:
+    """A span holds its start and not its end. Time that no span covers is unknown."""
+
+    def __init__(self, path: Path, duration: float) -> None:
+        self.spans = sorted(_read_spans(path))
+        self._starts = [span.start for span in self.spans]
+        for first, second in itertools.pairwise(self.spans):
+            if second.start < first.end:
+                earlier, later = sorted((first.line, second.line))
+                raise InputError(f"{path}, line {later}: the span overlaps line {earlier}")
+        for span in self.spans:
+            where, length = f"{path}, line {span.line}", f"which lasts {duration:.1f} s"
+            if span.start > duration:
+                raise InputError(f"{where}: the span at {span.start:g} s is outside the bag, {length}")
+            if span.end > duration + _ROUNDING_UP:
+                _log.warning("%s: the span ends at %g s, outside the bag, %s", where, span.end, length)
+
+    def label_at(self, time: float) -> str:
+        index = bisect.bisect_right(self._starts, time) - 1
+        return self.spans[index].label if index >= 0 and time < self.spans[index].end else UNKNOWN
+
+
+def _read_spans(path: Path) -> list[Span]:
+    lines = list(numbered_lines(path))
+    delimiter, columns, first = _find_layout(path, [line for _, line in lines])
+    rows = [(number, _cells(line, delimiter)) for number, line in lines[first:]]
+    header_width = len(_cells(lines[first - 1][1], delimiter)) if first else 0
+    times = [cells[column] for _, cells in rows for column in columns[:2] if column < len(cells)]
+    decimal = "," if delimiter != "," and any("," in time for time in times) else "."
+    spans = []
+    for number, cells in rows:
+        try:
+            if any(cells[max(header_width, max(columns) + 1) :]) and _TIME.fullmatch(cells[columns[2]]):
+                raise InputError("too many fields; with decimal commas, separate fields by semicolons")
+            spans.append(_span(cells, columns, decimal, number))
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    if not spans:
+        raise InputError(f"{path} has no rows of start,end,label")
+    return spans
+
+
+def _find_layout(path: Path, lines: list[str]) -> tuple[str, list[int], int]:
+    """The delimiter, the three columns, and the index of the first span's line."""
+    for index, line in enumerate(lines):
+        for delimiter in _DELIMITERS:
+            names = [re.split(r"[^a-z]", cell.lower())[0] for cell in _cells(line, delimiter)]
+            if all(column in names for column in _COLUMNS):
+                return delimiter, [names.index(column) for column in _COLUMNS], index + 1
+    for index, line in enumerate(lines):
+        for delimiter in _DELIMITERS:
+            cells = _cells(line, delimiter)
+            if len(cells) >= 3 and any(_TIME.fullmatch(cell) for cell in cells[:2]):
+                return delimiter, [0, 1, 2], index
+    raise InputError(f"{path} has no rows of start,end,label")
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    fields = csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True)
+    return [cell.strip() for cell in next(fields)]
+
+
+def _span(cells: list[str], columns: list[int], decimal: str, line: int) -> Span:
+    if len(cells) <= max(columns) or not cells[columns[2]]:
+        raise InputError(f"expected start, end and label; write {UNKNOWN} to skip a span")
+    start, end = (_seconds(cells[column], decimal) for column in columns[:2])
+    if end <= start:
+        raise InputError(f"the span is reversed or empty: it starts at {start:g} s, ends at {end:g} s")
+    return Span(start, end, normalised(from_cell(cells[columns[2]])), line)
+
+
+def _seconds(text: str, decimal: str) -> float:
+    match, grouped = _TIME.fullmatch(text.lower()), _GROUPED.fullmatch(text)
+    if text.startswith("-") and _TIME.fullmatch(text[1:]):
+        raise InputError(f"{text} is outside the bag, whose time starts at 0")
+    if not match:
+        raise InputError(f"{text!r} is not a time; write seconds (75.5) or mm:ss (1:15.5)")
+    if grouped and grouped[1] != decimal:
+        raise InputError(f"{text!r} may be thousands or a fraction; write it without grouping")
+    hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups())
+    if match[2] and seconds >= 60:
+        raise InputError(f"{text!r} is not a time; a minute has 60 seconds")
+    return 3600 * hours + 60 * minutes + seconds

@@ -1,0 +1,154 @@
+"""A bag or a table, as the stream of events and labels that the pipeline takes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.labels import TRUTH_TOPIC, UNKNOWN, normalised
+from lidar_scene_elm.recordings import bag as bags
+from lidar_scene_elm.recordings.label_file import LABEL_FILE, LabelFile
+from lidar_scene_elm.recordings.table import Table
+from lidar_scene_elm.scan.messages import Event, Scan, odometry_of, scan_of, static_transforms
+from lidar_scene_elm.settings import Settings, setting
+
+NO_ODOMETRY = "none"
+_SECONDS_PER_ROW = 0.2
+_HOUR = 3600.0
+
+
+@dataclass(frozen=True)
+class SourceSettings(Settings):
+    scan_topic: str = setting("", "The bag's scan topic. Empty: /scan, or the only LaserScan topic.")
+    odom_topic: str = setting(
+        "", "The bag's odometry topic, or 'none'. Empty: /odom, or the only Odometry topic."
+    )
+    table_classes: str = setting(
+        "", "What a table's class numbers mean. Empty: 1=room,2=doorway,3=corridor."
+    )
+
+
+class Entry(NamedTuple):
+    time: float  # seconds from the recording's start
+    event: Event
+    label: str = UNKNOWN
+
+
+class Recording(NamedTuple):
+    name: str
+    scan_count: int
+    entries: Iterator[Entry]
+
+
+@contextmanager
+def open_recording(
+    argument: str, settings: SourceSettings | None = None, *, need_labels: bool | None = True
+) -> Iterator[Recording]:
+    """Open PATH or LABEL=PATH. With `need_labels` None labels are optional; with False, unread."""
+    settings = settings or SourceSettings()
+    label, path = split_argument(argument)
+    if path.is_file() and not bags.is_bag(path):
+        table = Table(path, settings.table_classes)
+        yield Recording(path.name, table.row_count, _table_entries(table, label))
+        return
+    with bags.open_bag(path) as bag:
+        scan_topic = choose_topic(bag, bags.LASER_SCAN, settings.scan_topic, "scan")
+        topics = [scan_topic, *_odometry_topics(bag, settings.odom_topic)]
+        topics += [name for name in bag.topics_of(bags.TF_MESSAGE) if name.endswith("/tf_static")]
+        label_at = None
+        if label:
+            label_at = lambda _: label  # noqa: E731
+        elif need_labels is not False:
+            label_file = _label_file_of(path)
+            if label_file:
+                label_at = LabelFile(label_file, bag.duration).label_at
+            elif truth := _truth_topic(bag, scan_topic):
+                topics.append(truth)
+            elif need_labels:
+                raise InputError(
+                    f"{path} has no labels: write it as LABEL={path}, put a {LABEL_FILE} "
+                    f"in its folder, or record /{TRUTH_TOPIC}"
+                )
+        count = bag.topics[scan_topic].messages
+        yield Recording(path.resolve().name, count, _bag_entries(bag, topics, label_at))
+
+
+def split_argument(argument: str) -> tuple[str | None, Path]:
+    """LABEL=PATH, unless the whole argument names a file."""
+    label, equals, rest = argument.partition("=")
+    whole = Path(argument).expanduser()
+    if not (rest if equals else argument):
+        raise InputError(f"the path of the recording is empty in {argument!r}")
+    if equals and not whole.exists():
+        return normalised(label), Path(rest).expanduser()
+    return None, whole
+
+
+def choose_topic(bag: bags.Bag, message_type: str, given: str, usual: str) -> str:
+    choices = bag.topics_of(message_type)
+    kind, topic = message_type.rpartition("/")[2], bags.absolute(given or usual)
+    if topic in choices:
+        return topic
+    if not choices:
+        has = ", ".join(bag.topics) or "no messages"
+        raise InputError(f"{bag.path} has no {kind} messages; it has {has}")
+    if given:
+        raise InputError(f"{bag.path} has no {kind} topic {topic}; it has {', '.join(choices)}")
+    if len(choices) > 1:
+        raise InputError(
+            f"{bag.path} has several {kind} topics; choose one of {', '.join(choices)} "
+            f"with --{usual}-topic (parameter {usual}_topic)"
+        )
+    return choices[0]
+
+
+def _odometry_topics(bag: bags.Bag, given: str) -> list[str]:
+    if given.lower() == NO_ODOMETRY or not (given or bag.topics_of(bags.ODOMETRY)):
+        return []
+    return [choose_topic(bag, bags.ODOMETRY, given, "odom")]
+
+
+def _truth_topic(bag: bags.Bag, scan_topic: str) -> str | None:
+    """Of several robots' labels, those of the namespace that the scans are in."""
+    topics = [name for name in bag.topics_of(bags.STRING) if name.endswith(f"/{TRUTH_TOPIC}")]
+    own = [name for name in topics if scan_topic.startswith(name.removesuffix(TRUTH_TOPIC))]
+    return max(own, key=len) if own else topics[0] if len(topics) == 1 else None
+
+
+def _label_file_of(path: Path) -> Path | None:
+    folder = path if path.is_dir() else path.parent
+    file = next((f for f in sorted(folder.iterdir()) if f.name.lower() == LABEL_FILE), None)
+    if file and len(bags.parts_in(folder)) > len(bags.storage_files(path)):
+        raise InputError(
+            f"{file} lies beside several bag files, so it may not describe {path.name}; "
+            "give the folder of a split bag, or give each bag its own folder"
+        )
+    return file
+
+
+def _bag_entries(
+    bag: bags.Bag, topics: list[str], label_at: Callable[[float], str] | None
+) -> Iterator[Entry]:
+    truth = UNKNOWN
+    for topic, time, message in bag.messages(topics):
+        message_type = bag.topics[topic].message_type
+        if message_type == bags.LASER_SCAN:
+            yield Entry(time, scan_of(message), label_at(time) if label_at else truth)
+        elif message_type == bags.ODOMETRY:
+            yield Entry(time, odometry_of(message))
+        elif message_type == bags.TF_MESSAGE:
+            yield from (Entry(time, transform) for transform in static_transforms(message))
+        else:
+            truth = normalised(message.data)
+
+
+def _table_entries(table: Table, label: str | None) -> Iterator[Entry]:
+    for row, (name, ranges) in enumerate(table):
+        # Rows may be in any order. Stamps an hour apart keep smoothing from joining them.
+        scan = Scan(row * _HOUR, -math.pi / 2, math.radians(1), 0.0, math.inf, ranges)
+        yield Entry(row * _SECONDS_PER_ROW, scan, label or name)

@@ -1,0 +1,1 @@
+"""From a raw scan to features. Needs numpy only."""

@@ -1,0 +1,87 @@
+"""What the core takes in, free of ROS types."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Scan(NamedTuple):
+    """A LaserScan. Beam i points at angle_min + i * angle_increment in the lidar's frame."""
+
+    stamp: float
+    angle_min: float
+    angle_increment: float
+    range_min: float
+    range_max: float
+    ranges: np.ndarray
+    frame: str = ""
+
+
+class Odometry(NamedTuple):
+    """The robot's pose in the odometry frame."""
+
+    stamp: float
+    x: float
+    y: float
+    yaw: float
+    frame: str = "odom"
+
+
+class StaticTransform(NamedTuple):
+    """The pose of `child` in `parent`. The rotation is a quaternion (x, y, z, w)."""
+
+    parent: str
+    child: str
+    translation: tuple[float, float, float]
+    rotation: tuple[float, float, float, float]
+
+
+Event = Scan | Odometry | StaticTransform
+
+
+def yaw_of(x: float, y: float, z: float, w: float) -> float:
+    """The heading of a quaternion, which need not be normalised."""
+    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
+def scan_of(message: Any) -> Scan:
+    """Convert a LaserScan of rclpy or of rosbags."""
+    return Scan(
+        _stamp_of(message),
+        message.angle_min,
+        message.angle_increment,
+        message.range_min,
+        message.range_max,
+        np.asarray(message.ranges, np.float32),
+        message.header.frame_id,
+    )
+
+
+def odometry_of(message: Any) -> Odometry:
+    """Convert an Odometry message of rclpy or of rosbags."""
+    place, turn = message.pose.pose.position, message.pose.pose.orientation
+    yaw = yaw_of(turn.x, turn.y, turn.z, turn.w)
+    return Odometry(_stamp_of(message), place.x, place.y, yaw, message.header.frame_id)
+
+
+def _stamp_of(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)
+
+
+def static_transforms(message: Any) -> list[StaticTransform]:
+    """Convert a TFMessage of rclpy or of rosbags."""
+    transforms = []
+    for stamped in message.transforms:
+        shift, turn = stamped.transform.translation, stamped.transform.rotation
+        transforms.append(
+            StaticTransform(
+                stamped.header.frame_id,
+                stamped.child_frame_id,
+                (shift.x, shift.y, shift.z),
+                (turn.x, turn.y, turn.z, turn.w),
+            )
+        )
+    return transforms

@@ -1,0 +1,129 @@
+"""From a stream of scans, odometry and static frames to cleaned rings."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Callable
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.scan.clean import clean
+from lidar_scene_elm.scan.memory import ScanMemory
+from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
+from lidar_scene_elm.scan.mount import Mount, MountFinder, MountSettings
+from lidar_scene_elm.scan.odometry import OdometryBuffer
+from lidar_scene_elm.scan.resample import NO_RETURN, resample
+from lidar_scene_elm.scan.ring import FAR, FRONT_SIZE, RING_SIZE, front_of
+
+NOMINAL_PERIOD = 0.1
+"""Seconds assumed between scans whose stamps do not rise."""
+
+_STAMP_JITTER = 0.5
+_MIN_VALID_SHARE = 0.05
+_MIN_REAR_DEGREES = 50
+_NOTHING = np.full(RING_SIZE, FAR, np.float32)
+_NO_RETURNS = np.full(FRONT_SIZE, NO_RETURN, np.float32)
+
+
+class View(Enum):
+    """Where the rear vector came from."""
+
+    NONE = "none"
+    FRONT = "front only"
+    MEMORY = "rear from memory"
+    LIDAR = "rear from lidar"
+
+
+class Observation(NamedTuple):
+    """One scan, ready to be classified."""
+
+    ring: np.ndarray
+    raw: np.ndarray  # the front vector before cleaning
+    view: View
+    elapsed: float  # seconds since the previous scan; infinite after a break in time
+    valid_share: float = 0.0
+    mount: Mount = Mount()  # from the lidar's angles to the ring's bearings
+    position: complex | None = None  # of the lidar, in the odometry frame
+    problem: str = ""  # why the view is NONE
+
+    @property
+    def has_rear(self) -> bool:
+        return self.view in (View.MEMORY, View.LIDAR)
+
+
+class Observer:
+    """Resamples, remembers and cleans. It never looks ahead in time."""
+
+    def __init__(
+        self,
+        settings: MountSettings | None = None,
+        convert: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> None:
+        """`convert` turns this lidar's uncleaned rings into another lidar's."""
+        self._settings = settings or MountSettings()
+        self._convert = convert
+        self._mounts = MountFinder(self._settings)
+        self._odometry = OdometryBuffer()
+        self._memory = ScanMemory()
+        self._mount = Mount()
+        self._stamp: float | None = None
+        self._unfollowed = 0.0  # seconds since the memory last moved
+
+    def add(self, event: Odometry | StaticTransform) -> None:
+        if isinstance(event, Odometry):
+            self._odometry.add(event)
+        else:
+            self._mounts.add(event)
+
+    def observe(self, scan: Scan) -> Observation:
+        elapsed = self._advance(scan.stamp)
+        mount = self._mounts.mount(scan.frame)
+        if mount != self._mount:
+            self._mount = mount
+            self._memory.forget()
+        try:
+            ring, layout = resample(scan, mount, self._settings.ignore_within)
+        except InputError as error:
+            return Observation(_NOTHING, _NO_RETURNS, View.NONE, elapsed, problem=str(error))
+        raw = front_of(ring)
+        valid_share = np.count_nonzero(ring < NO_RETURN) / np.count_nonzero(layout.visible)
+        if valid_share < _MIN_VALID_SHARE:
+            problem = "almost no beam has a valid return: the lidar is dead, covered or out of range"
+            return Observation(_NOTHING, raw, View.NONE, elapsed, valid_share, problem=problem)
+
+        if self._convert:
+            ring = self._convert(ring)
+        pose = self._odometry.at(scan.stamp)
+        position = None
+        if pose is not None:
+            position = complex(pose.x, pose.y) + complex(mount.x, mount.y) * cmath.rect(1, pose.yaw)
+        facing = math.radians(layout.facing)
+        if layout.all_round:
+            view = View.LIDAR
+        elif pose is None or position is None:
+            view = View.FRONT
+        else:
+            self._memory.move_to(position, pose.yaw + facing, self._unfollowed)
+            self._unfollowed = 0.0
+            ring = self._memory.complete(ring, layout.visible)
+            view = _view_with_memory(ring)
+        mount = mount._replace(yaw=mount.yaw - facing) if facing else mount
+        return Observation(clean(ring), raw, view, elapsed, min(valid_share, 1.0), mount, position)
+
+    def _advance(self, stamp: float) -> float:
+        previous, self._stamp = self._stamp, stamp
+        if previous is None or not stamp > previous - _STAMP_JITTER:
+            self._memory.forget()
+            return math.inf
+        elapsed = stamp - previous if stamp > previous else NOMINAL_PERIOD
+        self._unfollowed += elapsed
+        return elapsed
+
+
+def _view_with_memory(ring: np.ndarray) -> View:
+    known = np.count_nonzero(ring[FRONT_SIZE:] < NO_RETURN)
+    return View.MEMORY if known >= _MIN_REAR_DEGREES else View.FRONT

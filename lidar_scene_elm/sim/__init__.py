@@ -1,0 +1,1 @@
+"""Simulated buildings, and what a lidar sees on a tour of them."""

@@ -1,0 +1,307 @@
+"""Random buildings, carved out of solid ground: corridors first, then rooms and their doors."""
+
+from __future__ import annotations
+
+import cmath
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lidar_scene_elm.labels import SCENE_CLASSES
+from lidar_scene_elm.sim.floor import DARK, FREE, GLASS, SOLID, UNLABELLED, Box, Cells, Floor
+from lidar_scene_elm.sim.furniture import Furnisher
+
+_ROOM, _DOORWAY, _CORRIDOR = range(3)
+_RESOLUTION = 0.04
+_SIZE = 44.0
+_DOORWAY_REACH = 0.35
+
+
+@dataclass(frozen=True)
+class Style:
+    """Ranges in metres, and chances, for one kind of building."""
+
+    corridor_width: tuple[float, float]
+    corridor_length: tuple[float, float]
+    room_width: tuple[float, float]
+    room_depth: tuple[float, float]
+    large_room_chance: float
+    back_room_chance: float
+
+
+STYLES = {
+    "office": Style((1.4, 2.8), (8, 24), (2.4, 5.5), (3.2, 6.5), 0.08, 0.15),
+    "cubicles": Style((1.1, 2.6), (6, 20), (2.0, 3.6), (2.2, 4.5), 0.08, 0.05),
+    "lab": Style((1.8, 3.8), (8, 22), (3.5, 8.0), (4.0, 8.0), 0.25, 0.25),
+    "home": Style((0.9, 1.6), (3.5, 8), (2.2, 5.5), (2.4, 5.5), 0.03, 0.5),
+}
+
+
+def random_building(rng: np.random.Generator, style: str | None = None) -> Floor:
+    """A furnished floor, labelled with room, doorway and corridor."""
+    style = style or str(rng.choice(list(STYLES), p=[0.42, 0.18, 0.25, 0.15]))
+    return _Builder(rng, STYLES[style]).build()
+
+
+class _Builder:
+    def __init__(self, rng: np.random.Generator, style: Style) -> None:
+        self.rng, self.style = rng, style
+        shape = (round(_SIZE / _RESOLUTION),) * 2
+        self.floor = Floor(
+            np.full(shape, SOLID, np.uint8),
+            np.full(shape, UNLABELLED, np.int8),
+            _RESOLUTION,
+            SCENE_CLASSES,
+        )
+        self.corridors: list[Box] = []
+        self.rooms: list[Box] = []
+        self.keep_clear = np.zeros(shape, bool)
+        self.wall = rng.uniform(0.08, 0.22) if self.chance(0.7) else rng.uniform(0.22, 0.55)
+        self.door_width = rng.uniform(0.75, 1.1)
+        self.shut_share = rng.uniform(0, 0.5)
+        self.leaf_share = rng.choice([0.0, 0.7, 1.0], p=[0.2, 0.3, 0.5])
+        self.crooked = self.chance(0.3)
+
+    def chance(self, probability: float) -> bool:
+        return bool(self.rng.random() < probability)
+
+    def side(self) -> int:
+        return 1 if self.chance(0.5) else -1
+
+    def build(self) -> Floor:
+        self.lay_corridors()
+        for corridor in self.corridors:
+            for flank in (corridor, corridor.turned(2)):
+                self.line_with_rooms(flank)
+            for end in (corridor.turned(1), corridor.turned(3)):
+                if self.chance(0.5):
+                    self.add_room(end, 0, *self.room_size())
+        for room in list(self.rooms):
+            if self.chance(self.style.back_room_chance):
+                host = room.turned(int(self.rng.integers(3)) - 1)
+                self.add_room(host, self.rng.uniform(-0.3, 0.3) * host.length, *self.room_size())
+        for room in self.rooms:
+            self.join_to_neighbour(room)
+            self.add_windows(room)
+        furnisher = Furnisher(self.floor, self.keep_clear, self.rng)
+        for corridor in self.corridors:
+            if corridor.length > 7 and self.chance(0.3):
+                self.add_door_across(corridor)
+            furnisher.furnish_corridor(corridor)
+        for room in self.rooms:
+            furnisher.furnish_room(room)
+        return self.cropped()
+
+    def carve(self, box: Box, place: int, rounded: bool = False) -> None:
+        cells = self.floor.cells_in(box, rounded)
+        self.floor.materials[cells], self.floor.places[cells] = FREE, place
+
+    def fill(self, box: Box, material: int = SOLID) -> None:
+        self.floor.materials[self.floor.cells_in(box)] = material
+
+    def untouched_part(self, box: Box) -> Cells | None:
+        """The cells of a box that leave a wall to all earlier spaces, if they are most of it."""
+        corners = [box.at(a * box.length / 2, b * box.width / 2) for a in (-1, 1) for b in (-1, 1)]
+        if not all(0.3 < value < _SIZE - 0.3 for c in corners for value in (c.real, c.imag)):
+            return None
+        rows, columns = self.floor.cells_in(box)
+        untouched = np.ones(len(rows), bool)
+        for up, right in itertools.product((-2, 0, 2), repeat=2):
+            untouched &= self.floor.places[rows + up, columns + right] == UNLABELLED
+        return (rows[untouched], columns[untouched]) if untouched.mean() > 0.7 else None
+
+    def is_free(self, box: Box) -> bool:
+        return bool((self.floor.materials[self.floor.cells_in(box)] == FREE).all())
+
+    # Corridors
+
+    def lay_corridors(self) -> None:
+        rng = self.rng
+        width = rng.uniform(*self.style.corridor_width)
+        start = complex(_SIZE / 2 - self.style.corridor_length[1] / 2, _SIZE / 2)
+        self.lay_corridor(start, 1, width, legs=int(rng.integers(1, 4)))
+        for _ in range(rng.integers(0, 3)):
+            trunk = self.corridors[rng.integers(len(self.corridors))]
+            fork = trunk.at(rng.uniform(-0.4, 0.4) * trunk.length, 0)
+            self.lay_corridor(fork, trunk.direction * self.bend(), self.vary(width), legs=1)
+        if self.style.corridor_width[1] > 2 and self.chance(0.45):
+            self.add_lobby(self.corridors[rng.integers(len(self.corridors))])
+
+    def vary(self, width: float) -> float:
+        return float(np.clip(width * self.rng.uniform(0.7, 1.3), *self.style.corridor_width))
+
+    def bend(self) -> complex:
+        angle = self.rng.uniform(0.3, 1.9) if self.crooked else math.pi / 2
+        return cmath.rect(1, self.side() * angle)
+
+    def lay_corridor(self, point: complex, direction: complex, width: float, legs: int) -> None:
+        for _ in range(legs):
+            length = self.rng.uniform(*self.style.corridor_length)
+            pieces, curl = 1, 1 + 0j
+            if self.crooked and self.chance(0.4):
+                pieces = math.ceil(length / 3)
+                curl = cmath.rect(1, self.side() * self.rng.uniform(0.08, 0.3))
+            for _ in range(pieces):
+                end = point + direction * length / pieces
+                if not (4 < end.real < _SIZE - 4 and 4 < end.imag < _SIZE - 4):
+                    return
+                square_corners = pieces == 1 and not self.crooked
+                overlap = width if square_corners else 0.3
+                box = Box((point + end) / 2, direction, length / pieces + overlap, width)
+                self.carve(box, _CORRIDOR)
+                self.carve(Box(point, 1, width, width), _CORRIDOR, rounded=True)
+                self.corridors.append(box)
+                self.roughen(box)
+                point, direction = end, direction * curl
+            direction *= self.bend()
+            width = self.vary(width)
+
+    def roughen(self, corridor: Box) -> None:
+        """Alcoves, and walls that are not parallel."""
+        rng = self.rng
+        for _ in range(rng.poisson(corridor.length / (14 if self.crooked else 28))):
+            centre = corridor.at(
+                rng.uniform(-0.4, 0.4) * corridor.length, self.side() * corridor.width / 2
+            )
+            slant = cmath.rect(1, rng.normal(0, 0.15) if self.crooked else 0)
+            size = rng.uniform(1, min(7, corridor.length)), rng.uniform(0.4, 0.9 * corridor.width)
+            self.carve(Box(centre, corridor.direction * slant, *size), _CORRIDOR)
+
+    def add_lobby(self, corridor: Box) -> None:
+        """Open space beside a corridor: a room if furnished, else a hall that leads to rooms."""
+        rng = self.rng
+        furnished = self.chance(0.3)
+        length, depth = rng.uniform(4, 11), rng.uniform(3.5, 8) if furnished else rng.uniform(1, 4)
+        along, side = rng.uniform(-0.5, 0.5) * corridor.length, self.side()
+        if furnished:
+            centre = corridor.at(along, side * (corridor.width + depth - 0.1) / 2)
+            self.rooms.append(Box(centre, corridor.direction, length, depth))
+            self.carve(self.rooms[-1], _ROOM)
+            return
+        centre = corridor.at(along, side * depth / 2)
+        hall = Box(centre, corridor.direction, length, corridor.width + depth)
+        self.carve(hall, _CORRIDOR)
+        self.corridors.append(hall)
+        if self.chance(0.5):
+            size, across = rng.uniform(0.25, 0.6), rng.uniform(-0.2, 0.2) * hall.width
+            for spot in np.arange(2 - length / 2, length / 2 - 1, rng.uniform(3, 6)):
+                self.fill(Box(hall.at(spot, across), hall.direction, size, size))
+
+    # Rooms
+
+    def room_size(self) -> tuple[float, float]:
+        if self.chance(self.style.large_room_chance):
+            return self.rng.uniform(6, 14), self.rng.uniform(5, 12)
+        return self.rng.uniform(*self.style.room_width), self.rng.uniform(*self.style.room_depth)
+
+    def line_with_rooms(self, corridor: Box) -> None:
+        if self.chance(0.12):
+            self.add_windows(corridor)
+            return
+        along = -corridor.length / 2 - self.rng.uniform(0, 1)
+        while along < corridor.length / 2 - 1.2:
+            width, depth = self.room_size()
+            if self.chance(0.8) and self.add_room(corridor, along + width / 2, width, depth):
+                along += width + self.rng.uniform(0.13, 0.25)
+            else:
+                along += self.rng.uniform(0.2, 0.8)
+
+    def add_room(self, host: Box, along: float, width: float, depth: float) -> bool:
+        """Put a room behind the left wall of `host`, if there is space for it and its door."""
+        rng = self.rng
+        wall = self.wall * rng.uniform(0.8, 1.2)
+        room = Box(host.at(along, (host.width + depth) / 2 + wall), host.direction, width, depth)
+        opening = self.opening()
+        low = max(along - width / 2, -host.length / 2) + opening / 2 + 0.08
+        high = min(along + width / 2, host.length / 2) - opening / 2 - 0.08
+        if low > high:
+            return False
+        place = rng.uniform(low, high) if self.chance(0.6) else (low, high)[rng.integers(2)]
+        door = Box(host.at(place, (host.width + wall) / 2), host.direction, opening, wall)
+        outside = Box(door.at(0, -wall / 2 - 0.3), door.direction, opening, 0.4)
+        inside = Box(door.at(0, 0.5), door.direction, opening + 0.2, 0.96)
+        walled = (self.floor.places[self.floor.cells_in(inside)] == UNLABELLED).all()
+        cells = self.untouched_part(room) if walled and self.is_free(outside) else None
+        if cells is None:
+            return False
+        self.floor.materials[cells], self.floor.places[cells] = FREE, _ROOM
+        self.rooms.append(room)
+        self.add_door(door, may_be_shut=len(self.rooms) > 2)
+        if self.chance(0.08):
+            pane = Box(host.at(along, (host.width + wall) / 2), host.direction, width - 0.4, wall)
+            self.glaze(pane.grown(0.03), GLASS)
+        return True
+
+    def join_to_neighbour(self, room: Box) -> None:
+        if not self.chance(0.3):
+            return
+        host = room.turned(int(self.rng.integers(4)))
+        along = self.rng.uniform(-0.5, 0.5) * max(host.length - 1.4, 0)
+        door = Box(host.at(along, host.width / 2 + 0.1), host.direction, self.opening(), 0.2)
+        landings = (Box(door.at(0, y), door.direction, door.length + 0.2, 0.6) for y in (-0.5, 0.5))
+        wall = self.floor.cells_in(Box(door.at(0, -0.05), door.direction, door.length + 0.4, 0.04))
+        if all(map(self.is_free, landings)) and (self.floor.materials[wall] == SOLID).all():
+            self.add_door(door, may_be_shut=False)
+
+    def add_windows(self, space: Box) -> None:
+        if self.chance(0.25):
+            host = space.turned(2 * int(self.rng.integers(2)))
+            length = self.rng.uniform(0.2, 0.6) * host.length
+            self.glaze(Box(host.at(0, host.width / 2), host.direction, length, 0.14), DARK)
+
+    def glaze(self, box: Box, material: int) -> None:
+        cells = self.floor.cells_in(box)
+        wall = (self.floor.materials[cells] == SOLID) & ~self.keep_clear[cells]
+        self.floor.materials[cells[0][wall], cells[1][wall]] = material
+
+    # Doors. A door's box is as long as its opening and as wide as its wall is thick.
+
+    def opening(self) -> float:
+        if self.chance(0.08):
+            return self.rng.uniform(1.2, 1.7)
+        return self.door_width * self.rng.uniform(0.92, 1.1)
+
+    def add_door(self, door: Box, may_be_shut: bool) -> None:
+        rng = self.rng
+        gap = Box(door.centre, door.direction, door.length, door.width + 0.2)
+        self.floor.materials[self.floor.cells_in(gap)] = FREE
+        if may_be_shut and self.chance(self.shut_share):
+            depth = rng.uniform(-0.5, 0.5) * door.width
+            self.fill(Box(door.at(0, depth), door.direction, door.length + 0.1, 0.07))
+            return
+        band = Box(door.centre, door.direction, door.length, max(2 * _DOORWAY_REACH, door.width))
+        self.floor.places[self.floor.cells_in(band)] = _DOORWAY
+        approach = Box(door.centre, door.direction, door.length, door.width + 1.7)
+        self.keep_clear[self.floor.cells_in(approach)] = True
+        if self.chance(self.leaf_share):
+            swing = 1 if self.chance(0.88) else -1
+            double = door.length > 1.2
+            for hinge in (-1, 1) if double else (self.side(),):
+                angle = math.radians(rng.uniform(82, 112) if self.chance(0.75) else 170)
+                pointing = door.direction * complex(-hinge * math.cos(angle), swing * math.sin(angle))
+                length = door.length / (2 if double else 1)
+                pivot = door.at(hinge * (door.length / 2 + 0.01), swing * door.width / 2)
+                self.fill(Box(pivot + pointing * length / 2, pointing, length, 0.055))
+
+    def add_door_across(self, corridor: Box) -> None:
+        centre = corridor.at(self.rng.uniform(-0.35, 0.35) * corridor.length, 0)
+        across = corridor.direction * 1j * self.side()
+        opening = min(self.opening() * self.rng.uniform(1, 1.4), corridor.width - 0.35)
+        ends = [centre + across * side * (corridor.width / 2 + 0.06) for side in (-1, 1)]
+        walled = (self.floor.materials[self.floor.cells_at(np.array(ends))] == SOLID).all()
+        crowded = self.keep_clear[self.floor.cells_in(Box(centre, across, corridor.width, 1.2))]
+        if opening < 0.72 or not walled or crowded.any():
+            return
+        thickness = self.rng.uniform(0.07, 0.25)
+        self.fill(Box(centre, across, corridor.width + 0.1, thickness))
+        shift = self.rng.uniform(-0.5, 0.5) * (corridor.width - opening - 0.3)
+        self.add_door(Box(centre + across * shift, across, opening, thickness), may_be_shut=False)
+
+    def cropped(self) -> Floor:
+        rows, columns = (self.floor.places != UNLABELLED).nonzero()
+        margin = 8
+        window = tuple(slice(max(a.min() - margin, 0), a.max() + margin) for a in (rows, columns))
+        materials, places = self.floor.materials[window].copy(), self.floor.places[window].copy()
+        return Floor(materials, places, _RESOLUTION, SCENE_CLASSES)

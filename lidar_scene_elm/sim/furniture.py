@@ -1,0 +1,170 @@
+"""What stands in rooms and corridors, as a lidar at shin to knee height sees it."""
+
+from __future__ import annotations
+
+import cmath
+
+import numpy as np
+
+from lidar_scene_elm.labels import CORRIDOR, ROOM
+from lidar_scene_elm.sim.floor import DARK, FREE, GLASS, SOLID, Box, Floor
+
+
+class Furnisher:
+    """Furnishes one building, and leaves the way through its doors clear."""
+
+    def __init__(self, floor: Floor, keep_clear: np.ndarray, rng: np.random.Generator) -> None:
+        self._floor, self._keep_clear, self._rng = floor, keep_clear, rng
+        self._furnishing = 0  # furniture stays within spaces of this class
+        self._fullness = rng.choice([0.1, 0.6, 1.0, 1.4], p=[0.1, 0.2, 0.4, 0.3])
+        self._leggy_share = rng.uniform(0.1, 0.9)
+        self._corridor_clutter = rng.choice([0.0, 0.1, 0.35], p=[0.3, 0.4, 0.3])
+
+    def furnish_room(self, room: Box) -> None:
+        rng, self._furnishing = self._rng, self._floor.classes.index(ROOM)
+        fullness = self._fullness * rng.uniform(0.6, 1.3)
+        area = room.length * room.width
+        if rng.random() < 0.25:
+            self._cut_corner(room)
+        if area > 35 and rng.random() < 0.3:
+            self._add_table_circle(room)
+        elif area > 35 and rng.random() < 0.3 * fullness:
+            self._add_rows(room.turned(int(rng.integers(2))))
+        for quarter in range(4):
+            self._line_wall(room.turned(quarter), min(0.6 * fullness, 0.9))
+        for _ in range(rng.poisson(fullness * area / 16)):
+            askew = cmath.rect(1, rng.uniform(0, 6.3)) if rng.random() < 0.2 else 1
+            direction = room.turned(int(rng.integers(4))).direction * askew
+            size = rng.uniform(0.8, 2.4), rng.uniform(0.6, 1.5)
+            self._add_table(Box(self._somewhere(room), direction, *size))
+        for _ in range(rng.poisson(fullness * area / 40)):
+            self._add_partition(room.turned(int(rng.integers(4))))
+        for _ in range(rng.poisson(fullness * area / 7)):
+            self._add_small_thing(self._somewhere(room))
+
+    def furnish_corridor(self, corridor: Box) -> None:
+        rng, self._furnishing = self._rng, self._floor.classes.index(CORRIDOR)
+        spare = min(corridor.width - 0.95, 1.4) / 2
+        for flank in (corridor, corridor.turned(2)) if spare > 0.1 else ():
+            for _ in range(rng.poisson(self._corridor_clutter * flank.length)):
+                length = rng.uniform(0.2, 0.6) if rng.random() < 0.6 else rng.uniform(0.6, 2.2)
+                depth = rng.uniform(0.1, spare)
+                along = rng.uniform(-0.5, 0.5) * flank.length
+                centre = flank.at(along, (flank.width - depth) / 2)
+                if rng.random() < 0.2 and spare > 0.4:
+                    self._add_chair(centre)
+                else:
+                    self._place(Box(centre, flank.direction, length, depth))
+            if rng.random() < 0.15:
+                for along in np.arange(-flank.length / 2, flank.length / 2, rng.uniform(2.5, 6)):
+                    pillar = Box(flank.at(along, flank.width / 2), flank.direction, 0.4, spare)
+                    self._place(pillar)
+
+    def _somewhere(self, room: Box) -> complex:
+        along, across = self._rng.uniform(-0.45, 0.45, 2)
+        return room.at(along * room.length, across * room.width)
+
+    def _place(self, box: Box, material: int = SOLID, rounded: bool = False) -> bool:
+        cells = self._floor.cells_in(box, rounded)
+        ours = self._floor.places[cells] == self._furnishing
+        cells = cells[0][ours], cells[1][ours]
+        if self._keep_clear[cells].any():
+            return False
+        old = self._floor.materials[cells]
+        empty = (old == FREE) | (old == GLASS)
+        self._floor.materials[cells] = np.where(empty, material, old)
+        return True
+
+    def _cut_corner(self, room: Box) -> None:
+        host = room.turned(int(self._rng.integers(4)))
+        length, width = self._rng.uniform(0.15, 0.5, 2) * (host.length, host.width)
+        centre = host.at((host.length - length) / 2, (host.width - width) / 2)
+        if self._rng.random() < 0.7:
+            self._place(Box(centre, host.direction, length, width))
+        else:
+            corner = host.at(host.length / 2, host.width / 2)
+            slant = host.direction * cmath.rect(1, self._rng.uniform(-1.1, -0.4))
+            self._place(Box(corner, slant, 3 * length, 2 * width))
+
+    def _add_table_circle(self, room: Box) -> None:
+        """A meeting or seminar room: nothing in its middle is square to the walls."""
+        rng = self._rng
+        radius = rng.uniform(0.15, 0.35) * min(room.length, room.width)
+        for angle in np.arange(0, rng.uniform(3, 6.3), 1.5 / radius):
+            outwards = room.direction * cmath.rect(1, angle)
+            self._add_table(Box(room.centre + radius * outwards, outwards * 1j, 1.4, 0.7))
+
+    def _line_wall(self, host: Box, share: float) -> None:
+        rng = self._rng
+        along = -host.length / 2
+        while along < host.length / 2 - 0.4:
+            length = min(rng.uniform(0.4, 2.0), host.length / 2 - along)
+            if rng.random() < share:
+                is_table = rng.random() < 0.45
+                depth = rng.uniform(0.6, 0.95) if is_table else rng.uniform(0.25, 0.65)
+                if is_table and rng.random() < 0.25:
+                    length, depth = min(length, 0.9), min(rng.uniform(1.2, 2.0), host.width / 2)
+                centre = host.at(along + length / 2, (host.width - depth) / 2 - rng.uniform(0, 0.1))
+                box = Box(centre, host.direction, length, depth)
+                if is_table:
+                    self._add_table(box)
+                else:
+                    self._place(box, DARK if rng.random() < 0.04 else SOLID)
+            along += length + rng.exponential(0.15)
+
+    def _add_rows(self, room: Box) -> None:
+        """Benches or desks, with aisles that look a little like corridors."""
+        rng = self._rng
+        depth, aisle = rng.uniform(0.6, 1.5), rng.uniform(0.9, 1.8)
+        for across in np.arange(-room.width / 2 + 1.8, room.width / 2 - 1.5, depth + aisle):
+            along = -room.length / 2 + rng.uniform(0.1, 1.5)
+            while along < room.length / 2 - 2.6:
+                length = rng.uniform(1.2, 2.0)
+                centre = room.at(along + length / 2, across)
+                self._add_table(Box(centre, room.direction, length, depth))
+                along += length + (rng.uniform(0.7, 1.2) if rng.random() < 0.3 else 0)
+
+    def _add_partition(self, host: Box) -> None:
+        """A shelf or screen that stands out from a wall."""
+        depth = self._rng.uniform(0.6, min(2.5, 0.45 * host.width + 0.6))
+        centre = host.at(self._rng.uniform(-0.35, 0.35) * host.length, (host.width - depth) / 2)
+        self._place(Box(centre, host.direction, self._rng.uniform(0.06, 0.5), depth))
+
+    def _add_table(self, top: Box) -> None:
+        rng = self._rng
+        leggy = rng.random() < self._leggy_share
+        if not self._place(top, GLASS if leggy else SOLID):
+            return
+        if leggy:
+            panels = rng.random() < 0.3
+            for end in (-1, 1):
+                along = end * (top.length / 2 - 0.05)
+                if panels:
+                    self._place(Box(top.at(along, 0), top.direction, 0.05, top.width))
+                for across in (0.05 - top.width / 2, top.width / 2 - 0.05):
+                    self._place(Box(top.at(along, across), top.direction, 0.05, 0.05))
+            if rng.random() < 0.55:
+                drawers = top.at(rng.choice([-1, 1]) * (top.length / 2 - 0.25), 0)
+                self._place(Box(drawers, top.direction, rng.uniform(0.2, 0.45), 0.55))
+        for _ in range(rng.poisson(0.7 * top.length)):
+            across = rng.choice([-1, 1]) * (top.width / 2 + rng.uniform(-0.1, 0.4))
+            self._add_chair(top.at(rng.uniform(-0.4, 0.4) * top.length, across))
+
+    def _add_chair(self, centre: complex) -> None:
+        seat = Box(centre, cmath.rect(1, self._rng.uniform(0, 6.3)), 0.42, 0.42)
+        kind = self._rng.random()
+        if not self._place(seat, SOLID if kind < 0.2 else GLASS, rounded=kind < 0.1):
+            return
+        if kind < 0.6:
+            self._place(Box(centre, 1, 0.08, 0.08))
+        else:
+            for quarter in range(4):
+                self._place(Box(seat.turned(quarter).at(0.19, 0.19), 1, 0.04, 0.04))
+
+    def _add_small_thing(self, centre: complex) -> None:
+        rng = self._rng
+        if rng.random() < 0.4:
+            self._add_chair(centre)
+        else:
+            box = Box(centre, cmath.rect(1, rng.uniform(0, 6.3)), *rng.uniform(0.12, 0.6, 2))
+            self._place(box, rounded=rng.random() < 0.4)

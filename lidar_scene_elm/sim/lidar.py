@@ -1,0 +1,99 @@
+"""Simulated lidars: ray casting, people, noise and dropouts."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lidar_scene_elm.settings import Settings, setting
+from lidar_scene_elm.sim.floor import DARK, SOLID, Floor, clearance
+
+_LONGEST_STRIDE = 30
+
+
+@dataclass(frozen=True)
+class Lidar(Settings):
+    """A lidar that faces ahead."""
+
+    field_of_view: float = setting(270.0, "Degrees that the lidar sees.", (10, 360))
+    step: float = setting(1.0, "Degrees between beams.", (0.05, 10))
+    max_range: float = setting(12.0, "Metres that the lidar reaches.", (1, 100))
+    noise: float = setting(0.01, "Range noise in metres.", (0, 0.5))
+    dropouts: float = setting(0.02, "Share of beams that return nothing.", (0, 0.9))
+    rate: float = setting(5.0, "Scans a second.", (0.1, 100))
+
+    @property
+    def angles(self) -> np.ndarray:
+        beams = round(self.field_of_view / self.step) + (self.field_of_view < 360)
+        return np.radians(np.arange(beams) * self.step - self.field_of_view / 2)
+
+
+def random_lidar(rng: np.random.Generator) -> Lidar:
+    """A training lidar. It is slow, because near copies of a scan teach nothing."""
+    return Lidar(
+        field_of_view=rng.choice([180.0, 240.0, 270.0, 360.0], p=[0.5, 0.07, 0.1, 0.33]),
+        step=rng.choice([0.5, 1.0, 1.7], p=[0.3, 0.6, 0.1]),
+        max_range=rng.choice([3.5, 5.6, 8.0, 12.0, 30.0], p=[0.2, 0.08, 0.1, 0.27, 0.35]),
+        noise=rng.uniform(0.003, 0.025),
+        dropouts=rng.choice([0.0, 0.03, 0.1, 0.3], p=[0.45, 0.3, 0.17, 0.08]),
+        rate=rng.choice([0.6, 1.2, 2.0], p=[0.15, 0.35, 0.5]),
+    )
+
+
+class RayCaster:
+    """Traces beams through a floor, in strides as long as the free space allows."""
+
+    def __init__(self, floor: Floor) -> None:
+        # The rim is dark, so that a beam which leaves the map returns nothing.
+        materials = np.pad(floor.materials, 2, constant_values=DARK)
+        opaque = (materials == SOLID) | (materials == DARK)
+        strides = np.maximum(clearance(opaque, _LONGEST_STRIDE) - 1.0, 0.45)
+        self._strides = np.where(opaque, 0, strides).astype(np.float32).ravel()
+        self._dark = (materials == DARK).ravel()
+        self._width = materials.shape[1]
+        self._resolution = floor.resolution
+
+    def cast(self, positions: np.ndarray, bearings: np.ndarray, max_range: float) -> np.ndarray:
+        """Ranges for each position's row of bearings; infinite where nothing returns."""
+        origins = np.repeat(positions / self._resolution + (2 + 2j), bearings.shape[1])
+        x, y = origins.real.astype(np.float32), origins.imag.astype(np.float32)
+        angles = bearings.astype(np.float32).ravel()
+        dx, dy = np.cos(angles), np.sin(angles)
+        ranges = np.full(bearings.size, math.inf, np.float32)
+        beams, travelled = np.arange(bearings.size), np.zeros(bearings.size, np.float32)
+        while len(beams):
+            # Beams that have arrived stay put, so they are weeded out only now and then.
+            for _ in range(6):
+                cells = (y + dy * travelled).astype(np.int32) * self._width
+                cells += (x + dx * travelled).astype(np.int32)
+                strides = self._strides.take(cells)
+                travelled += strides
+            returned = (strides == 0) & ~self._dark.take(cells)
+            ranges[beams[returned]] = (travelled[returned] - 0.2) * self._resolution
+            going = np.flatnonzero((strides > 0) & (travelled < max_range / self._resolution))
+            beams, travelled, x, y, dx, dy = (a.take(going) for a in (beams, travelled, x, y, dx, dy))
+        return ranges.reshape(bearings.shape)
+
+
+def add_legs(ranges: np.ndarray, bearings: np.ndarray, offsets: np.ndarray, radius: float) -> None:
+    """Shorten the beams that hit a disc at each scan's offset from the lidar."""
+    scans = np.flatnonzero((np.abs(offsets) > 0.35) & (np.abs(offsets) < 6))
+    distance = np.abs(offsets[scans])[:, None].astype(np.float32)
+    aside = (bearings[scans] - np.angle(offsets[scans])[:, None]).astype(np.float32)
+    along = distance * np.cos(aside)
+    inside = radius**2 - distance**2 + along**2
+    hit = np.where((inside > 0) & (along > 0), along - np.sqrt(np.abs(inside)), math.inf)
+    ranges[scans] = np.minimum(ranges[scans], hit)
+
+
+def add_faults(ranges: np.ndarray, lidar: Lidar, rng: np.random.Generator) -> np.ndarray:
+    """Noise, and dropouts that come singly and in bursts, more often far away."""
+    capped = np.minimum(ranges, lidar.max_range)
+    noise = lidar.noise * (0.7 + 0.15 * capped) * rng.standard_normal(ranges.shape, np.float32)
+    chance = lidar.dropouts * (0.3 + 0.8 * capped / lidar.max_range)
+    bursts = rng.random((len(ranges), ranges.shape[1] // 5 + 1)).repeat(5, axis=1)
+    lost = np.minimum(rng.random(ranges.shape), 2 * bursts[:, : ranges.shape[1]]) < chance
+    measured = ranges + noise
+    return np.where(lost | (measured >= lidar.max_range), math.inf, measured).astype(np.float32)
