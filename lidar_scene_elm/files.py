@@ -5,15 +5,26 @@ from __future__ import annotations
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from lidar_scene_elm.errors import InputError
 
+_RECORDING_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 
-def check_writable(path: Path) -> None:
-    """Fail before long work rather than after it."""
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | Path] = ()) -> None:
+    """Fail before long work rather than after it, and never write over an input or a bag."""
+    taken = {Path(each).expanduser().resolve() for each in inputs}
+    for path in (Path(each).expanduser() for each in outputs if each is not None):
+        _check_writable(path)
+        if path.resolve() in taken or (path.suffix in _RECORDING_SUFFIXES and path.exists()):
+            raise InputError(f"cannot write {path}: it is an input, a bag or another output")
+        taken.add(path.resolve())
+
+
+def _check_writable(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it is not a regular file")
     try:
@@ -23,10 +34,10 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a path to write, which takes the place of `path` once the block has succeeded."""
-    check_writable(path)
-    target = path.resolve()
+    target = Path(path).expanduser().resolve()
+    _check_writable(target)
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         yield draft

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.limits import MAX_CLASS_NAME_LENGTH, MAX_CLASSES
 
 ROOM, DOORWAY, CORRIDOR = SCENE_CLASSES = ("room", "doorway", "corridor")
 UNKNOWN = "unknown"
@@ -18,3 +21,14 @@ def in_order(classes: Iterable[str]) -> tuple[str, ...]:
     """Room, doorway and corridor, then the others by name, without unknown."""
     names = set(classes) - {UNKNOWN}
     return (*(name for name in SCENE_CLASSES if name in names), *sorted(names - set(SCENE_CLASSES)))
+
+
+def check_classes(classes: Sequence[str], at_least: int = 2) -> None:
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"there are more than {MAX_CLASSES} classes, which is the limit")
+    for name in classes:
+        if len(name) > MAX_CLASS_NAME_LENGTH or not name.isprintable() or name in ("", UNKNOWN):
+            rule = f"at most {MAX_CLASS_NAME_LENGTH} printable characters"
+            raise InputError(f"{name[:40]!r} cannot be a class; a name has {rule}")
+    if len(set(classes)) < max(at_least, len(classes)):
+        raise InputError(f"a model needs two or more different classes, not: {', '.join(classes)}")

@@ -18,7 +18,9 @@ from lidar_scene_elm.limits import MAX_UNPACKED_BYTES
 Arrays = dict[str, np.ndarray]
 
 
-def write_archive(path: Path, kind: str, version: int, meta: dict[str, Any], arrays: Arrays) -> None:
+def write_archive(
+    path: Path, kind: str, version: int, meta: dict[str, Any], arrays: Arrays
+) -> None:
     header = {"format": f"lidar_scene_elm {kind}", "format_version": version, **meta}
     members: dict[str, Any] = {"meta": np.array(json.dumps(header)), **arrays}
     if sum(array.nbytes for array in members.values()) > MAX_UNPACKED_BYTES - 2**16:
@@ -53,7 +55,9 @@ def _read(path: Path, kind: str, version: int) -> tuple[dict[str, Any], Arrays]:
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
     if size > MAX_UNPACKED_BYTES:
-        raise InputError(f"unpacks to {size >> 20} MiB; the limit is {MAX_UNPACKED_BYTES >> 20} MiB")
+        raise InputError(
+            f"unpacks to {size >> 20} MiB; the limit is {MAX_UNPACKED_BYTES >> 20} MiB"
+        )
     with np.load(path, allow_pickle=False) as archive:
         meta = json.loads(str(archive["meta"])) if "meta" in archive.files else {}
         if meta.get("format") != f"lidar_scene_elm {kind}":

@@ -82,7 +82,10 @@ class Converter:
         rows, columns, size = self.output_weights.shape
         if sources.shape[-2:] != (rows, columns):
             raise InputError(f"expected arrays of {rows} x {columns}, not {sources.shape}")
-        stack, weights = sources.reshape(-1, rows, columns), self.output_weights.reshape(-1, size, 1)
+        stack, weights = (
+            sources.reshape(-1, rows, columns),
+            self.output_weights.reshape(-1, size, 1),
+        )
         changes = [
             (_basis(self.hidden, _neighbourhoods(stack[batch], self.radius)) @ weights)[..., 0].T
             for batch in _slices(len(stack), _VALUES_PER_BATCH // self.output_weights.size + 1)
@@ -102,7 +105,9 @@ class Converter:
         inputs = (2 * min(radius, rows - 1) + 1) * (2 * min(radius, columns - 1) + 1)
         biases = checked(arrays, "biases", -1)
         hidden = HiddenLayer(checked(arrays, "input_weights", inputs, len(biases)), biases, "tanh")
-        return cls(radius, hidden, checked(arrays, "output_weights", rows, columns, len(biases) + 2))
+        return cls(
+            radius, hidden, checked(arrays, "output_weights", rows, columns, len(biases) + 2)
+        )
 
 
 def _neighbourhoods(arrays: np.ndarray, radius: int) -> np.ndarray:

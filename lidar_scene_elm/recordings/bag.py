@@ -178,4 +178,6 @@ def _blaming(file: Path) -> Iterator[None]:
         command = _RECOVERY[_kind(file)].format(shlex.quote(str(file).removesuffix(".zstd")))
         if file.suffix == ".zstd":
             command = f"zstd -d {shlex.quote(str(file))}; {command}"
-        raise InputError(f"{file} is truncated or damaged; to recover it, try: {command}") from error
+        raise InputError(
+            f"{file} is truncated or damaged; to recover it, try: {command}"
+        ) from error

@@ -44,9 +44,13 @@ class LabelFile:
         for span in self.spans:
             where, length = f"{path}, line {span.line}", f"which lasts {duration:.1f} s"
             if span.start > duration:
-                raise InputError(f"{where}: the span at {span.start:g} s is outside the bag, {length}")
+                raise InputError(
+                    f"{where}: the span at {span.start:g} s is outside the bag, {length}"
+                )
             if span.end > duration + _ROUNDING_UP:
-                _log.warning("%s: the span ends at %g s, outside the bag, %s", where, span.end, length)
+                _log.warning(
+                    "%s: the span ends at %g s, outside the bag, %s", where, span.end, length
+                )
 
     def label_at(self, time: float) -> str:
         index = bisect.bisect_right(self._starts, time) - 1
@@ -63,8 +67,12 @@ def _read_spans(path: Path) -> list[Span]:
     spans = []
     for number, cells in rows:
         try:
-            if any(cells[max(header_width, max(columns) + 1) :]) and _TIME.fullmatch(cells[columns[2]]):
-                raise InputError("too many fields; with decimal commas, separate fields by semicolons")
+            if any(cells[max(header_width, max(columns) + 1) :]) and _TIME.fullmatch(
+                cells[columns[2]]
+            ):
+                raise InputError(
+                    "too many fields; with decimal commas, separate fields by semicolons"
+                )
             spans.append(_span(cells, columns, decimal, number))
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
@@ -89,7 +97,9 @@ def _find_layout(path: Path, lines: list[str]) -> tuple[str, list[int], int]:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    fields = csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True)
+    fields = csv.reader(
+        [line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True
+    )
     return [cell.strip() for cell in next(fields)]
 
 
@@ -98,7 +108,9 @@ def _span(cells: list[str], columns: list[int], decimal: str, line: int) -> Span
         raise InputError(f"expected start, end and label; write {UNKNOWN} to skip a span")
     start, end = (_seconds(cells[column], decimal) for column in columns[:2])
     if end <= start:
-        raise InputError(f"the span is reversed or empty: it starts at {start:g} s, ends at {end:g} s")
+        raise InputError(
+            f"the span is reversed or empty: it starts at {start:g} s, ends at {end:g} s"
+        )
     return Span(start, end, normalised(from_cell(cells[columns[2]])), line)
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,13 +25,23 @@ _HOUR = 3600.0
 
 @dataclass(frozen=True)
 class SourceSettings(Settings):
-    scan_topic: str = setting("", "The bag's scan topic. Empty: /scan, or the only LaserScan topic.")
+    scan_topic: str = setting(
+        "", "The bag's scan topic. Empty: /scan, or the only LaserScan topic."
+    )
     odom_topic: str = setting(
         "", "The bag's odometry topic, or 'none'. Empty: /odom, or the only Odometry topic."
     )
     table_classes: str = setting(
         "", "What a table's class numbers mean. Empty: 1=room,2=doorway,3=corridor."
     )
+
+
+class Labels(Enum):
+    """How much the reader cares about a bag's labels."""
+
+    REQUIRED = auto()
+    OPTIONAL = auto()
+    IGNORED = auto()
 
 
 class Entry(NamedTuple):
@@ -47,9 +58,9 @@ class Recording(NamedTuple):
 
 @contextmanager
 def open_recording(
-    argument: str, settings: SourceSettings | None = None, *, need_labels: bool | None = True
+    argument: str, settings: SourceSettings | None = None, labels: Labels = Labels.REQUIRED
 ) -> Iterator[Recording]:
-    """Open PATH or LABEL=PATH. With `need_labels` None labels are optional; with False, unread."""
+    """Open PATH or LABEL=PATH."""
     settings = settings or SourceSettings()
     label, path = split_argument(argument)
     if path.is_file() and not bags.is_bag(path):
@@ -57,19 +68,19 @@ def open_recording(
         yield Recording(path.name, table.row_count, _table_entries(table, label))
         return
     with bags.open_bag(path) as bag:
-        scan_topic = choose_topic(bag, bags.LASER_SCAN, settings.scan_topic, "scan")
+        scan_topic = _choose_topic(bag, bags.LASER_SCAN, settings.scan_topic, "scan")
         topics = [scan_topic, *_odometry_topics(bag, settings.odom_topic)]
         topics += [name for name in bag.topics_of(bags.TF_MESSAGE) if name.endswith("/tf_static")]
         label_at = None
         if label:
             label_at = lambda _: label  # noqa: E731
-        elif need_labels is not False:
+        elif labels is not Labels.IGNORED:
             label_file = _label_file_of(path)
             if label_file:
                 label_at = LabelFile(label_file, bag.duration).label_at
             elif truth := _truth_topic(bag, scan_topic):
                 topics.append(truth)
-            elif need_labels:
+            elif labels is Labels.REQUIRED:
                 raise InputError(
                     f"{path} has no labels: write it as LABEL={path}, put a {LABEL_FILE} "
                     f"in its folder, or record /{TRUTH_TOPIC}"
@@ -89,7 +100,11 @@ def split_argument(argument: str) -> tuple[str | None, Path]:
     return None, whole
 
 
-def choose_topic(bag: bags.Bag, message_type: str, given: str, usual: str) -> str:
+def paths_of(arguments: Iterable[str]) -> list[Path]:
+    return [split_argument(argument)[1] for argument in arguments]
+
+
+def _choose_topic(bag: bags.Bag, message_type: str, given: str, usual: str) -> str:
     choices = bag.topics_of(message_type)
     kind, topic = message_type.rpartition("/")[2], bags.absolute(given or usual)
     if topic in choices:
@@ -110,7 +125,7 @@ def choose_topic(bag: bags.Bag, message_type: str, given: str, usual: str) -> st
 def _odometry_topics(bag: bags.Bag, given: str) -> list[str]:
     if given.lower() == NO_ODOMETRY or not (given or bag.topics_of(bags.ODOMETRY)):
         return []
-    return [choose_topic(bag, bags.ODOMETRY, given, "odom")]
+    return [_choose_topic(bag, bags.ODOMETRY, given, "odom")]
 
 
 def _truth_topic(bag: bags.Bag, scan_topic: str) -> str | None:

@@ -78,7 +78,9 @@ def _cells(line: str) -> list[str]:
     delimiter = next((mark for mark in ";\t," if line.count(mark) > FRONT_SIZE / 2), " ")
     if delimiter == " ":
         line = " ".join(line.split())
-    fields = csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True)
+    fields = csv.reader(
+        [line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True
+    )
     cells = [cell.strip() for cell in next(fields)]
     while len(cells) > FRONT_SIZE + 1 and not cells[-1]:
         cells.pop()

@@ -49,7 +49,7 @@ def write_bag(path: Path, entries: Iterable[Entry]) -> None:
         with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
             draft = Path(scratch) / path.name
             with Writer(draft, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
-                for topic, time, message in topic_messages(entries):
+                for topic, time, message in _topic_messages(entries):
                     if topic not in connections:
                         qos = [_LATCHED] if topic in ("/tf_static", f"/{TRUTH_TOPIC}") else []
                         connections[topic] = writer.add_connection(
@@ -62,7 +62,7 @@ def write_bag(path: Path, entries: Iterable[Entry]) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def topic_messages(entries: Iterable[Entry]) -> Iterator[tuple[str, float, Any]]:
+def _topic_messages(entries: Iterable[Entry]) -> Iterator[tuple[str, float, Any]]:
     """Topic, time and rosbags message of each entry, and of each change of label."""
     truth = None
     for time, event, label in entries:
@@ -73,8 +73,13 @@ def topic_messages(entries: Iterable[Entry]) -> Iterator[tuple[str, float, Any]]
         yield topic, time, to_message(event)
 
 
+def serialised(event: Event) -> bytes:
+    """The bytes that ROS 2 sends for a scan, a pose or a static transform."""
+    message = to_message(event)
+    return bytes(bags.ros2_types().serialize_cdr(message, message.__msgtype__))
+
+
 def to_message(event: Event) -> Any:
-    """The rosbags message for a scan, a pose or a static transform."""
     if isinstance(event, Scan):
         last = event.angle_min + event.angle_increment * (len(event.ranges) - 1)
         angles = (event.angle_min, last, event.angle_increment)

@@ -48,6 +48,7 @@ class Observation(NamedTuple):
     valid_share: float = 0.0
     mount: Mount = Mount()  # from the lidar's angles to the ring's bearings
     position: complex | None = None  # of the lidar, in the odometry frame
+    odometry_frame: str = ""
     problem: str = ""  # why the view is NONE
 
     @property
@@ -92,7 +93,9 @@ class Observer:
         raw = front_of(ring)
         valid_share = np.count_nonzero(ring < NO_RETURN) / np.count_nonzero(layout.visible)
         if valid_share < _MIN_VALID_SHARE:
-            problem = "almost no beam has a valid return: the lidar is dead, covered or out of range"
+            problem = (
+                "almost no beam has a valid return: the lidar is dead, covered or out of range"
+            )
             return Observation(_NOTHING, raw, View.NONE, elapsed, valid_share, problem=problem)
 
         if self._convert:
@@ -112,7 +115,8 @@ class Observer:
             ring = self._memory.complete(ring, layout.visible)
             view = _view_with_memory(ring)
         mount = mount._replace(yaw=mount.yaw - facing) if facing else mount
-        return Observation(clean(ring), raw, view, elapsed, min(valid_share, 1.0), mount, position)
+        valid_share, frame = min(valid_share, 1.0), pose.frame if pose else ""
+        return Observation(clean(ring), raw, view, elapsed, valid_share, mount, position, frame)
 
     def _advance(self, stamp: float) -> float:
         previous, self._stamp = self._stamp, stamp

@@ -211,9 +211,10 @@ class _Builder:
     def add_room(self, host: Box, along: float, width: float, depth: float) -> bool:
         """Put a room behind the left wall of `host`, if there is space for it and its door."""
         rng = self.rng
-        wall = self.wall * rng.uniform(0.8, 1.2)
+        deep_reveal = self.chance(0.06)
+        wall = rng.uniform(0.6, 1.2) if deep_reveal else self.wall * rng.uniform(0.8, 1.2)
         room = Box(host.at(along, (host.width + depth) / 2 + wall), host.direction, width, depth)
-        opening = self.opening()
+        opening = self.opening() * (rng.uniform(1, 1.7) if deep_reveal else 1)
         low = max(along - width / 2, -host.length / 2) + opening / 2 + 0.08
         high = min(along + width / 2, host.length / 2) - opening / 2 - 0.08
         if low > high:
@@ -221,7 +222,7 @@ class _Builder:
         place = rng.uniform(low, high) if self.chance(0.6) else (low, high)[rng.integers(2)]
         door = Box(host.at(place, (host.width + wall) / 2), host.direction, opening, wall)
         outside = Box(door.at(0, -wall / 2 - 0.3), door.direction, opening, 0.4)
-        inside = Box(door.at(0, 0.5), door.direction, opening + 0.2, 0.96)
+        inside = Box(door.at(0, 0.4), door.direction, opening + 0.2, wall + 0.7)
         walled = (self.floor.places[self.floor.cells_in(inside)] == UNLABELLED).all()
         cells = self.untouched_part(room) if walled and self.is_free(outside) else None
         if cells is None:
@@ -259,8 +260,8 @@ class _Builder:
     # Doors. A door's box is as long as its opening and as wide as its wall is thick.
 
     def opening(self) -> float:
-        if self.chance(0.08):
-            return self.rng.uniform(1.2, 1.7)
+        if self.chance(0.1):
+            return self.rng.uniform(1.2, 1.8)
         return self.door_width * self.rng.uniform(0.92, 1.1)
 
     def add_door(self, door: Box, may_be_shut: bool) -> None:
@@ -276,14 +277,23 @@ class _Builder:
         approach = Box(door.centre, door.direction, door.length, door.width + 1.7)
         self.keep_clear[self.floor.cells_in(approach)] = True
         if self.chance(self.leaf_share):
-            swing = 1 if self.chance(0.88) else -1
-            double = door.length > 1.2
-            for hinge in (-1, 1) if double else (self.side(),):
-                angle = math.radians(rng.uniform(82, 112) if self.chance(0.75) else 170)
-                pointing = door.direction * complex(-hinge * math.cos(angle), swing * math.sin(angle))
-                length = door.length / (2 if double else 1)
-                pivot = door.at(hinge * (door.length / 2 + 0.01), swing * door.width / 2)
-                self.fill(Box(pivot + pointing * length / 2, pointing, length, 0.055))
+            self.add_leaves(door)
+
+    def add_leaves(self, door: Box) -> None:
+        """One leaf, or two of which one may stay shut. In a deep reveal they open inside it."""
+        swing, hinge = 1 if self.chance(0.88) else -1, self.side()
+        deep = door.width > 0.6
+        leaves = [(hinge, door.length, False)]
+        if door.length > 1.2:
+            main = max(door.length / 2, self.rng.uniform(0.7, 0.95))
+            leaves = [(hinge, main, False), (-hinge, door.length - main, self.chance(0.5))]
+        for side, length, shut in leaves:
+            degrees = self.rng.uniform(82, 112) if deep or self.chance(0.75) else 170
+            angle = 0 if shut else math.radians(degrees)
+            pointing = door.direction * complex(-side * math.cos(angle), swing * math.sin(angle))
+            across = swing * door.width / 2 * (-1 if deep else 1)
+            pivot = door.at(side * (door.length / 2 + 0.01), across)
+            self.fill(Box(pivot + pointing * length / 2, pointing, length, 0.055))
 
     def add_door_across(self, corridor: Box) -> None:
         centre = corridor.at(self.rng.uniform(-0.35, 0.35) * corridor.length, 0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import math
 
 import numpy as np
 
@@ -26,6 +27,8 @@ class Furnisher:
         area = room.length * room.width
         if rng.random() < 0.25:
             self._cut_corner(room)
+        for _ in range(rng.poisson(min(fullness, 1) * math.sqrt(area) / 4.5)):
+            self._add_narrows(room.turned(int(rng.integers(4))))
         if area > 35 and rng.random() < 0.3:
             self._add_table_circle(room)
         elif area > 35 and rng.random() < 0.3 * fullness:
@@ -85,6 +88,27 @@ class Furnisher:
             corner = host.at(host.length / 2, host.width / 2)
             slant = host.direction * cmath.rect(1, self._rng.uniform(-1.1, -0.4))
             self._place(Box(corner, slant, 3 * length, 2 * width))
+
+    def _add_narrows(self, room: Box) -> None:
+        """A door-sized gap between furniture, which the robot must pass and which is no door."""
+        rng = self._rng
+        gap = rng.uniform(0.65, 1.25)
+        if room.length < gap + 1 or room.width < 2.6:
+            return
+        along = rng.uniform(-0.5, 0.5) * (room.length - gap - 0.6)
+        across = rng.uniform(-0.5, 0.5) * (room.width - 2.4)
+        for side in (-1, 1):
+            to_wall = room.length / 2 - side * along - gap / 2
+            length = min(to_wall, rng.uniform(0.5, 3.5))
+            depth = rng.uniform(0.3, 0.9) if rng.random() < 0.75 else rng.uniform(0.9, 1.6)
+            centre = room.at(along + side * (gap + length) / 2, across + rng.normal(0, 0.2))
+            piece = Box(centre, room.direction, length, depth)
+            if rng.random() < 0.3:
+                self._add_table(piece)
+            else:
+                self._place(piece)
+        way = Box(room.at(along, across), room.direction, gap - 0.1, 2.0)
+        self._keep_clear[self._floor.cells_in(way)] = True
 
     def _add_table_circle(self, room: Box) -> None:
         """A meeting or seminar room: nothing in its middle is square to the walls."""

@@ -73,7 +73,9 @@ class RayCaster:
             returned = (strides == 0) & ~self._dark.take(cells)
             ranges[beams[returned]] = (travelled[returned] - 0.2) * self._resolution
             going = np.flatnonzero((strides > 0) & (travelled < max_range / self._resolution))
-            beams, travelled, x, y, dx, dy = (a.take(going) for a in (beams, travelled, x, y, dx, dy))
+            beams, travelled, x, y, dx, dy = (
+                a.take(going) for a in (beams, travelled, x, y, dx, dy)
+            )
         return ranges.reshape(bearings.shape)
 
 

@@ -13,7 +13,7 @@ from lidar_scene_elm.sim.floor import FREE, UNLABELLED, Floor, clearance
 _PLANNING_CELL = 0.12
 _ROBOT_RADIUS = 0.2
 _COMFORTABLE = 0.9
-_SQUARE_METRES_PER_GOAL = 7.0
+_SQUARE_METRES_PER_GOAL = 5.0
 
 
 def plan_path(floor: Floor, rng: np.random.Generator, metres: float) -> np.ndarray:
@@ -47,7 +47,9 @@ def plan_path(floor: Floor, rng: np.random.Generator, metres: float) -> np.ndarr
         goals.discard(cells[-1])
     rows, columns = np.divmod(np.array(cells), space.shape[1])
     points = (columns - 1 + 1j * (rows - 1)) * cell + (0.5 + 0.5j) * floor.resolution
-    return np.convolve(np.pad(points, 3, mode="edge"), np.array([1, 2, 3, 4, 3, 2, 1]) / 16, "valid")
+    return np.convolve(
+        np.pad(points, 3, mode="edge"), np.array([1, 2, 3, 4, 3, 2, 1]) / 16, "valid"
+    )
 
 
 class _Planner:
@@ -100,7 +102,9 @@ def drive(
     steps, path = steps[moving], path[1:][moving]
     if len(steps) < 2:
         raise InputError("the map's free space is too small to drive in")
-    wobble = np.convolve(rng.normal(0, rng.uniform(0, 0.6), len(steps) + 11), np.ones(12) / 12, "valid")
+    wobble = np.convolve(
+        rng.normal(0, rng.uniform(0, 0.6), len(steps) + 11), np.ones(12) / 12, "valid"
+    )
     headings = np.unwrap(np.angle(steps)) + wobble
     spins = rng.choice([-math.tau, 0, math.tau], len(steps), p=[0.002, 0.996, 0.002])
     headings += np.cumsum(spins)

@@ -29,30 +29,36 @@ class TourStep(NamedTuple):
     position: complex  # the true one, on the floor
 
 
-def tour(floor: Floor, lidar: Lidar, rng: np.random.Generator, metres: float) -> Iterator[TourStep]:
-    """Drive about that far, among people, with odometry that drifts."""
-    path = plan_path(floor, rng, metres)
-    positions, headings = drive(path, rng, _SPEED, 1 / lidar.rate)
-    drifted, drifted_headings = _drift(positions, headings, rng)
-    legs = _people(path, positions, lidar.rate, rng)
-    names = (*floor.classes, UNKNOWN)
-    places = floor.places[floor.cells_at(positions)]
-    caster, angles = RayCaster(floor), lidar.angles
-    geometry = (float(angles[0]), math.radians(lidar.step), 0.05, lidar.max_range)
-    for start in range(0, len(positions), _SCANS_AT_ONCE):
-        part = slice(start, start + _SCANS_AT_ONCE)
-        bearings = headings[part, None] + angles
-        ranges = caster.cast(positions[part], bearings, lidar.max_range)
-        for track, radius in legs:
-            add_legs(ranges, bearings, track[part] - positions[part], radius)
-        for index, row in enumerate(add_faults(ranges, lidar, rng), start):
-            stamp, place = _START_STAMP + index / lidar.rate, complex(drifted[index])
-            yield TourStep(
-                Odometry(stamp, place.real, place.imag, float(drifted_headings[index])),
-                Scan(stamp, *geometry, row, LIDAR_FRAME),
-                names[places[index]],
-                complex(positions[index]),
-            )
+class Tour:
+    """A drive of about that many metres, among people, with odometry that drifts."""
+
+    def __init__(self, floor: Floor, lidar: Lidar, rng: np.random.Generator, metres: float) -> None:
+        self._floor, self._lidar, self._rng = floor, lidar, rng
+        self._path = plan_path(floor, rng, metres)
+        self._positions, self._headings = drive(self._path, rng, _SPEED, 1 / lidar.rate)
+        names = (*floor.classes, UNKNOWN)
+        self.labels = [names[place] for place in floor.places[floor.cells_at(self._positions)]]
+
+    def __iter__(self) -> Iterator[TourStep]:
+        lidar, rng, positions, headings = self._lidar, self._rng, self._positions, self._headings
+        drifted, drifted_headings = _drift(positions, headings, rng)
+        legs = _people(self._path, positions, lidar.rate, rng)
+        caster, angles = RayCaster(self._floor), lidar.angles
+        geometry = (float(angles[0]), math.radians(lidar.step), 0.05, lidar.max_range)
+        for start in range(0, len(positions), _SCANS_AT_ONCE):
+            part = slice(start, start + _SCANS_AT_ONCE)
+            bearings = headings[part, None] + angles
+            ranges = caster.cast(positions[part], bearings, lidar.max_range)
+            for track, radius in legs:
+                add_legs(ranges, bearings, track[part] - positions[part], radius)
+            for index, row in enumerate(add_faults(ranges, lidar, rng), start):
+                stamp, place = _START_STAMP + index / lidar.rate, complex(drifted[index])
+                yield TourStep(
+                    Odometry(stamp, place.real, place.imag, float(drifted_headings[index])),
+                    Scan(stamp, *geometry, row, LIDAR_FRAME),
+                    self.labels[index],
+                    complex(positions[index]),
+                )
 
 
 def _drift(
@@ -79,4 +85,6 @@ def _people(
     if rng.random() < 0.25:  # someone who follows the robot
         tracks.append(np.roll(positions, math.ceil(rng.uniform(2, 5) * rate)))
     stance = 0.11 * np.exp(1j * seconds * 2.3)
-    return [(track + side * stance, rng.uniform(0.05, 0.09)) for track in tracks for side in (-1, 1)]
+    return [
+        (track + side * stance, rng.uniform(0.05, 0.09)) for track in tracks for side in (-1, 1)
+    ]

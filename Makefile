@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: venv demo test model benchmark-peers
+
+venv: .venv/ready
+
+# Where ROS is sourced, the environment uses it and keeps its numpy. Elsewhere it gets ROS wheels.
+.venv/ready: setup.py requirements/dev.txt requirements/ros.txt
+	@if $(PYTHON) -c "import rclpy" 2>/dev/null && [ -n "$$ROS_DISTRO" ]; then \
+	    $(PYTHON) -m venv --system-site-packages .venv && \
+	    ros="numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"; \
+	else \
+	    $(PYTHON) -m venv .venv && ros="-r requirements/ros.txt"; \
+	fi && \
+	echo "Installing into .venv; this takes a minute or two." && \
+	$(BIN)/python -m pip install -q --upgrade pip && \
+	$(BIN)/python -m pip install -q -e . -r requirements/dev.txt $$ros
+	@touch .venv/COLCON_IGNORE $@
+
+# BAG goes through the environment unexpanded, so that no character in a path means anything.
+demo: export DEMO_BAG := $(value BAG)
+unexport BAG
+demo: venv
+	@$(BIN)/scene_elm demo $${DEMO_BAG:+-- "$$DEMO_BAG"}
+
+# The pytest plugins of a sourced ROS do not load in a current pytest.
+test: venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest
+
+model: venv
+	$(BIN)/scene_elm rebuild -o lidar_scene_elm/models/default.npz
+
+benchmark-peers: venv
+	$(BIN)/python -m pip install -q -r requirements/benchmarks.txt

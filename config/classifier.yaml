@@ -1,0 +1,20 @@
+# Parameters of scene_classifier. Copy this file, and pass it as params_file:=FILE.
+# Commented lines show the defaults, or an example where a value is unset by default.
+/**:
+  ros__parameters:
+    # These can be set while the node runs.
+    model_path: ""              # empty: the shipped model
+    # min_confidence: 0.35      # if no class is this probable, the label is unknown
+    # smoothing_seconds: 2.0    # how long evidence for a place lasts; 0 turns smoothing off
+    # doorway_seconds: 0.15     # how long evidence for a doorway lasts
+    # hysteresis: 0.25          # the lead in probability that takes over the label
+    # scan_timeout: 2.0         # seconds without a scan before the label is unknown
+
+    # The lidar. Each mount_ value that is set overrides that part of /tf_static.
+    # base_frame: ""            # empty: base_link, base_footprint or the root frame
+    # mount_yaw_deg: 180.0      # bearing of the lidar's zero angle; left is positive
+    # mount_upside_down: true
+    # mount_x: 0.2              # metres ahead of the robot's origin
+    # mount_y: 0.0              # metres to its left
+    # ignore_within: 0.05       # nearer returns are the robot itself, or error codes
+    # converter_path: ""        # a file from `scene_elm convert`

@@ -1,0 +1,35 @@
+"""Record exactly the topics that training needs."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
+from launch.substitutions import LaunchConfiguration
+
+ARGUMENTS = {
+    "bag": ("", "The new bag's folder. Empty: a name with the date and time."),
+    "scan_topic": ("scan", "The LaserScan topic."),
+    "odom_topic": ("odom", "The Odometry topic. It need not exist."),
+    "namespace": ("", "The namespace of relative topics."),
+}
+
+
+def start(context: LaunchContext) -> list[Action]:
+    given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
+    names = (given["scan_topic"], given["odom_topic"], "/tf_static", "scene/truth")
+    topics = [str(PurePosixPath("/", given["namespace"], name)) for name in names]
+    command = ["ros2", "bag", "record"]
+    if given["bag"]:
+        command += ["--output", str(Path(given["bag"]).expanduser())]
+    if os.environ.get("ROS_DISTRO") not in ("humble", "iron"):
+        command.append("--topics")
+    return [ExecuteProcess(cmd=command + topics, output="screen")]
+
+
+def generate_launch_description() -> LaunchDescription:
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])

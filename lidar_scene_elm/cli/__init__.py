@@ -1,0 +1,1 @@
+"""The scene_elm command, one module for each subcommand."""

@@ -1,0 +1,50 @@
+"""scene_elm evaluate"""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from lidar_scene_elm.cli.options import (
+    add_json,
+    add_model,
+    add_recordings,
+    add_report,
+    add_settings,
+)
+from lidar_scene_elm.files import check_outputs
+from lidar_scene_elm.learn.model_file import load_model, model_path
+from lidar_scene_elm.learn.smoothing import SmoothingSettings
+from lidar_scene_elm.pipeline import LidarSettings
+from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
+from lidar_scene_elm.report.tables import as_text, score_tables
+from lidar_scene_elm.training.evaluation import evaluate
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_recordings(parser)
+    add_model(parser)
+    add_json(parser)
+    add_report(parser)
+    add_settings(
+        parser, recordings=SourceSettings, lidar=LidarSettings, smoothing=SmoothingSettings
+    )
+
+
+def run(options: argparse.Namespace) -> None:
+    check_outputs([options.report], [model_path(options.model), *paths_of(options.recordings)])
+    evaluation = evaluate(
+        options.recordings,
+        load_model(options.model, rehearsal=False),
+        SourceSettings.pick(vars(options)),
+        LidarSettings.pick(vars(options)),
+        SmoothingSettings.pick(vars(options)),
+    )
+    scores = evaluation.scores()
+    tables = score_tables("Scores", {"": scores})
+    print(json.dumps(scores.as_dict(), indent=2) if options.json else as_text(tables))
+    if options.report:
+        from lidar_scene_elm.report.html import write_report
+
+        name = model_path(options.model).name if options.model else "the shipped model"
+        write_report(options.report, f"Evaluation of {name}", tables, evaluation)

@@ -1,0 +1,80 @@
+"""scene_elm info"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import zipfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from lidar_scene_elm.cli.options import add_json, add_settings
+from lidar_scene_elm.learn.model_file import load_model, model_path
+from lidar_scene_elm.pipeline import LidarSettings
+from lidar_scene_elm.recordings.bag import is_bag, open_bag
+from lidar_scene_elm.recordings.recording import (
+    Labels,
+    SourceSettings,
+    open_recording,
+    split_argument,
+)
+from lidar_scene_elm.training.observing import batches
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    text = "a model, a bag or a scan table (default: the shipped model)"
+    parser.add_argument("path", nargs="?", default="shipped", help=text)
+    add_json(parser)
+    add_settings(parser, recordings=SourceSettings, lidar=LidarSettings)
+
+
+def run(options: argparse.Namespace) -> None:
+    path = model_path(options.path)
+    is_model = path.suffix == ".npz" or (not is_bag(path) and zipfile.is_zipfile(path))
+    facts = _of_model(path) if is_model else _of_recording(options)
+    print(json.dumps(facts, indent=2) if options.json else "\n".join(_lines(facts)))
+
+
+def _of_model(path: Path) -> dict[str, Any]:
+    model = load_model(path, rehearsal=False)
+    return {
+        "model": str(path),
+        "classes": model.classes,
+        "inputs": model.inputs,
+        "views": {
+            name: f"{len(head.hidden.biases)} {head.hidden.activation} neurons"
+            for name, head in model.heads.items()
+        },
+        "trained_on": {f"step {n}": step for n, step in enumerate(model.trained_on, 1)},
+    }
+
+
+def _of_recording(options: argparse.Namespace) -> dict[str, Any]:
+    facts: dict[str, Any] = {}
+    labels: Counter[str] = Counter()
+    views: Counter[str] = Counter()
+    source, lidar = SourceSettings.pick(vars(options)), LidarSettings.pick(vars(options))
+    with open_recording(options.path, source, Labels.OPTIONAL) as recording:
+        for batch in batches(recording, lidar.observer()):
+            labels.update(seen.truth for seen in batch)
+            views.update(seen.observation.view.value for seen in batch)
+        facts = {"recording": recording.name, "scans": recording.scan_count}
+    path = split_argument(options.path)[1]
+    if is_bag(path):
+        with open_bag(path) as bag:
+            topics = {name: f"{count} {kind}" for name, (kind, count) in bag.topics.items()}
+            facts |= {"seconds": round(bag.duration, 1), "topics": topics}
+    return facts | {"labels": dict(labels), "views": dict(views)}
+
+
+def _lines(facts: dict[str, Any]) -> list[str]:
+    lines = []
+    for name, value in facts.items():
+        if isinstance(value, dict):
+            lines += [f"{name}:", *(f"  {line}" for line in _lines(value))]
+        elif isinstance(value, list | tuple):
+            lines.append(f"{name}: {', '.join(map(str, value))}")
+        else:
+            lines.append(f"{name}: {value}")
+    return lines

@@ -1,0 +1,36 @@
+"""scene_elm label"""
+
+from __future__ import annotations
+
+import argparse
+import re
+
+from lidar_scene_elm import exits
+from lidar_scene_elm.cli.options import add_model
+from lidar_scene_elm.cli.ros import require_ros
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.labels import check_classes, in_order, normalised
+from lidar_scene_elm.learn.model_file import load_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    text = "classes to offer besides the model's, such as lift"
+    parser.add_argument("--classes", nargs="+", default=[], metavar="NAME", help=text)
+    add_model(parser)
+    parser.add_argument("--namespace", default="", help="the classifier's namespace")
+
+
+def run(options: argparse.Namespace) -> None:
+    require_ros()
+    from lidar_scene_elm.nodes.labeller import Labeller
+    from lidar_scene_elm.nodes.runtime import ros_started
+
+    if not re.fullmatch(r"(/?[A-Za-z_]\w*)?(/[A-Za-z_]\w*)*/?", options.namespace, re.ASCII):
+        raise InputError(f"{options.namespace!r} is not a ROS namespace")
+    known = load_model(options.model, rehearsal=False).classes
+    own = [normalised(name) for names in options.classes for name in names.split(",")]
+    classes = in_order([*known, *own])
+    check_classes(classes)
+    stop = exits.stop_requests()
+    with ros_started([]):
+        Labeller(classes, options.namespace.rstrip("/")).run(stop)

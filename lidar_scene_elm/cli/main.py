@@ -1,0 +1,55 @@
+"""scene_elm: parses the command line, and runs one subcommand."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from lidar_scene_elm import exits
+
+COMMANDS = {
+    "train": "train a model on labelled recordings, or adapt one",
+    "classify": "print a label for each scan of a recording",
+    "evaluate": "score a model on labelled recordings",
+    "info": "describe a model or a recording",
+    "plot": "draw each class's scans, before and after cleaning",
+    "export": "write recordings as a scan table",
+    "simulate": "write a labelled tour of a random building or of your map",
+    "study": "run the classic study",
+    "convert": "fit a converter from one lidar to another",
+    "rebuild": "train the shipped model anew, on the simulator alone",
+    "label": "label a drive from the keyboard (needs ROS)",
+    "demo": "train, then classify a tour live over DDS (needs ROS)",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    return exits.run("scene_elm", lambda: _run(words))
+
+
+def _run(words: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="scene_elm", description="Room, doorway or corridor, from a 2D lidar."
+    )
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:  # only the chosen command pays for its imports
+            command = importlib.import_module(f"lidar_scene_elm.cli.{name}")
+            command.add_arguments(subparser)
+    options = parser.parse_args(words)
+    log = logging.getLogger("lidar_scene_elm")
+    log.handlers = [_ToStderr()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    command.run(options)
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)

@@ -1,0 +1,43 @@
+"""Command options, declared from settings classes."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from lidar_scene_elm.settings import Settings
+
+RECORDINGS_HELP = (
+    "a bag's folder, a .mcap, .db3 or .bag file, or a scan table; LABEL=PATH labels it"
+)
+
+
+def add_settings(parser: argparse.ArgumentParser, **groups: type[Settings]) -> None:
+    """One option for each setting, under the keyword as a heading."""
+    for title, kind in groups.items():
+        group = parser.add_argument_group(title)
+        for name, spec in kind.specs().items():
+            details: dict[str, Any] = {"type": spec.kind, "choices": spec.choices}
+            if spec.kind is bool:
+                details = {"action": argparse.BooleanOptionalAction}
+            elif not spec.choices:
+                details["metavar"] = "TEXT" if spec.kind is str else "N"
+            default = "" if spec.default in (None, "") else f" Default: {spec.default}."
+            flag, text = "--" + name.replace("_", "-"), spec.description + default
+            group.add_argument(flag, default=spec.default, help=text, **details)
+
+
+def add_recordings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recordings", nargs="+", metavar="BAG", help=RECORDINGS_HELP)
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", default="", help="a model file (default: the shipped model)")
+
+
+def add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE.html", help="also write an HTML report")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON instead of text")

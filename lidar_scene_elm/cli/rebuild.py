@@ -1,0 +1,33 @@
+"""scene_elm rebuild"""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import dataclass
+
+from lidar_scene_elm.cli.options import add_settings
+from lidar_scene_elm.files import check_outputs
+from lidar_scene_elm.learn.model_file import save_model
+from lidar_scene_elm.report.tables import as_text
+from lidar_scene_elm.report.training_job import held_out_tables
+from lidar_scene_elm.settings import Settings, setting
+from lidar_scene_elm.training.shipped import BUILDINGS, train_on_simulation
+
+
+@dataclass(frozen=True)
+class RebuildSettings(Settings):
+    buildings: int = setting(BUILDINGS, "Simulated buildings to tour.", (2, 100_000))
+    seed: int = setting(0, "Seed of the buildings and of the hidden layer.", (0, 2**32 - 1))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    add_settings(parser, simulation=RebuildSettings)
+
+
+def run(options: argparse.Namespace) -> None:
+    settings = RebuildSettings.pick(vars(options))
+    check_outputs([options.output])
+    trained = train_on_simulation(settings.buildings, settings.seed)
+    save_model(trained.model, options.output)
+    print(f"{as_text(held_out_tables(trained))}\n\nSaved {options.output}")

@@ -1,0 +1,150 @@
+"""The extreme learning machine: a random hidden layer, and output weights by least squares."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.learn.hidden import HiddenLayer
+from lidar_scene_elm.learn.least_squares import LeastSquares
+from lidar_scene_elm.limits import MAX_NEURONS
+
+ElmT = TypeVar("ElmT", bound="ELM")
+
+_ROWS_AT_ONCE = 8192
+_SINGLE_PRECISION_FROM = 0.1  # a smaller penalty would drown in float32's rounding
+
+
+class ELM:
+    """Regression. Minimises sum(weight * |error|²) + regularisation * |output weights|².
+
+    Zero regularisation gives the pseudo-inverse. With `standardise` the hidden layer is scaled to
+    the first data that it sees; without, it is the classic uniform one. `hidden` supplies a layer.
+    """
+
+    def __init__(
+        self,
+        neurons: int = 1000,
+        activation: str = "relu",
+        regularisation: float = 1.0,
+        seed: int = 0,
+        *,
+        standardise: bool = True,
+        hidden: HiddenLayer | None = None,
+    ) -> None:
+        if not 1 <= neurons <= MAX_NEURONS:
+            raise InputError(f"neurons must be between 1 and {MAX_NEURONS}, not {neurons}")
+        if not 0 <= regularisation < np.inf:
+            raise InputError(f"regularisation must be zero or more, not {regularisation}")
+        self.neurons, self.activation, self.regularisation = neurons, activation, regularisation
+        self.seed, self.standardise = seed, standardise
+        self.hidden = self._given_hidden = hidden
+        self._precision = np.float32 if regularisation >= _SINGLE_PRECISION_FROM else np.float64
+        self._sums: LeastSquares | None = None
+        self._output_weights: np.ndarray | None = None
+        self._target_shape: tuple[int, ...] = ()
+
+    def fit(
+        self: ElmT, inputs: ArrayLike, targets: ArrayLike, weights: ArrayLike | None = None
+    ) -> ElmT:
+        """Forget earlier data, and fit rows of inputs to a target or a row of targets each."""
+        self.hidden, self._sums = self._given_hidden, None
+        self.partial_fit(inputs, targets, weights)
+        self.output_weights  # noqa: B018  (solves now, so that the first answer is not slow)
+        return self
+
+    def partial_fit(
+        self: ElmT, inputs: ArrayLike, targets: ArrayLike, weights: ArrayLike | None = None
+    ) -> ElmT:
+        """Add data. Memory does not grow with it."""
+        rows, wanted = np.asarray(inputs, self._precision), np.asarray(targets, self._precision)
+        shares = np.ones(len(rows)) if weights is None else np.asarray(weights, float)
+        if rows.ndim != 2 or not 0 < len(rows) == len(wanted) == len(shares):
+            raise InputError("expected rows of inputs, and as many targets and weights")
+        if not all(np.isfinite(each).all() for each in (rows, wanted, shares)) or shares.min() < 0:
+            raise InputError("inputs, targets and weights must be finite, and no weight negative")
+        if self.hidden is None or self._sums is None:
+            self.hidden = (self.hidden or self._draw(rows)).astype(self._precision)
+            self._sums = LeastSquares(self.regularisation)
+        self._target_shape, self._output_weights = wanted.shape[1:], None
+        wanted = wanted.reshape(len(rows), -1)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            self._sums.add(self.hidden(rows[part]), wanted[part], shares[part])
+        return self
+
+    @property
+    def output_weights(self) -> np.ndarray:
+        if self._output_weights is None:
+            if self._sums is None:
+                raise InputError("the ELM has not been fitted")
+            self._output_weights = self._sums.solve().astype(self._precision)
+        return self._output_weights
+
+    def outputs(self, inputs: ArrayLike) -> np.ndarray:
+        """A row of outputs for one sample, or for each of many."""
+        weights, rows = self.output_weights, np.asarray(inputs)
+        assert self.hidden is not None
+        if rows.ndim == 1 or len(rows) <= _ROWS_AT_ONCE:
+            return self.hidden(rows) @ weights
+        parts = range(0, len(rows), _ROWS_AT_ONCE)
+        return np.concatenate([self.outputs(rows[at : at + _ROWS_AT_ONCE]) for at in parts])
+
+    def predict(self, inputs: ArrayLike) -> np.ndarray:
+        outputs = self.outputs(inputs)
+        return outputs.reshape(outputs.shape[:-1] + self._target_shape)
+
+    def _draw(self, rows: np.ndarray) -> HiddenLayer:
+        rng = np.random.default_rng(self.seed)
+        if self.standardise:
+            return HiddenLayer.standardised(rows, self.neurons, self.activation, rng)
+        return HiddenLayer.classic(rows.shape[1], self.neurons, self.activation, rng)
+
+
+class ELMClassifier(ELM):
+    """Classification: one output per class, and the largest wins."""
+
+    classes: np.ndarray | None = None
+
+    def fit(
+        self,
+        inputs: ArrayLike,
+        targets: ArrayLike,
+        weights: ArrayLike | None = None,
+        *,
+        balance: float = 0.0,
+    ) -> ELMClassifier:
+        """With `balance` 1 every class weighs the same; with 0 every sample does."""
+        self.classes, indices = np.unique(targets, return_inverse=True)
+        shares = class_weights(np.bincount(indices), balance)[indices]
+        return super().fit(inputs, targets, shares if weights is None else shares * weights)
+
+    def partial_fit(
+        self,
+        inputs: ArrayLike,
+        targets: ArrayLike,
+        weights: ArrayLike | None = None,
+        *,
+        classes: ArrayLike | None = None,
+    ) -> ELMClassifier:
+        """Name all `classes` in the first call, unless its targets hold every one."""
+        if self.classes is None:
+            self.classes = np.unique(targets if classes is None else classes)
+        one_hot = np.asarray(targets)[:, None] == self.classes
+        if not one_hot.any(axis=1).all():
+            raise InputError("a target is not among the classes of the first call")
+        return super().partial_fit(inputs, one_hot, weights)
+
+    def predict(self, inputs: ArrayLike) -> np.ndarray:
+        winners = self.outputs(inputs).argmax(axis=-1)
+        assert self.classes is not None
+        return self.classes[winners]
+
+
+def class_weights(counts: np.ndarray, balance: float) -> np.ndarray:
+    """Weights that favour rare classes, with a mean of 1 over the samples."""
+    weights = np.maximum(counts, 1.0) ** -balance
+    return weights * counts.sum() / max(weights @ counts, 1e-12)

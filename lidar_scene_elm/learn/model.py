@@ -1,0 +1,57 @@
+"""A trained model: its classes, and an ELM for each view."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.learn.hidden import HiddenLayer
+from lidar_scene_elm.scan.inputs import FRONT, SURROUND, inputs_of
+from lidar_scene_elm.scan.observer import Observation
+
+
+class Sample(NamedTuple):
+    """Rows of inputs, and the index of each row's class."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+
+
+@dataclass(frozen=True)
+class Head:
+    """One fitted ELM."""
+
+    hidden: HiddenLayer
+    output_weights: np.ndarray
+    sharpness: float  # turns outputs into calibrated logits
+    rehearsal: Sample  # stands in for the training data when the model is adapted
+
+    def outputs(self, inputs: np.ndarray) -> np.ndarray:
+        return self.hidden(inputs) @ self.output_weights
+
+
+@dataclass(frozen=True)
+class Model:
+    classes: tuple[str, ...]
+    inputs: str  # one of INPUT_KINDS
+    heads: dict[str, Head]  # always FRONT; SURROUND if the training scans had a rear
+    regularisation: float
+    trained_on: tuple[dict[str, Any], ...]  # one record for each training or adaptation
+
+    def head_for(self, has_rear: bool) -> str:
+        return SURROUND if has_rear and SURROUND in self.heads else FRONT
+
+    def logits(self, observations: Sequence[Observation]) -> list[list[float]]:
+        """A row for each observation, whose softmax gives the classes' probabilities."""
+        names = [self.head_for(each.has_rear) for each in observations]
+        rows = {}
+        for name in set(names):
+            own = [each for each, used in zip(observations, names, strict=True) if used == name]
+            rows[name] = iter(self.logits_from(name, inputs_of(self.inputs, name, own)).tolist())
+        return [next(rows[name]) for name in names]
+
+    def logits_from(self, head: str, inputs: np.ndarray) -> np.ndarray:
+        return self.heads[head].outputs(inputs) * self.heads[head].sharpness

@@ -1,0 +1,104 @@
+"""The classifier's diagnostics, and its warnings when scans are missing or unusable."""
+
+from __future__ import annotations
+
+import math
+import statistics
+import time
+from collections import deque
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from lidar_scene_elm.labels import UNKNOWN
+from lidar_scene_elm.learn.model import Model
+from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.scan.inputs import SURROUND
+from lidar_scene_elm.scan.observer import View
+
+_RECENT_SCANS = 50
+_SECONDS_FOR_DISCOVERY = 5.0
+_SECONDS_BETWEEN_WARNINGS = 30.0
+
+
+class Health:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._started = time.monotonic()
+        self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_SCANS)  # arrival, latency
+        self._last: Result | None = None
+        self._scans = self._unusable = 0
+        self._stale = False
+        self._warned = -math.inf
+        self._model_name, self._reads_rear = "", True
+
+    def use_model(self, name: str, model: Model) -> None:
+        self._model_name, self._reads_rear = name, SURROUND in model.heads
+
+    def record(self, result: Result, arrived: float) -> None:
+        if self._stale:
+            self._recent.clear()
+        self._recent.append((arrived, time.monotonic() - arrived))
+        self._last, self._stale = result, False
+        self._scans += 1
+        self._unusable += result.observation.view is View.NONE
+
+    def check(self, timeout: float, topic: str) -> bool:
+        """Publish the diagnostics. Return true once each time that the scans stop."""
+        now, was_stale = time.monotonic(), self._stale
+        self._stale = not self._recent or now - self._recent[-1][0] > timeout
+        if self._stale or not self._last:
+            level, message = DiagnosticStatus.STALE, self._why_silent(topic)
+        elif self._last.observation.problem:
+            level, message = DiagnosticStatus.WARN, self._last.observation.problem
+        else:
+            level, message = DiagnosticStatus.OK, "classifying"
+        settled = self._last or now - self._started > _SECONDS_FOR_DISCOVERY
+        if (
+            level != DiagnosticStatus.OK
+            and settled
+            and now - self._warned > _SECONDS_BETWEEN_WARNINGS
+        ):
+            self._warned = now
+            self._node.get_logger().warning(message)
+        if self._publisher.get_subscription_count():
+            self._publish(level, message)
+        return self._stale and not was_stale and self._last is not None
+
+    def _why_silent(self, topic: str) -> str:
+        topics = self._node.get_topic_names_and_types()
+        others = [
+            name
+            for name, types in topics
+            if "sensor_msgs/msg/LaserScan" in types
+            and not name.endswith("/scene/scan")
+            and self._node.count_publishers(name)
+        ]
+        return f"no scans on {topic}; published LaserScan topics: {', '.join(others) or 'none'}"
+
+    def _publish(self, level: bytes, message: str) -> None:
+        values = {"model": self._model_name, "scans": self._scans, "unusable_scans": self._unusable}
+        values |= {"label": UNKNOWN, "view": View.NONE.value, "rate_hz": "0.0"}
+        if self._last and not self._stale:
+            seen, span = self._last.observation, self._recent[-1][0] - self._recent[0][0]
+            values |= {
+                "label": self._last.label,
+                "view": (View.FRONT if seen.has_rear and not self._reads_rear else seen.view).value,
+                "rate_hz": f"{(len(self._recent) - 1) / span if span else 0:.1f}",
+                "latency_ms": f"{1000 * statistics.median(each for _, each in self._recent):.2f}",
+                "valid_share": f"{seen.valid_share:.2f}",
+                "odometry": "no" if seen.position is None else "yes",
+                "mount_yaw_deg": f"{math.degrees(seen.mount.yaw):.1f}",
+                "mount_upside_down": str(seen.mount.upside_down).lower(),
+            }
+        status = DiagnosticStatus(
+            level=level,
+            name=f"{self._node.get_fully_qualified_name().lstrip('/')}: scene",
+            message=message,
+            hardware_id="lidar",
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        array = DiagnosticArray(status=[status])
+        array.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(array)

@@ -1,0 +1,106 @@
+"""What RViz shows: the scan's outline, the label, the driven trail and the doors passed."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from geometry_msgs.msg import Point
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import Marker, MarkerArray
+
+from lidar_scene_elm.labels import DOORWAY, UNKNOWN
+from lidar_scene_elm.palette import colours_of
+from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.scan.observer import Observation, View
+from lidar_scene_elm.scan.ring import BEARINGS, FRONT_SIZE, RING_SIZE
+from lidar_scene_elm.trail import Trail
+
+_OUTLINE_SECONDS, _TRAIL_SECONDS = 0.2, 1.0
+_OUTLINE_STEP = 2
+_TEXT_HEIGHT = 0.8
+
+
+class Sketch:
+    """Markers are slow to build, so they go out a few times a second and when the label changes."""
+
+    def __init__(self) -> None:
+        self._trail = Trail()
+        self._lidar_frame = self._odometry_frame = self._drawn_label = ""
+        self._drawn = self._trail_drawn = -math.inf
+        self._up = 1
+
+    def follow(self, result: Result, lidar_frame: str) -> None:
+        seen = result.observation
+        self._lidar_frame, self._up = lidar_frame, seen.mount.handedness
+        if seen.elapsed == math.inf:
+            self._trail = Trail()
+        if seen.position is not None:
+            self._odometry_frame = seen.odometry_frame
+            self._trail.add(seen.position, result.label)
+
+    def is_due(self, label: str) -> bool:
+        return label != self._drawn_label or time.monotonic() - self._drawn >= _OUTLINE_SECONDS
+
+    def markers(self, result: Result, classes: Sequence[str]) -> MarkerArray:
+        self._drawn, changed = time.monotonic(), result.label != self._drawn_label
+        self._drawn_label = result.label
+        codes = colours_of(classes, (label for _, label in self._trail.steps))
+        colours = {name: _colour(code) for name, code in codes.items()}
+        markers = self._present(result.label, colours[result.label], _outline(result.observation))
+        if self._odometry_frame and (changed or self._drawn - self._trail_drawn >= _TRAIL_SECONDS):
+            self._trail_drawn, frame, steps = self._drawn, self._odometry_frame, self._trail.steps
+            trail = _marker("trail", Marker.SPHERE_LIST, frame, 0.12, colours[UNKNOWN])
+            trail.colors = [colours[label] for _, label in steps]
+            doors = _marker("doors", Marker.CUBE_LIST, frame, 0.35, colours[DOORWAY])
+            markers += [
+                _with(trail, (place for place, _ in steps)),
+                _with(doors, self._trail.doors),
+            ]
+        return MarkerArray(markers=markers)
+
+    def silence(self) -> MarkerArray:
+        self._drawn_label = UNKNOWN
+        return MarkerArray(markers=self._present(UNKNOWN, _colour(colours_of([])[UNKNOWN]), []))
+
+    def _present(self, label: str, colour: ColorRGBA, outline: list[complex]) -> list[Marker]:
+        line = _marker("outline", Marker.LINE_STRIP, self._lidar_frame, 0.04, colour)
+        text = _marker("label", Marker.TEXT_VIEW_FACING, self._lidar_frame, 0.4, colour)
+        text.text = label.replace(" ", "_")  # RViz draws a space metres wide
+        text.pose.position.z = _TEXT_HEIGHT * self._up
+        return [_with(line, outline), text]
+
+
+def _outline(seen: Observation) -> list[complex]:
+    if seen.view is View.NONE:
+        return []
+    shown = slice(0, RING_SIZE if seen.has_rear else FRONT_SIZE, _OUTLINE_STEP)
+    angles = (BEARINGS[shown] - seen.mount.yaw) * seen.mount.handedness
+    points: list[complex] = (seen.ring[shown] * np.exp(1j * angles)).tolist()
+    return points + points[:1]
+
+
+def _marker(name: str, shape: int, frame: str, size: float, colour: ColorRGBA) -> Marker:
+    """Its stamp stays zero, so that RViz uses the newest transform and never waits for one."""
+    marker = Marker(ns=name, type=shape, color=colour, frame_locked=True)
+    marker.header.frame_id = frame.lstrip("/")
+    if shape != Marker.TEXT_VIEW_FACING:
+        marker.scale.x = size
+    if shape not in (Marker.TEXT_VIEW_FACING, Marker.LINE_STRIP):
+        marker.scale.y = size
+    if shape != Marker.LINE_STRIP:
+        marker.scale.z = size
+    return marker
+
+
+def _with(marker: Marker, places: Iterable[complex]) -> Marker:
+    marker.points = [Point(x=place.real, y=place.imag) for place in places]
+    marker.action = Marker.ADD if marker.points else Marker.DELETE
+    return marker
+
+
+def _colour(code: str) -> ColorRGBA:
+    red, green, blue = (value / 255 for value in bytes.fromhex(code[1:]))
+    return ColorRGBA(r=red, g=green, b=blue, a=1.0)

@@ -1,0 +1,84 @@
+"""The classifier's topics. Apart from the label, no message is built that nobody reads."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Sequence
+
+from rclpy.node import Node
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Float32, Header, String
+from visualization_msgs.msg import MarkerArray
+
+from lidar_scene_elm.labels import UNKNOWN
+from lidar_scene_elm.nodes.markers import Sketch
+from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.scan.observer import Observation, View
+from lidar_scene_elm.scan.ring import FAR, front_of
+
+try:
+    from vision_msgs.msg import Classification, ObjectHypothesis
+except ImportError:
+    Classification = None
+
+_DEPTH = 10
+
+
+class Outputs:
+    def __init__(self, node: Node) -> None:
+        # One deep, so that a late subscriber gets the present label and no older one.
+        self._label = node.create_publisher(String, "scene/label", latched(1))
+        self._confidence = node.create_publisher(Float32, "scene/confidence", _DEPTH)
+        self._scan = node.create_publisher(LaserScan, "scene/scan", _DEPTH)
+        self._markers = node.create_publisher(MarkerArray, "scene/markers", _DEPTH)
+        self._classification = None
+        if Classification:
+            topic = "scene/classification"
+            self._classification = node.create_publisher(Classification, topic, _DEPTH)
+        else:
+            node.get_logger().warning(
+                "vision_msgs is not installed, so scene/classification is off"
+            )
+        self._sketch = Sketch()
+        self._label_message = String()
+
+    def publish_label(self, label: str) -> None:
+        if label != self._label_message.data:
+            self._label_message.data = label
+        self._label.publish(self._label_message)
+
+    def publish_details(self, result: Result, header: Header, classes: Sequence[str]) -> None:
+        if self._confidence.get_subscription_count():
+            self._confidence.publish(Float32(data=result.confidence))
+        if self._classification and self._classification.get_subscription_count():
+            pairs = zip(classes, result.probabilities, strict=True)
+            results = [ObjectHypothesis(class_id=name, score=score) for name, score in pairs]
+            self._classification.publish(Classification(header=header, results=results))
+        if result.observation.view is not View.NONE and self._scan.get_subscription_count():
+            self._scan.publish(_cleaned_scan(result.observation, header))
+        self._sketch.follow(result, header.frame_id)
+        if self._sketch.is_due(result.label) and self._markers.get_subscription_count():
+            self._markers.publish(self._sketch.markers(result, classes))
+
+    def publish_silence(self) -> None:
+        self.publish_label(UNKNOWN)
+        self._confidence.publish(Float32(data=0.0))
+        if self._markers.get_subscription_count():
+            self._markers.publish(self._sketch.silence())
+
+
+def _cleaned_scan(observation: Observation, header: Header) -> LaserScan:
+    """From the robot's right to its left, with angles in the lidar's own frame."""
+    mount = observation.mount
+    first = (-math.pi / 2 - mount.yaw) * mount.handedness
+    return LaserScan(
+        header=header,
+        angle_min=first,
+        angle_max=first + math.pi * mount.handedness,
+        angle_increment=math.radians(mount.handedness),
+        range_min=0.0,
+        range_max=FAR,
+        ranges=array("f", front_of(observation.ring).tobytes()),
+    )

@@ -1,0 +1,40 @@
+"""ROS parameters, declared from settings classes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.exceptions import ParameterException
+from rclpy.node import Node
+
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.settings import SettingsT, Spec
+
+
+def declare(node: Node, kind: type[SettingsT], *, live: bool = False) -> SettingsT:
+    """Declare a parameter for each setting, and return the values. Only `live` ones can be set."""
+    values: dict[str, Any] = {}
+    for name, spec in kind.specs().items():
+        try:
+            values[name] = node.declare_parameter(name, spec.default, _descriptor(spec, live)).value
+        except ParameterException as error:
+            low, high = spec.limits or ("?", "?")
+            raise InputError(f"{name} must be between {low} and {high}") from error
+    return kind(**values)
+
+
+def _descriptor(spec: Spec, live: bool) -> ParameterDescriptor:
+    # Dynamic typing lets a file say 1 for 1.0, and a value stay unset. Settings check the type.
+    descriptor = ParameterDescriptor(
+        description=spec.description, read_only=not live, dynamic_typing=True
+    )
+    if spec.choices:
+        descriptor.additional_constraints = f"One of {', '.join(spec.choices)}."
+    if spec.limits:
+        low, high = map(spec.kind, spec.limits)
+        if spec.kind is int:
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
+        else:
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    return descriptor

@@ -1,0 +1,78 @@
+"""Plays scans and odometry to a classifier over DDS, and collects its answers."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from nav_msgs.msg import Odometry as OdometryMessage
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Float32, String
+
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.recordings.writer import serialised
+from lidar_scene_elm.scan.messages import Odometry, Scan
+
+_PATIENCE_SECONDS = 30.0
+_MATCHING_SECONDS = 0.3  # the other side finishes matching a little later
+
+
+class Player(Node):
+    def __init__(self, namespace: str = "", qos: QoSProfile | int = 10) -> None:
+        super().__init__("scene_player", namespace=namespace)
+        self.labels: list[str] = []
+        self.confidences: list[float] = []
+        self.scans = self.create_publisher(LaserScan, "scan", qos)
+        self.odometry = self.create_publisher(OdometryMessage, "odom", qos)
+        self.create_subscription(String, "scene/label", self._on_label, latched(1000))
+        self._events = SingleThreadedExecutor()
+        self._events.add_node(self)
+
+    def connect(self, *, confidences: bool = True) -> None:
+        """Wait until a classifier listens and can be heard."""
+        if confidences:
+            self.create_subscription(Float32, "scene/confidence", self._on_confidence, 1000)
+        self.wait_until(
+            lambda: (
+                self.scans.get_subscription_count()
+                and self.odometry.get_subscription_count()
+                and all(self.count_publishers(each.topic_name) for each in self.subscriptions)
+            ),
+            "the classifier to start",
+        )
+        self.pause(_MATCHING_SECONDS)
+
+    def send(self, event: Scan | Odometry) -> None:
+        (self.scans if isinstance(event, Scan) else self.odometry).publish(serialised(event))
+
+    def ask(self, scan: Scan) -> tuple[str, float]:
+        """Send a scan, and wait for its label and confidence."""
+        labels, confidences = len(self.labels), len(self.confidences)
+        self.send(scan)
+        self.wait_until(
+            lambda: len(self.labels) > labels and len(self.confidences) > confidences,
+            "the classifier's answer",
+        )
+        return self.labels[-1], self.confidences[-1]
+
+    def wait_until(self, condition: Callable[[], object], what: str) -> None:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not condition():
+            if time.monotonic() > deadline:
+                raise InputError(f"waited {_PATIENCE_SECONDS:.0f} s in vain for {what}")
+            self._events.spin_once(0.05)
+
+    def pause(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            self._events.spin_once(left)
+
+    def _on_label(self, message: String) -> None:
+        self.labels.append(message.data)
+
+    def _on_confidence(self, message: Float32) -> None:
+        self.confidences.append(message.data)

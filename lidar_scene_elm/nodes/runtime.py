@@ -1,0 +1,43 @@
+"""Starting, spinning and stopping rclpy in a way that Humble and later all accept."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from lidar_scene_elm.errors import InputError
+
+
+def latched(depth: int) -> QoSProfile:
+    """Reliable, and delivered to late subscribers too."""
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+@contextmanager
+def ros_started(arguments: list[str] | None = None) -> Iterator[None]:
+    try:
+        # rclpy's own handlers would close the context in the middle of a callback.
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise InputError(f"ROS did not start: {error}") from error
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()
+
+
+def spin(node: Node, stop: threading.Event) -> None:
+    """Spin until `stop` is set. The node needs a timer, or a quiet one would never notice."""
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not stop.is_set():
+        executor.spin_once()
+    executor.shutdown()
+    node.destroy_node()

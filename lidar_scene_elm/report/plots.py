@@ -1,0 +1,107 @@
+"""The pictures: polar plots, timelines and driven paths."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from lidar_scene_elm.labels import UNKNOWN, in_order
+from lidar_scene_elm.learn.hidden import thinned
+from lidar_scene_elm.palette import colours_of
+from lidar_scene_elm.scan.observer import Observation
+from lidar_scene_elm.scan.resample import NO_RETURN
+from lidar_scene_elm.scan.ring import BEARINGS, FAR, FRONT_SIZE
+from lidar_scene_elm.training.evaluation import Mistake, Track
+
+Colours = Mapping[str, str]
+
+_MISTAKES_PER_ROW = 4
+_LONGEST_SCAN_SECONDS = 3.0
+
+
+def class_plots(by_class: Mapping[str, Sequence[Observation]], count: int) -> Figure:
+    """A row for each class: some scans before cleaning, and the same ones after."""
+    names = [*in_order(by_class), *([UNKNOWN] if UNKNOWN in by_class else [])]
+    colours = colours_of(names)
+    figure = Figure(figsize=(10, 4.6 * len(names)), constrained_layout=True)
+    for row, name in enumerate(names):
+        before = _polar(figure, (len(names), 2, 2 * row + 1), f"{name}: as measured")
+        after = _polar(figure, (len(names), 2, 2 * row + 2), f"{name}: cleaned")
+        for index in thinned(np.arange(len(by_class[name])), count):
+            scan, style = by_class[name][index], {"color": colours[name], "lw": 0.9}
+            if name == UNKNOWN:
+                style["color"] = "#555555"
+            before.plot(BEARINGS[:FRONT_SIZE], np.where(scan.raw < NO_RETURN, scan.raw, 0), **style)
+            after.plot(BEARINGS[:FRONT_SIZE], scan.ring[:FRONT_SIZE], **style)
+            if scan.has_rear:
+                after.plot(BEARINGS[FRONT_SIZE:], scan.ring[FRONT_SIZE:], ".", ms=1.5, **style)
+    figure.suptitle("Ahead is up. Left: no return is drawn at 0 m. Right: dots are the rear.")
+    return figure
+
+
+def mistake_plots(mistakes: Sequence[Mistake], colours: Colours) -> Figure:
+    rows = -(-len(mistakes) // _MISTAKES_PER_ROW)
+    figure = Figure(figsize=(11, 3.2 * rows), constrained_layout=True)
+    for number, (recording, time, answer, ring) in enumerate(mistakes, 1):
+        title = (
+            f"{recording[:24]}, {time:.1f} s\n"
+            f"{answer.truth[:14]}; said {answer.label[:14]} ({answer.confidence:.0%})"
+        )
+        axes = _polar(figure, (rows, _MISTAKES_PER_ROW, number), title, reach=6)
+        axes.fill(BEARINGS, np.where(ring < FAR, ring, 0), color=colours[answer.label], alpha=0.35)
+        axes.plot(BEARINGS[ring < FAR], ring[ring < FAR], "k.", ms=1.5)
+    return figure
+
+
+def timeline(track: Track, colours: Colours) -> Figure:
+    figure = Figure(figsize=(11, 1.6), constrained_layout=True)
+    axes: Any = figure.add_subplot()
+    times = np.array(track.times)
+    gaps = np.diff(times, append=times[-1] + 0.1)
+    ends = times + np.where(gaps > _LONGEST_SCAN_SECONDS, np.median(gaps), gaps)
+    for height, labels in enumerate(_predicted_and_true(track)):
+        spans: dict[str, list[tuple[float, float]]] = {}
+        breaks = np.cumsum(np.roll(gaps > _LONGEST_SCAN_SECONDS, 1))
+        for (label, _), run in itertools.groupby(
+            range(len(times)), lambda i: (labels[i], breaks[i])
+        ):  # noqa: B023
+            scans = list(run)
+            spans.setdefault(label, []).append((times[scans[0]], ends[scans[-1]] - times[scans[0]]))
+        for label, parts in spans.items():
+            axes.broken_barh(parts, (height - 0.45, 0.9), color=colours[label], lw=0)
+    axes.set(yticks=[0, 1], yticklabels=["predicted", "true"], xlabel="seconds", ylim=(-0.5, 1.5))
+    return figure
+
+
+def driven_path(track: Track, colours: Colours) -> Figure:
+    figure = Figure(figsize=(11, 4.6), constrained_layout=True)
+    places = np.array([np.nan if each is None else each for each in track.positions], complex)
+    predicted, true = _predicted_and_true(track)
+    for number, (title, labels) in enumerate((("true", true), ("predicted", predicted)), 1):
+        axes = figure.add_subplot(1, 2, number)
+        names = np.array(labels)
+        # The rarest last, so that doorways stay visible.
+        for name in sorted(set(labels), key=labels.count, reverse=True):
+            own = places[names == name]
+            axes.plot(own.real, own.imag, ".", color=colours[name], ms=4)
+        axes.set(title=title, xlabel="odometry x, m", ylabel="y, m")
+        axes.set_aspect("equal", "datalim")
+    return figure
+
+
+def _predicted_and_true(track: Track) -> tuple[list[str], list[str]]:
+    return [each.label for each in track.answers], [each.truth for each in track.answers]
+
+
+def _polar(figure: Figure, place: tuple[int, int, int], title: str, reach: float = FAR) -> Any:
+    axes: Any = figure.add_subplot(*place, projection="polar")
+    axes.set_theta_zero_location("N")
+    axes.set_thetagrids([0, 90, 180, 270], ["ahead", "left", "behind", "right"], fontsize=8)
+    axes.set_rgrids(np.arange(2, reach, 2), fmt="%g m", fontsize=7)
+    axes.set_rlim(0, reach * 1.02)
+    axes.set_title(title.replace("$", r"\$"), fontsize=10)  # $ would start a formula
+    return axes

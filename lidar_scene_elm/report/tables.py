@@ -1,0 +1,94 @@
+"""Results as titled tables, which the terminal and the HTML report both show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.labels import UNKNOWN
+from lidar_scene_elm.learn.metrics import Scores
+from lidar_scene_elm.scan.classic import PREPARATIONS
+from lidar_scene_elm.training.study import SINGLE_RUNS, Study, Task
+
+
+class Table(NamedTuple):
+    title: str
+    rows: list[list[str]]  # the first holds the headings
+
+
+def as_text(tables: Iterable[Table]) -> str:
+    blocks = []
+    for title, rows in tables:
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
+            for first, *rest in rows
+        ]
+        blocks.append("\n".join([title, *(f"  {line}" for line in lines)]))
+    return "\n\n".join(blocks)
+
+
+def score_tables(title: str, columns: Mapping[str, Scores]) -> list[Table]:
+    """Scores of the same scans side by side, then the last one's confusion matrix."""
+    every, last = list(columns.values()), list(columns.values())[-1]
+    rows = [
+        ["", *columns],
+        ["accuracy", *(_percent(each.accuracy) for each in every)],
+        ["balanced accuracy", *(_percent(each.balanced_accuracy) for each in every)],
+        *([f"recall: {name}", *(_percent(e.recall[name]) for e in every)] for name in last.recall),
+        ["doors found", *(f"{each.doors_found} of {each.doors}" for each in every)],
+        ["false doors", *(str(each.false_doors) for each in every)],
+        ["label changes", *(f"{each.label_changes} ({each.true_changes} true)" for each in every)],
+        ["calibration error", *(f"{each.calibration_error:.3f}" for each in every)],
+    ]
+    matrix = _confusion("Confusion matrix", last.classes, last.confusion, (*last.classes, UNKNOWN))
+    return [Table(f"{title} ({last.scans} scans)", rows), matrix]
+
+
+def study_tables(study: Study) -> list[Table]:
+    settings = study.settings
+    summary = [["", *(task.name for task in study.tasks)]]
+    for kind in PREPARATIONS:
+        summary.append([kind, *(_spread(task.classic[kind].test) for task in study.tasks)])
+    summary.append(["default recipe", *(f"{100 * t.default_accuracy:.1f}" for t in study.tasks)])
+    title = (
+        f"Test accuracy, %: mean ± standard deviation of {settings.runs} runs of "
+        f"{settings.neurons} {settings.activation} neurons; {study.training_scans} training and "
+        f"{study.test_scans} test scans a class"
+    )
+    return [Table(title, summary), *(table for task in study.tasks for table in _task_tables(task))]
+
+
+def _task_tables(task: Task) -> list[Table]:
+    count = len(task.classic["raw"].test)
+    singles = [f"run {number + 1}" for number in range(min(count, SINGLE_RUNS))]
+    rows = [["", *singles, "their mean", f"{count} runs"]]
+    for kind, runs in task.classic.items():
+        for side, values in (("training", runs.training), ("test", runs.test)):
+            shown = [*values[:SINGLE_RUNS], values[:SINGLE_RUNS].mean()]
+            rows.append([f"{kind}, {side}", *(f"{100 * v:.1f}" for v in shown), _spread(values)])
+    matrices = {f"{kind}, mean of runs": runs.confusion for kind, runs in task.classic.items()}
+    matrices["default recipe"] = task.default_confusion
+    return [
+        Table(f"{task.name}: accuracy, %", rows),
+        *(
+            _confusion(f"{task.name}: {name}", task.classes, matrix, task.classes)
+            for name, matrix in matrices.items()
+        ),
+    ]
+
+
+def _confusion(title: str, truths: Sequence[str], counts: np.ndarray, said: Sequence[str]) -> Table:
+    style = "{:.1f}" if counts.dtype.kind == "f" else "{}"
+    rows = [[name, *map(style.format, row)] for name, row in zip(truths, counts, strict=True)]
+    return Table(title, [["true \\ predicted", *said], *rows])
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f}%"
+
+
+def _spread(values: np.ndarray) -> str:
+    return f"{100 * values.mean():.1f} ± {100 * values.std():.1f}"

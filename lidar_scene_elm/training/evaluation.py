@@ -1,0 +1,105 @@
+"""A model's answers beside the truth, with what a report needs of them."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.labels import UNKNOWN, check_classes
+from lidar_scene_elm.learn.metrics import Answer, Scores, score
+from lidar_scene_elm.learn.model import Model
+from lidar_scene_elm.learn.smoothing import SmoothingSettings
+from lidar_scene_elm.pipeline import LidarSettings, Pipeline
+from lidar_scene_elm.recordings.recording import SourceSettings, open_recording
+from lidar_scene_elm.training.observing import classified
+
+_BREAK_SECONDS = 5.0
+_MISTAKES_KEPT = 12
+_MISTAKES_APART_SECONDS = 5.0
+_log = logging.getLogger(__name__)
+
+
+class Mistake(NamedTuple):
+    recording: str
+    time: float
+    answer: Answer
+    ring: np.ndarray
+
+
+@dataclass
+class Track:
+    """One recording's scans, in order."""
+
+    name: str
+    times: list[float] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+    positions: list[complex | None] = field(default_factory=list)
+
+
+class Evaluation:
+    def __init__(self, classes: Sequence[str]) -> None:
+        self.classes = classes  # the model's
+        self.tracks: list[Track] = []
+        self.mistakes: list[Mistake] = []  # the most confident first
+        self._stretches: list[list[Answer]] = []
+
+    def start(self, name: str) -> None:
+        self.tracks.append(Track(name))
+
+    def add(self, time: float, answer: Answer, position: complex | None, ring: np.ndarray) -> None:
+        track = self.tracks[-1]
+        if not track.times or time - track.times[-1] > _BREAK_SECONDS:
+            self._stretches.append([])
+        self._stretches[-1].append(answer)
+        track.times.append(time)
+        track.answers.append(answer)
+        track.positions.append(position)
+        if answer.truth not in (UNKNOWN, answer.label):
+            self._keep(Mistake(track.name, time, answer, ring.copy()))
+
+    def truths(self) -> set[str]:
+        return {answer.truth for track in self.tracks for answer in track.answers} - {UNKNOWN}
+
+    def scores(self) -> Scores:
+        truths = sorted(self.truths())
+        if not truths:
+            raise InputError("no scan has a label, so there is nothing to score")
+        check_classes(truths, at_least=1)
+        return score(self._stretches)
+
+    def _keep(self, mistake: Mistake) -> None:
+        """Of mistakes close in time, which look alike, keep the most confident."""
+        ranked = sorted([*self.mistakes, mistake], key=lambda each: -each.answer.confidence)
+        near = [
+            each
+            for each in ranked
+            if each.recording == mistake.recording
+            and abs(each.time - mistake.time) < _MISTAKES_APART_SECONDS
+        ]
+        dropped = {id(each) for each in near[1:]}
+        self.mistakes = [each for each in ranked if id(each) not in dropped][:_MISTAKES_KEPT]
+
+
+def evaluate(
+    arguments: Iterable[str],
+    model: Model,
+    source: SourceSettings | None = None,
+    lidar: LidarSettings | None = None,
+    smoothing: SmoothingSettings | None = None,
+) -> Evaluation:
+    """Label each recording as the live node would."""
+    evaluation = Evaluation(model.classes)
+    for argument in arguments:
+        with open_recording(argument, source) as recording:
+            evaluation.start(recording.name)
+            for seen, result in classified(recording, Pipeline(model, lidar, smoothing)):
+                answer = Answer(seen.truth, result.label, result.confidence)
+                evaluation.add(seen.time, answer, seen.observation.position, seen.observation.ring)
+    for name in sorted(evaluation.truths() - set(model.classes))[:5]:
+        _log.warning("the model has no class %r, so those scans count as wrong", name)
+    return evaluation

@@ -1,0 +1,45 @@
+"""Which scans are kept from training, so that a score is not on its neighbours."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+HELD_OUT_SHARE = 0.25
+GUARD_SECONDS = 5.0
+
+
+class Split(NamedTuple):
+    """Masks over the scans. Guard scans and unlabelled scans are in neither."""
+
+    training: np.ndarray
+    held_out: np.ndarray
+
+
+def hold_out(
+    labels: np.ndarray, tracks: np.ndarray, times: np.ndarray, share: float = HELD_OUT_SHARE
+) -> Split:
+    """Hold out the last part of each class. A class too short to spare any is not scored."""
+    classes = set(labels[labels >= 0].tolist())
+    spared = set(classes)
+    while True:
+        held_out = np.zeros(len(labels), bool)
+        for label in spared:
+            own = np.flatnonzero(labels == label)
+            held_out[own[len(own) - int(len(own) * share) :]] = True
+        training = (labels >= 0) & ~_near(held_out, tracks, times)
+        starved = classes - set(labels[training].tolist())
+        if not starved:
+            return Split(training, held_out)
+        spared = spared - starved if spared & starved else set()
+
+
+def _near(marked: np.ndarray, tracks: np.ndarray, times: np.ndarray) -> np.ndarray:
+    near = np.zeros(len(marked), bool)
+    for track in np.unique(tracks[marked]):
+        own = tracks == track
+        marks = np.sort(times[own & marked])
+        first = marks.searchsorted(times[own] - GUARD_SECONDS)
+        near[own] = marks.searchsorted(times[own] + GUARD_SECONDS, "right") > first
+    return near

@@ -1,0 +1,50 @@
+"""The shipped model, trained on simulated buildings alone."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lidar_scene_elm.progress import counted
+from lidar_scene_elm.scan.inputs import GEOMETRIC
+from lidar_scene_elm.scan.observer import Observer
+from lidar_scene_elm.sim.building import random_building
+from lidar_scene_elm.sim.lidar import random_lidar
+from lidar_scene_elm.sim.tour import Tour
+from lidar_scene_elm.training.examples import encode, open_examples
+from lidar_scene_elm.training.observing import observe
+from lidar_scene_elm.training.recipe import RECIPES
+from lidar_scene_elm.training.tours import tour_entries
+from lidar_scene_elm.training.train import Trained, Training
+
+BUILDINGS = 1600
+_METRES_PER_BUILDING = 80
+_RECIPE = RECIPES["default"]._replace(regularisation=200.0, class_balance=0.6, simulated_weight=0.0)
+_HELD_OUT_SHARE = 0.05
+_SAMPLE_ROWS = 120_000
+
+
+def train_on_simulation(buildings: int = BUILDINGS, seed: int = 0) -> Trained:
+    """Build the shipped model. Every building has its own lidar and its own tour."""
+    # Each worker has a core to itself. Workers read this as they start.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with open_examples(GEOMETRIC) as examples:
+        with multiprocessing.get_context("spawn").Pool() as pool:
+            tours = pool.imap(partial(_encoded_tour, seed), range(buildings))
+            for number, encoded in enumerate(counted(tours, buildings, "simulated buildings")):
+                examples.start(f"building {number}")
+                examples.add(*encoded)
+        training = Training(examples, _RECIPE._replace(seed=seed), sample_rows=_SAMPLE_ROWS)
+        trained = training.run(_HELD_OUT_SHARE)
+    step = {**trained.model.trained_on[0], "recordings": [f"{buildings} simulated buildings"]}
+    return trained._replace(model=replace(trained.model, trained_on=(step,)))
+
+
+def _encoded_tour(seed: int, number: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    rng = np.random.default_rng([seed, number, 1])  # no `simulate --seed` gives these buildings
+    steps = Tour(random_building(rng), random_lidar(rng), rng, _METRES_PER_BUILDING)
+    return encode(GEOMETRIC, list(observe(tour_entries(steps), Observer())))

@@ -1,0 +1,33 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "lidar_scene_elm"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Tells a robot whether it is in a room, a doorway or a corridor, from a 2D lidar.",
+    maintainer="lidar_scene_elm maintainers",
+    maintainer_email="maintainers@example.org",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["models/*.npz"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    install_requires=["numpy>=1.21", "rosbags>=0.11", "matplotlib", "pillow", "PyYAML"],
+    extras_require={"test": ["pytest"]},
+    zip_safe=False,
+    entry_points={
+        "console_scripts": [
+            f"scene_classifier = {NAME}.nodes.main:scene_classifier",
+            f"scene_trainer = {NAME}.nodes.main:scene_trainer",
+            f"scene_elm = {NAME}.cli.main:main",
+        ]
+    },
+)
