@@ -1,4 +1,4 @@
-"""An example node that acts on the label: it passes cmd_vel_in on to cmd_vel, slower in doorways."""
+"""A node that acts on the label: it passes cmd_vel_in on to cmd_vel, slower in doorways."""
 
 from contextlib import suppress
 

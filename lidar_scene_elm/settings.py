@@ -11,7 +11,7 @@ from lidar_scene_elm.errors import InputError
 
 SettingsT = TypeVar("SettingsT", bound="Settings")
 
-_KINDS = {
+_KINDS: dict[type, tuple[Any, str]] = {
     float: (Real, "a number"),
     int: (Integral, "a whole number"),
     bool: (bool, "true or false"),

@@ -79,8 +79,9 @@ class HiddenLayer:
         return cls((weights / scale).astype(np.float32), biases / scale, activation)
 
     def astype(self, precision: type) -> HiddenLayer:
-        weights, biases = self.weights.astype(precision), self.biases.astype(precision)
-        return HiddenLayer(weights, biases, self.activation)
+        return HiddenLayer(
+            self.weights.astype(precision), self.biases.astype(precision), self.activation
+        )
 
     def telling_directions(self, sample: np.ndarray, output_weights: np.ndarray) -> np.ndarray:
         """A `shape` that favours the directions in which a fitted ReLU ELM's answer changes."""

@@ -24,7 +24,8 @@ class LeastSquares:
         neurons, first = hidden.shape[1], not self._left.size
         if not self._regularisation:
             earlier = [] if first else [[self._left, self._right]]
-            triangle = np.linalg.qr(np.block([*earlier, [hidden, targets]]).astype(float), mode="r")
+            stacked = np.block([*earlier, [hidden, targets]]).astype(float)
+            triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
             self._left, self._right = triangle[:neurons, :neurons], triangle[:neurons, neurons:]
             return
         if first:

@@ -34,14 +34,14 @@ _LONGEST_PAUSE = 0.5
 def run_demo(bag: str | None, output: Path, speed: float, source: SourceSettings) -> None:
     stay_on_loopback()
     output.mkdir(parents=True, exist_ok=True)
-    report, parameters = output / "report.html", {"scan_timeout": 60.0}
+    report = output / "report.html"
     check_outputs([str(report)])
     with TemporaryDirectory() as scratch:
         model = "" if bag else _train(Path(scratch), output / "model.npz")
         if not bag:
             bag = str(Path(scratch) / "another_building")
             write_tour(Path(bag), _REPLAYED_TOUR, Lidar())
-        parameters |= {"model_path": model, **_mount_parameters(bag, source)}
+        parameters = {"model_path": model, "scan_timeout": 60.0, **_mount_parameters(bag, source)}
         _say(f"Replaying {Path(bag).name} to scene_classifier, {speed:g} times as fast")
         with (
             open_recording(bag, source, Labels.OPTIONAL) as recording,

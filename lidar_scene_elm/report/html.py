@@ -23,7 +23,7 @@ _STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em;
        color: #1a1a1a; background: #fff; overflow-wrap: anywhere }
 img { max-width: 100% }
-.tables { display: flex; flex-wrap: wrap; gap: 1.5em 3em; align-items: flex-start; overflow-x: auto }
+.tables { display: flex; flex-wrap: wrap; gap: 1.5em 3em; align-items: start; overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
 caption { font-weight: 600; text-align: left; padding-bottom: .3em }
 th, td { padding: .2em .7em; text-align: right; border-bottom: 1px solid #ddd }

@@ -63,12 +63,11 @@ def timeline(track: Track, colours: Colours) -> Figure:
     times = np.array(track.times)
     gaps = np.diff(times, append=times[-1] + 0.1)
     ends = times + np.where(gaps > _LONGEST_SCAN_SECONDS, np.median(gaps), gaps)
+    stretches = np.cumsum(np.roll(gaps > _LONGEST_SCAN_SECONDS, 1))
     for height, labels in enumerate(_predicted_and_true(track)):
         spans: dict[str, list[tuple[float, float]]] = {}
-        breaks = np.cumsum(np.roll(gaps > _LONGEST_SCAN_SECONDS, 1))
-        for (label, _), run in itertools.groupby(
-            range(len(times)), lambda i: (labels[i], breaks[i])
-        ):  # noqa: B023
+        keys = list(zip(labels, stretches, strict=True))
+        for (label, _), run in itertools.groupby(range(len(times)), keys.__getitem__):
             scans = list(run)
             spans.setdefault(label, []).append((times[scans[0]], ends[scans[-1]] - times[scans[0]]))
         for label, parts in spans.items():

@@ -37,7 +37,7 @@ class ScanMemory:
     def forget(self) -> None:
         self._points = np.empty(0, np.complex64)
         self._stored_at = np.empty(0, np.float64)
-        self._stored_ring: np.ndarray | None = None
+        self._ring_at_rest: np.ndarray | None = None  # the first since the odometry last moved
         self._pose: tuple[complex, float] | None = None
         self._driven = 0.0
         self._shift_since_store, self._turn_since_store = 0j, 0.0
@@ -57,13 +57,15 @@ class ScanMemory:
             self._driven += abs(shift) + _METRES_PER_RADIAN * abs(turn)
             self._shift_since_store += shift
             self._turn_since_store += turn
+            self._ring_at_rest = None
         self._pose = (position, heading)
 
     def complete(self, ring: np.ndarray, visible: np.ndarray) -> np.ndarray:
         """Return the uncleaned `ring` with remembered ranges where it is not `visible`."""
-        moved, turned = abs(self._shift_since_store), abs(self._turn_since_store)
-        if moved < 0.005 and turned < 0.002 and self._changed_without_moving(ring, visible):
+        if self._changed_without_moving(ring, visible):
             self.forget()
+        if self._ring_at_rest is None:
+            self._ring_at_rest = ring
 
         distances = np.abs(self._points)
         bearings = np.arctan2(self._points.imag, self._points.real)
@@ -72,8 +74,8 @@ class ScanMemory:
         np.minimum.at(completed, degrees, distances)
         np.copyto(completed, ring, where=visible)
 
-        due = moved >= _STORE_EVERY_METRES or turned >= _STORE_EVERY_RADIANS
-        if due or self._stored_ring is None:
+        moved, turned = abs(self._shift_since_store), abs(self._turn_since_store)
+        if moved >= _STORE_EVERY_METRES or turned >= _STORE_EVERY_RADIANS or not len(self):
             # What the lidar sees again is replaced, and what it sees through has walked away.
             seen_up_to = np.where(visible, ring + _SAME_SURFACE, 0)
             self._store(ring, keep=distances > seen_up_to[degrees])
@@ -81,10 +83,10 @@ class ScanMemory:
 
     def _changed_without_moving(self, ring: np.ndarray, visible: np.ndarray) -> bool:
         """Frozen odometry, or a robot that is being carried."""
-        if self._stored_ring is None:
+        if self._ring_at_rest is None:
             return False
-        both = visible & (ring < NO_RETURN) & (self._stored_ring < NO_RETURN)
-        changed = both & (np.abs(ring - self._stored_ring) > _SAME_SURFACE)
+        both = visible & (ring < NO_RETURN) & (self._ring_at_rest < NO_RETURN)
+        changed = both & (np.abs(ring - self._ring_at_rest) > _SAME_SURFACE)
         return bool(np.count_nonzero(changed) > _UNEXPLAINED_SHARE * np.count_nonzero(both))
 
     def _store(self, ring: np.ndarray, keep: np.ndarray) -> None:
@@ -93,5 +95,4 @@ class ScanMemory:
         self._points = np.concatenate([self._points[keep], fresh])[-MAX_POINTS:]
         now = np.full(len(fresh), self._driven)
         self._stored_at = np.concatenate([self._stored_at[keep], now])[-MAX_POINTS:]
-        self._stored_ring = ring
         self._shift_since_store, self._turn_since_store = 0j, 0.0

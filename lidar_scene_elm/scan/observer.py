@@ -91,7 +91,7 @@ class Observer:
         except InputError as error:
             return Observation(_NOTHING, _NO_RETURNS, View.NONE, elapsed, problem=str(error))
         raw = front_of(ring)
-        valid_share = np.count_nonzero(ring < NO_RETURN) / np.count_nonzero(layout.visible)
+        valid_share = min(int(np.count_nonzero(ring < NO_RETURN)) / layout.degrees_seen, 1.0)
         if valid_share < _MIN_VALID_SHARE:
             problem = (
                 "almost no beam has a valid return: the lidar is dead, covered or out of range"
@@ -115,7 +115,7 @@ class Observer:
             ring = self._memory.complete(ring, layout.visible)
             view = _view_with_memory(ring)
         mount = mount._replace(yaw=mount.yaw - facing) if facing else mount
-        valid_share, frame = min(valid_share, 1.0), pose.frame if pose else ""
+        frame = pose.frame if pose else ""
         return Observation(clean(ring), raw, view, elapsed, valid_share, mount, position, frame)
 
     def _advance(self, stamp: float) -> float:

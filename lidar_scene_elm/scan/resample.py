@@ -36,6 +36,7 @@ class BeamLayout:
         start = first if step > 0 else first - span
         self.all_round = span + abs(step) >= _ALL_ROUND
         self.visible = self._visible(start, span, step)
+        self.degrees_seen = int(np.count_nonzero(self.visible))
 
         # A lidar that faces sideways or backwards is read as if the robot faced that way.
         self.facing = 0

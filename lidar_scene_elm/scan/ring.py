@@ -21,16 +21,6 @@ def front_of(ring: np.ndarray) -> np.ndarray:
     return ring[..., :FRONT_SIZE]
 
 
-def rear_of(ring: np.ndarray) -> np.ndarray:
-    """Left, through behind, to right."""
-    return np.concatenate([ring[..., FRONT_SIZE - 1 :], ring[..., :1]], axis=-1)
-
-
-def mirrored(ranges: np.ndarray) -> np.ndarray:
-    """Swap left and right in rings or front vectors."""
-    return ranges[..., (FRONT_SIZE - 1 - np.arange(ranges.shape[-1])) % RING_SIZE]
-
-
 def between(before: np.ndarray, after: np.ndarray, fraction: np.ndarray) -> np.ndarray:
     """Ranges part of the way from one beam to another.
 

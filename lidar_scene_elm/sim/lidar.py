@@ -62,7 +62,8 @@ class RayCaster:
         angles = bearings.astype(np.float32).ravel()
         dx, dy = np.cos(angles), np.sin(angles)
         ranges = np.full(bearings.size, math.inf, np.float32)
-        beams, travelled = np.arange(bearings.size), np.zeros(bearings.size, np.float32)
+        beams: np.ndarray = np.arange(bearings.size)
+        travelled: np.ndarray = np.zeros(bearings.size, np.float32)
         while len(beams):
             # Beams that have arrived stay put, so they are weeded out only now and then.
             for _ in range(6):

@@ -38,7 +38,7 @@ def load_map(path: Path, label_image: Path | None = None) -> Floor:
 
     grey = _pixels(image).mean(axis=2, dtype=np.float32)
     darkness = grey / 255 if negate else 1 - grey / 255
-    # Unexplored cells stop the robot but not the beam: they are where a map's beams went unanswered.
+    # Unexplored cells stop the robot but not the beam: no beam returned from them when mapping.
     materials = np.where((darkness < free) & (grey != _MAP_SAVER_UNKNOWN), FREE, GLASS)
     materials[darkness > occupied] = SOLID
     label_image = label_image or path.parent / LABEL_IMAGE

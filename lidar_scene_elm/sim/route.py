@@ -35,8 +35,7 @@ def plan_path(floor: Floor, rng: np.random.Generator, metres: float) -> np.ndarr
         raise InputError("the map has no labelled free space that a robot fits into")
 
     planner = _Planner(cost)
-    reachable = max((planner.flood(int(start)) for start in rng.choice(stops, 4)), key=len)
-    stops = np.intersect1d(stops, reachable)
+    stops = planner.largest_connected(stops)
     cells = [int(rng.choice(stops))]
     goals: set[int] = set()
     while len(cells) * cell * 1.15 < metres and len(stops) > 1:
@@ -65,7 +64,15 @@ class _Planner:
             if down or right
         ]
 
-    def flood(self, start: int) -> list[int]:
+    def largest_connected(self, cells: np.ndarray) -> np.ndarray:
+        """The most of these cells that can all be reached from one another."""
+        largest = cells[:0]
+        while len(cells) > len(largest):
+            reached = np.isin(cells, self._flood(int(cells[len(cells) // 2])))
+            largest, cells = max(largest, cells[reached], key=len), cells[~reached]
+        return largest
+
+    def _flood(self, start: int) -> list[int]:
         found, cells = {start}, [start]
         for cell in cells:
             for move, _ in self._moves:

@@ -1,0 +1,82 @@
+"""Inputs that the tests make for themselves."""
+
+import csv
+import io
+import math
+from functools import cache
+
+import numpy as np
+from rosbags import rosbag2
+
+from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.recordings.bag import ros2_types
+from lidar_scene_elm.recordings.writer import to_message
+from lidar_scene_elm.scan.messages import Scan, StaticTransform
+from lidar_scene_elm.sim.building import random_building
+from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.tour import Tour
+from lidar_scene_elm.training.tours import tour_entries
+
+AHEAD, LEFT, BEHIND, RIGHT = 3.0, 2.0, 1.0, 1.5
+MCAP, SQLITE = rosbag2.StoragePlugin.MCAP, rosbag2.StoragePlugin.SQLITE3
+
+
+@cache
+def tour(seed, metres, **lidar):
+    rng = np.random.default_rng(seed)
+    return tuple(tour_entries(Tour(random_building(rng, "office"), Lidar(**lidar), rng, metres)))
+
+
+def scans_of(entries):
+    return [entry.event for entry in entries if isinstance(entry.event, Scan)]
+
+
+def labels_of(events, pipeline=None):
+    pipeline, labels = pipeline or Pipeline(), []
+    for event in events:
+        if isinstance(event, Scan):
+            labels.append(pipeline.process(event).label)
+        else:
+            pipeline.add(event)
+    return labels
+
+
+def box_ranges(bearings, x=0.0, y=0.0):
+    """Ranges from (x, y) in a box whose four walls are at four different distances."""
+    cos, sin = np.cos(bearings) + 1e-12, np.sin(bearings) + 1e-12
+    along = np.where(cos > 0, AHEAD - x, -BEHIND - x) / cos
+    across = np.where(sin > 0, LEFT - y, -RIGHT - y) / sin
+    return np.minimum(along, across).astype(np.float32)
+
+
+def box_scan(start=-180.0, step=1.0, beams=360, stamp=0.0, *, yaw=0.0, hand=1, x=0.0, y=0.0):
+    """The box, seen by a lidar turned by `yaw` degrees, and upside down if `hand` is -1."""
+    bearings = np.radians(yaw + hand * (start + step * np.arange(beams)))
+    ranges = box_ranges(bearings, x, y)
+    return Scan(stamp, math.radians(start), math.radians(step), 0.05, 12.0, ranges, "laser")
+
+
+def link(parent, child, yaw=0.0, upside_down=False, x=0.0, y=0.0):
+    cos, sin = math.cos(math.radians(yaw) / 2), math.sin(math.radians(yaw) / 2)
+    rotation = (cos, sin, 0.0, 0.0) if upside_down else (0.0, 0.0, sin, cos)
+    return StaticTransform(parent, child, (x, y, 0.1), rotation)
+
+
+def rows_of(output):
+    return list(csv.DictReader(io.StringIO(output.out)))
+
+
+def write_topics(path, messages, storage=MCAP, compression=None, extra=None):
+    writer, connections = rosbag2.Writer(path, version=8, storage_plugin=storage), {}
+    if compression:
+        writer.set_compression(compression, rosbag2.CompressionFormat.ZSTD)
+    with writer:
+        for topic, time, event in messages:
+            message = to_message(event)
+            kind, types = message.__msgtype__, ros2_types()
+            if topic not in connections:
+                connections[topic] = writer.add_connection(topic, kind, typestore=types)
+            writer.write(connections[topic], round(time * 1e9), types.serialize_cdr(message, kind))
+        if extra:
+            extra(writer)
+    return path

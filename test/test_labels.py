@@ -1,0 +1,87 @@
+"""The three ways of labelling, and labels.csv as people save it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.recordings.label_file import LabelFile
+
+SPANS = [(0, 12.5, "room"), (12.5, 14, "doorway"), (20, 75, "corridor")]
+CLEAN = "start,end,label\n0,12.5,room\n12.5,14,doorway\n20,75,corridor\n"
+
+
+def spans(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "labels.csv").write_bytes(text.encode(encoding))
+    return [span[:3] for span in LabelFile(tmp_path / "labels.csv", 100).spans]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        CLEAN.upper().replace(",", " , "),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        "Tuesday, second floor,\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.partition("\n")[2].rstrip(),
+        CLEAN.replace("12.5", '"12,5"'),
+        "start,end,label\n0:00,0:12.5,room\n00:12.5,0:14,doorway\n0:20,0:01:15,corridor\n",
+        "Label,Start (s),End (s),Note\ncorridor,20,75,long\nroom,0,12.5,\ndoorway,12.5,14,\n",
+    ],
+)
+def test_every_way_of_saving_gives_the_same_spans(tmp_path, text):
+    assert spans(tmp_path, text) == SPANS
+
+
+@pytest.mark.parametrize(
+    "row, cause",
+    [
+        ("70,80,room", "overlaps line 4"),
+        ("90,80,room", "reversed"),
+        ("200,300,room", "outside the bag"),
+        ("-5,-1,room", "outside the bag"),
+        ("80,soon,room", "'soon' is not a time"),
+        ("1:20,1:75,room", "60 seconds"),
+        ("80,90", "expected start, end and label"),
+        ("80,5,90,5,room", "decimal commas"),
+    ],
+)
+def test_a_bad_span_is_reported_with_its_line(tmp_path, row, cause):
+    with pytest.raises(InputError, match=f"line 5: .*{cause}"):
+        spans(tmp_path, CLEAN + row)
+
+
+def test_other_encodings_are_named(tmp_path):
+    with pytest.raises(InputError, match="UTF-8"):
+        spans(tmp_path, CLEAN, "utf-16")
+
+
+def test_a_span_holds_its_start_and_not_its_end():
+    labels = LabelFile(Path(__file__).parent / "stored" / "labels.csv", 100)
+    names = [labels.label_at(time) for time in (0, 12.5, 14, 74.9, 75)]
+    assert names == ["room", "doorway", "unknown", "corridor", "unknown"]
+
+
+def test_the_argument_beats_the_file_which_beats_the_topic(scene_elm, bag, tmp_path):
+    def classes(argument):
+        return set(json.loads(scene_elm("info", argument, "--json").out)["labels"])
+
+    copy = shutil.copytree(bag, tmp_path / "copy")
+    assert classes(copy) == {"room", "doorway", "corridor"}
+    (copy / "labels.csv").write_text("start,end,label\n0,10,Hall\n")
+    assert classes(copy) == classes(copy / "drive.mcap") == {"hall", "unknown"}
+    assert classes(f"lift={copy}") == {"lift"}
+
+
+def test_a_rare_class_and_a_long_span_draw_warnings(scene_elm, bag, tmp_path):
+    copy = shutil.copytree(bag, tmp_path / "copy")
+    (copy / "labels.csv").write_text("0,40,room\n40,41,rooom\n41,9000,corridor\n")
+    warnings = scene_elm("train", copy, "-o", tmp_path / "m.npz", "--neurons", 20).err
+    assert "'rooom' has only 5 scans" in warnings and "line 3: the span ends at 9000" in warnings

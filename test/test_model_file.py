@@ -1,0 +1,114 @@
+import json
+import signal
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scenes import box_ranges, rows_of
+
+from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.learn.model_file import load_model, save_model
+from lidar_scene_elm.learn.scan_converter import ScanConverter
+from lidar_scene_elm.limits import MAX_CLASSES, MAX_NEURONS, MAX_UNPACKED_BYTES
+from lidar_scene_elm.scan.ring import BEARINGS
+
+STORED = Path(__file__).parent / "stored"
+
+
+def altered(model, path, meta=None, arrays=None):
+    with np.load(model) as archive:
+        members = dict(archive)
+    members["meta"] = np.array(json.dumps(json.loads(str(members["meta"])) | (meta or {})))
+    np.savez(path, **(members | (arrays or {})))
+    return path
+
+
+@pytest.mark.parametrize("name", ["default_v1", "classic_v1"])
+def test_a_released_model_still_gives_its_answers(scene_elm, name):
+    """The files in stored/ stand for users' files. Add to them, and never rewrite them."""
+    rows = rows_of(scene_elm("classify", STORED / "drive.mcap", "--model", STORED / f"{name}.npz"))
+    expected = json.loads((STORED / f"{name}.json").read_text())
+    assert [row["label"] for row in rows] == expected["labels"]
+    confidences = [float(row["confidence"]) for row in rows]
+    assert np.median(np.abs(np.subtract(confidences, expected["confidences"]))) < 0.002
+
+
+def test_a_released_converter_still_converts():
+    ring = box_ranges(BEARINGS)
+    converted = ScanConverter.load(STORED / "converter_v1.npz")(ring)
+    assert np.median(converted / ring) == pytest.approx(1 / 1.1, abs=0.01)
+
+
+def test_saving_again_changes_nothing(model, tmp_path):
+    first = load_model(model)
+    save_model(first, tmp_path / "copy")
+    second = load_model(tmp_path / "copy")
+    assert (second.classes, second.trained_on) == (first.classes, first.trained_on)
+    for name, head in first.heads.items():
+        rows = head.rehearsal.rows
+        assert np.array_equal(first.logits_from(name, rows), second.logits_from(name, rows))
+        np.testing.assert_allclose(second.heads[name].rehearsal.rows, rows, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "meta, arrays, cause",
+    [
+        ({"format_version": 99}, {}, "newer"),
+        ({"format": "other"}, {}, "not a lidar_scene_elm model"),
+        ({"feature_settings": {}}, {}, "features that this release lacks"),
+        ({"classes": [str(n) for n in range(MAX_CLASSES + 1)]}, {}, "limit"),
+        ({"heads": 3}, {}, "damaged"),
+        ({}, {"front.biases": np.full(300, np.nan)}, "not finite"),
+        ({}, {"front.biases": np.full(300, 1e30)}, "absurdly large"),
+        ({}, {"front.biases": np.zeros(MAX_NEURONS + 1)}, f"limit is {MAX_NEURONS}"),
+        ({}, {"front.output_weights": np.zeros((2, 2))}, "shape"),
+    ],
+)
+def test_a_bad_model_is_refused_by_name(model, tmp_path, meta, arrays, cause):
+    with pytest.raises(InputError, match=f"bad.npz: .*{cause}"):
+        load_model(altered(model, tmp_path / "bad.npz", meta, arrays))
+
+
+def test_missing_truncated_and_foreign_files(refusal, model, bag, tmp_path):
+    (tmp_path / "cut.npz").write_bytes(model.read_bytes()[:5000])
+    np.savez(tmp_path / "foreign.npz", weights=np.ones(3))
+    for name, cause in [("no", "No such file"), ("cut", "damaged"), ("foreign", "not a lidar")]:
+        line = refusal("classify", bag, "--model", tmp_path / f"{name}.npz")
+        assert f"{name}.npz" in line and cause in line
+
+
+def test_nothing_is_unpickled(model, tmp_path):
+    class LeavesATrace:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "trace",)
+
+    arrays = {"front.biases": np.array([LeavesATrace()])}
+    with pytest.raises(InputError, match="damaged"):
+        load_model(altered(model, tmp_path / "pickled.npz", arrays=arrays))
+    assert not (tmp_path / "trace").exists()
+
+
+def test_a_huge_model_is_refused_before_it_is_unpacked(tmp_path):
+    path = tmp_path / "huge.npz"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("meta.npy", bytes(MAX_UNPACKED_BYTES + 2**20))
+    with pytest.raises(InputError, match="the limit is 256 MiB"):
+        load_model(path)
+
+
+def test_a_kill_while_saving_leaves_the_old_model(model, tmp_path):
+    path = tmp_path / "model.npz"
+    path.write_bytes(model.read_bytes())
+    # The size limit has the kernel kill the process in the middle of its write.
+    program = (
+        "import resource, signal, sys; from lidar_scene_elm.learn.model_file import *;"
+        "signal.signal(signal.SIGXFSZ, signal.SIG_DFL);"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0));"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6));"
+        "save_model(load_model(), sys.argv[1])"
+    )
+    assert subprocess.run([sys.executable, "-c", program, path]).returncode == -signal.SIGXFSZ
+    assert path.read_bytes() == model.read_bytes()

@@ -1,0 +1,72 @@
+import math
+
+import numpy as np
+import pytest
+from scenes import labels_of, scans_of, tour
+
+from lidar_scene_elm.learn.model_file import SHIPPED_MODEL, load_model
+from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.recordings.recording import Recording
+from lidar_scene_elm.scan.features import geometric_features
+from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
+from lidar_scene_elm.training.observing import classified
+
+ODD = [0.0, -1.0, 1e-30, 1e30, -1e30, 3e38, math.inf, -math.inf, math.nan]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_header_or_range_breaks_the_pipeline(seed):
+    rng, pipeline, usable = np.random.default_rng(seed), Pipeline(), 0
+
+    def maybe_odd(value):
+        return float(rng.choice(ODD) if rng.random() < 0.08 else value)
+
+    for step in range(500):
+        beams = int(rng.choice([0, 1, 2, 37, 181, 360, 1081]))
+        ranges = rng.uniform(0, rng.choice([0.1, 4, 100]), beams)
+        ranges = np.full(beams, rng.uniform(0, 12)) if rng.random() < 0.1 else ranges
+        ranges = np.where(rng.random(beams) < rng.random() ** 2, rng.choice(ODD, beams), ranges)
+        increment = rng.choice([-1, 1]) * rng.uniform(2, 8) / max(beams, 1)
+        header = map(maybe_odd, (step / 10, rng.uniform(-7, 7), increment, 0.05, 30))
+        pipeline.add(Odometry(*map(maybe_odd, (step / 10, step / 30, 0, step / 20))))
+        if rng.random() < 0.03:
+            shift, turn = (tuple(map(maybe_odd, each)) for each in ((0.1, 0, 0), (0, 0, 0.6, 0.8)))
+            pipeline.add(StaticTransform("base_link", "", shift, turn))
+        result = pipeline.process(Scan(*header, ranges.astype(np.float32)))
+        assert result.label in (*pipeline.model.classes, "unknown")
+        assert 0 <= result.confidence <= 1 and sum(result.probabilities) == pytest.approx(1)
+        assert np.isfinite(result.observation.ring).all()
+        usable += not result.observation.problem
+    assert usable > 100
+
+
+def test_batches_give_the_labels_of_single_scans():
+    entries = tour(5, 80)
+    batched = [result.label for _, result in classified(Recording("", 0, entries), Pipeline())]
+    assert batched == labels_of(entry.event for entry in entries)
+
+
+def test_stamps_that_stay_zero_still_give_labels():
+    entries = tour(5, 30, field_of_view=360.0)
+    frozen = labels_of(scan._replace(stamp=0.0) for scan in scans_of(entries))
+    assert np.mean(np.array(frozen) == labels_of(scans_of(entries))) > 0.9
+
+
+def test_a_looping_bag_gives_the_same_labels_again():
+    events, pipeline = [entry.event for entry in tour(5, 30, field_of_view=180.0)], Pipeline()
+    assert labels_of(events, pipeline) == labels_of(events, pipeline)
+
+
+def test_features_ignore_turning_and_mirroring():
+    observer = Pipeline().observer
+    rings = np.array([observer.observe(s).ring for s in scans_of(tour(5, 30, field_of_view=360.0))])
+    model, original = load_model(), geometric_features(rings)
+    for moved in (np.roll(rings, 90, axis=1), rings[:, ::-1].copy()):
+        answers = [model.logits_from("surround", f) for f in (original, geometric_features(moved))]
+        assert np.mean(answers[0].argmax(axis=1) == answers[1].argmax(axis=1)) > 0.93
+
+
+def test_the_shipped_model_is_small_and_simulated():
+    assert SHIPPED_MODEL.stat().st_size <= 5_000_000
+    (step,) = load_model().trained_on
+    assert step["recordings"][0].endswith("simulated buildings")

@@ -1,0 +1,66 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from lidar_scene_elm.labels import SCENE_CLASSES
+from lidar_scene_elm.learn.metrics import Answer, score
+from lidar_scene_elm.learn.smoothing import Smoother, SmoothingSettings
+
+ROOM, DOOR, CORRIDOR = 5 * np.eye(3)
+
+
+def changes(rate, *spans, **settings):
+    """Each new label, with the time at which it comes."""
+    smoother, labels = Smoother(SCENE_CLASSES, SmoothingSettings(**settings)), []
+    for logits, seconds in spans:
+        for _ in range(round(seconds * rate)):
+            labels.append(smoother.decide(logits.tolist(), 1 / rate).label)
+    runs = itertools.groupby(enumerate(labels), lambda pair: pair[1])
+    return [(label, next(run)[0] / rate) for label, run in runs]
+
+
+@pytest.mark.parametrize("rate", [5, 10, 40])
+def test_a_doorway_comes_at_once_and_the_next_place_too(rate):
+    found = changes(rate, (CORRIDOR, 10), (DOOR, 1), (ROOM, 5))
+    assert [label for label, _ in found] == ["corridor", "doorway", "room"]
+    assert [time for _, time in found] == pytest.approx([0, 10, 11], abs=0.21)
+
+
+@pytest.mark.parametrize("rate", [5, 40])
+def test_flicker_between_places_is_stopped(rate):
+    assert changes(rate, (ROOM, 5), (CORRIDOR, 0.6), (ROOM, 2)) == [("room", 0)]
+
+
+def test_a_lasting_change_takes_as_long_at_any_rate():
+    slow, fast = (changes(rate, (ROOM, 20), (CORRIDOR, 10))[1][1] for rate in (5, 40))
+    assert slow == pytest.approx(fast, abs=0.21) and 20.5 < slow < 24
+
+
+def test_smoothing_can_be_turned_off():
+    assert len(changes(10, (ROOM, 1), (CORRIDOR, 0.1), (ROOM, 1), smoothing_seconds=0)) == 3
+
+
+def test_low_confidence_is_unknown():
+    assert changes(10, (np.array([1.0, 0, 0.9]), 1), min_confidence=0.6) == [("unknown", 0)]
+
+
+def test_a_break_in_time_forgets():
+    smoother = Smoother(SCENE_CLASSES)
+    for _ in range(50):
+        smoother.decide(ROOM.tolist(), 0.1)
+    assert smoother.decide(CORRIDOR.tolist(), math.inf).label == "corridor"
+
+
+def test_scores_on_a_worked_example():
+    names = {"r": "room", "d": "doorway", "c": "corridor", "?": "unknown"}
+    truths, labels = "rrrrddcccd?r", "rdrrrdcc?cdr"
+    pairs = zip(truths, labels, strict=True)
+    scores = score([[Answer(names[truth], names[label], 0.9) for truth, label in pairs]])
+    assert scores.confusion.tolist() == [[4, 1, 0, 0], [1, 1, 1, 0], [0, 0, 2, 1]]
+    assert scores.accuracy == pytest.approx(7 / 11)
+    assert scores.balanced_accuracy == pytest.approx((4 / 5 + 1 / 3 + 2 / 3) / 3)
+    assert (scores.doors, scores.doors_found, scores.false_doors) == (2, 1, 1)
+    assert (scores.label_changes, scores.true_changes) == (7, 4)
+    assert scores.calibration_error == pytest.approx(0.9 - 7 / 11)

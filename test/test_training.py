@@ -1,0 +1,107 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from scenes import box_scan, rows_of, tour
+
+from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.recordings.recording import Entry
+from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.scan.messages import Odometry
+from lidar_scene_elm.training.holdout import GUARD_SECONDS, hold_out
+
+SMALL = ("--neurons", 100)
+
+
+@pytest.fixture
+def scores(scene_elm):
+    return lambda *arguments: json.loads(scene_elm("evaluate", *arguments, "--json").out)
+
+
+def write_lift(path, seed):
+    rng = np.random.default_rng(seed)
+    scans = (box_scan(stamp=n / 5, yaw=3 * n, x=rng.uniform(0, 1)) for n in range(200))
+    write_bag(path, (Entry(s.stamp, s._replace(ranges=s.ranges * 0.4)) for s in scans))
+    return f"lift={path}"
+
+
+def test_models_work_in_a_building_that_they_never_saw(scores, model, other_bag):
+    for found in (scores(other_bag), scores(other_bag, "--model", model)):
+        assert found["accuracy"] > 0.75 and found["balanced_accuracy"] > 0.7
+
+
+def test_training_and_evaluation_print_recall_and_confusion(scene_elm, bag, tmp_path):
+    trained = scene_elm("train", bag, "-o", tmp_path / "m.npz", *SMALL).out
+    assert "Held-out stretches" in trained
+    for text in (trained, scene_elm("evaluate", bag).out):
+        for word in ("recall: doorway", "Confusion matrix", "false doors", "calibration error"):
+            assert word in text
+
+
+def test_classify_prints_what_evaluate_scores(scene_elm, scores, bag):
+    rows = rows_of(scene_elm("classify", bag))
+    truths = [entry.label for entry in tour(5, 80) if entry.label != "unknown"]
+    assert list(rows[0]) == ["time", "label", "confidence"]
+    right = [row["label"] == truth for row, truth in zip(rows, truths, strict=True)]
+    assert np.mean(right) == pytest.approx(scores(bag)["accuracy"])
+
+
+def test_training_is_repeatable(scene_elm, model, bag, tmp_path):
+    scene_elm("train", bag, "-o", tmp_path / "again.npz", "--neurons", 300)
+    first, again = (load_model(each).heads["front"] for each in (model, tmp_path / "again.npz"))
+    assert np.array_equal(first.output_weights, again.output_weights)
+
+
+def test_held_out_scans_have_no_neighbour_in_training():
+    labels, times = np.random.default_rng(0).integers(3, size=40).repeat(50), np.arange(2000) / 10
+    training, held_out = hold_out(labels, np.zeros(2000, int), times)
+    assert set(labels[training]) == set(labels[held_out]) == {0, 1, 2}
+    assert np.abs(times[training][:, None] - times[held_out]).min() > GUARD_SECONDS
+
+
+def test_own_classes_need_no_simulated_scans(scene_elm, scores, bag, tmp_path):
+    lift, path = write_lift(tmp_path / "lift", 0), tmp_path / "m.npz"
+    assert "no simulated" in scene_elm("train", lift, f"floor={bag}", "-o", path, *SMALL).err
+    assert load_model(path).classes == ("floor", "lift")
+    assert scores(write_lift(tmp_path / "again", 1), "--model", path)["accuracy"] > 0.95
+
+
+def test_a_model_trained_without_odometry_runs_with_it(scene_elm, scores, bag, other_bag, tmp_path):
+    scene_elm("train", bag, "-o", tmp_path / "m.npz", "--odom-topic", "none", "--neurons", 300)
+    assert scores(other_bag, "--model", tmp_path / "m.npz")["accuracy"] > 0.7
+
+
+def test_adapting_adds_a_class_and_keeps_the_others(scene_elm, scores, other_bag, tmp_path):
+    path, lift = tmp_path / "m.npz", write_lift(tmp_path / "lift", 0)
+    printed = scene_elm("train", lift, "--from", "shipped", "-o", path).out
+    assert "before" in printed and "after" in printed
+    assert load_model(path).classes == ("room", "doorway", "corridor", "lift")
+    assert scores(write_lift(tmp_path / "again", 1), "--model", path)["accuracy"] > 0.95
+    assert scores(other_bag, "--model", path)["accuracy"] > scores(other_bag)["accuracy"] - 0.03
+
+
+def test_adapting_twice_in_place_keeps_the_first_lesson(scene_elm, scores, model, bag, tmp_path):
+    path, lift = shutil.copy(model, tmp_path), write_lift(tmp_path / "lift", 0)
+    scene_elm("train", lift, "--from", path, "-o", path)
+    scene_elm("train", bag, "--from", path, "-o", path)
+    assert scores(lift, "--model", path)["accuracy"] > 0.95
+    assert len(json.loads(scene_elm("info", path, "--json").out)["trained_on"]) == 3
+
+
+def test_bad_training_input_leaves_the_model_whole(refusal, model, bag, tmp_path):
+    path, unlabelled = shutil.copy(model, tmp_path / "m.npz"), tmp_path / "unlabelled"
+    write_bag(unlabelled, [Entry(0, Odometry(0, 0, 0, 0)), Entry(0, box_scan())])
+    assert "no such file" in refusal("train", bag, tmp_path / "missing", "-o", path)
+    assert "no usable scan has a label" in refusal("train", unlabelled, "-o", path)
+    assert "two or more" in refusal("train", f"room={bag}", "-o", path)
+    assert "neurons must be" in refusal("train", bag, "-o", path, "--neurons", 10**6)
+    assert "keeps its own" in refusal("train", bag, "-o", path, "--from", path, *SMALL)
+    assert "cannot write" in refusal("train", bag, "-o", tmp_path / "no" / "m.npz")
+    assert "cannot write" in refusal("train", bag, "-o", bag / "drive.mcap")
+    assert path.read_bytes() == model.read_bytes()
+
+
+def test_the_shipped_model_can_be_rebuilt(scene_elm, scores, other_bag, tmp_path):
+    scene_elm("rebuild", "--buildings", 8, "-o", tmp_path / "m.npz")
+    assert scores(other_bag, "--model", tmp_path / "m.npz")["accuracy"] > 0.6
