@@ -6,7 +6,7 @@
     model_path: ""              # empty: the shipped model
     # min_confidence: 0.35      # if no class is this probable, the label is unknown
     # smoothing_seconds: 2.0    # how long evidence for a place lasts; 0 turns smoothing off
-    # doorway_seconds: 0.15     # how long evidence for a doorway lasts
+    # doorway_seconds: 0.1      # how long evidence for a doorway lasts
     # hysteresis: 0.25          # the lead in probability that takes over the label
     # scan_timeout: 2.0         # seconds without a scan before the label is unknown
 

@@ -65,3 +65,11 @@ def refusal(capsys):
         return lines[-1]
 
     return run
+
+
+@pytest.fixture(scope="session")
+def ros():
+    from lidar_scene_elm.nodes.runtime import ros_started
+
+    with ros_started([]):
+        yield

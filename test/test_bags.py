@@ -52,9 +52,7 @@ def test_storage_and_compression_do_not_matter(classify, plain, tmp_path, storag
 def test_an_empty_storage_id_and_an_odd_name(classify, plain, tmp_path, storage):
     bag = write_topics(tmp_path / "bag", drive(), storage).rename(tmp_path / "run #1 = 50% ü?")
     text = (bag / "metadata.yaml").read_text()
-    (bag / "metadata.yaml").write_text(
-        text.replace("storage_identifier: ", "storage_identifier: #")
-    )
+    (bag / "metadata.yaml").write_text(text.replace("_identifier: ", "_identifier: '' #"))
     assert classify(bag) == classify(bag / "metadata.yaml") == plain
 
 

@@ -15,7 +15,7 @@ from lidar_scene_elm.learn.metrics import Answer, Scores, score
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
-from lidar_scene_elm.recordings.recording import SourceSettings, open_recording
+from lidar_scene_elm.recordings.recording import Recording, SourceSettings, open_recording
 from lidar_scene_elm.training.observing import classified
 
 _BREAK_SECONDS = 5.0
@@ -62,6 +62,12 @@ class Evaluation:
         if answer.truth not in (UNKNOWN, answer.label):
             self._keep(Mistake(track.name, time, answer, ring.copy()))
 
+    def add_recording(self, recording: Recording, pipeline: Pipeline) -> None:
+        self.start(recording.name)
+        for seen, result in classified(recording, pipeline):
+            answer = Answer(seen.truth, result.label, result.confidence)
+            self.add(seen.time, answer, seen.observation.position, seen.observation.ring)
+
     def truths(self) -> set[str]:
         return {answer.truth for track in self.tracks for answer in track.answers} - {UNKNOWN}
 
@@ -96,10 +102,7 @@ def evaluate(
     evaluation = Evaluation(model.classes)
     for argument in arguments:
         with open_recording(argument, source) as recording:
-            evaluation.start(recording.name)
-            for seen, result in classified(recording, Pipeline(model, lidar, smoothing)):
-                answer = Answer(seen.truth, result.label, result.confidence)
-                evaluation.add(seen.time, answer, seen.observation.position, seen.observation.ring)
+            evaluation.add_recording(recording, Pipeline(model, lidar, smoothing))
     for name in sorted(evaluation.truths() - set(model.classes))[:5]:
         _log.warning("the model has no class %r, so those scans count as wrong", name)
     return evaluation

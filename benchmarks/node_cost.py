@@ -1,0 +1,79 @@
+"""What a running node costs, measured from outside it."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from lidar_scene_elm.nodes.player import Player
+from lidar_scene_elm.nodes.process import node_command, running
+from lidar_scene_elm.recordings.writer import serialised
+from lidar_scene_elm.scan.messages import Odometry, Scan
+
+COMMANDS = {
+    "classifier": node_command("scene_classifier", {}),
+    "constant": [sys.executable, str(Path(__file__).with_name("constant_node.py")), "--ros-args"],
+}
+
+
+class Subject:
+    def __init__(self, player: Player, pid: int, seconds_to_first_label: float) -> None:
+        self.player, self._process = player, Path("/proc", str(pid))
+        self.seconds_to_first_label = seconds_to_first_label
+
+    def latency(self, scan: bytes) -> float:
+        player, answered, started = self.player, len(self.player.labels), time.perf_counter()
+        player.scans.publish(scan)
+        player.wait_until(lambda: len(player.labels) > answered, "a label")
+        return time.perf_counter() - started
+
+    def cpu_seconds(self) -> float:
+        threads = self._process.glob("task/*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+    def resident_megabytes(self) -> float:
+        return int(re.findall(r"VmRSS:\s*(\d+)", (self._process / "status").read_text())[0]) / 1024
+
+    def sustains(self, rate: float, drive: Sequence[tuple[bytes, bytes]]) -> bool:
+        """Whether 99% of the scans are answered, with a pose before each."""
+        player, started = self.player, time.perf_counter()
+        answered, sent = len(player.labels), drive[: round(2 * rate)]
+        for number, (pose, scan) in enumerate(sent):
+            time.sleep(max(started + number / rate - time.perf_counter(), 0))
+            player.odometry.publish(pose)
+            player.scans.publish(scan)
+        on_time = time.perf_counter() - started < 1.05 * len(sent) / rate
+        player.pause(1.5)
+        return on_time and len(player.labels) - answered >= 0.99 * len(sent)
+
+
+@contextmanager
+def started(name: str, scan: Scan) -> Iterator[Subject]:
+    player, command = Player(name), [*COMMANDS[name], "-r", f"__ns:=/{name}"]
+    launched = time.perf_counter()
+    with running(command, stderr=subprocess.DEVNULL) as process:
+
+        def answered() -> bool:
+            player.send(scan)
+            return bool(player.labels)
+
+        player.wait_until(answered, "the first label")
+        subject = Subject(player, process.pid, time.perf_counter() - launched)
+        player.connect(confidences=False)
+        yield subject
+
+
+def as_messages(events: Sequence[object]) -> list[tuple[bytes, bytes]]:
+    """Each scan, with the pose that came before it."""
+    pairs, pose = [], None
+    for event in events:
+        if isinstance(event, Odometry):
+            pose = serialised(event)
+        elif isinstance(event, Scan) and pose:
+            pairs.append((pose, serialised(event)))
+    return pairs

@@ -1,0 +1,144 @@
+"""Every speed figure, as a ratio to something measured beside it in the same run."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import subprocess
+import sys
+import time
+import timeit
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import hpelm
+import numpy as np
+from common import entries_of, print_machine, print_table
+from node_cost import Subject, as_messages, started
+
+from lidar_scene_elm.learn.elm import ELMClassifier
+from lidar_scene_elm.nodes.loopback import stay_on_loopback
+from lidar_scene_elm.nodes.runtime import ros_started
+from lidar_scene_elm.recordings.recording import Entry
+from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.scan.messages import Scan, StaticTransform
+
+Row = list[str]
+
+LIVE_SCANS, LIVE_RATE = 1200, 20
+ROWS, INPUTS, NEURONS = 50_000, 181, 2000
+PEAK_MEMORY = (
+    "import re, sys; from lidar_scene_elm.cli.main import main; assert not main(sys.argv[1:]);"
+    r"print(re.findall(r'VmHWM:\s*(\d+)', open('/proc/self/status').read())[0])"
+)
+
+
+def row(what: str, ours: float, theirs: float, unit: str, target: str = "") -> Row:
+    ratio = f"{theirs / ours:.2f}× faster" if "faster" in target else f"{ours / theirs:.2f}×"
+    return [what, f"{ours:.3g} {unit}", f"{theirs:.3g} {unit}", ratio, target]
+
+
+def live_rows(entries: list[Entry]) -> Iterator[Row]:
+    events = [entry.event for entry in entries]
+    drive, first = as_messages(events), next(e for e in events if isinstance(e, Scan))
+    with ros_started([]), started("classifier", first) as ours, started("constant", first) as floor:
+        nodes = (ours, floor)
+        before, latencies = [node.cpu_seconds() for node in nodes], []
+        for pose, scan in drive[:LIVE_SCANS]:
+            for node in nodes:  # in turns, so that both meet the same noise
+                node.player.odometry.publish(pose)
+                time.sleep(0.25 / LIVE_RATE)
+                latencies.append(1000 * node.latency(scan))
+                time.sleep(0.25 / LIVE_RATE)
+        cpu = [
+            1000 * (n.cpu_seconds() - b) / LIVE_SCANS for n, b in zip(nodes, before, strict=True)
+        ]
+        median, worst = np.percentile(np.reshape(latencies, (-1, 2)), [50, 99], axis=0)
+        memory = [node.resident_megabytes() for node in nodes]
+        yield row("Live: median latency", median[0], median[1], "ms", "at most 2×")
+        yield row("Live: p99 latency", worst[0], worst[1], "ms")
+        yield row("Live: CPU time per scan", cpu[0], cpu[1], "ms", "at most 2.5×")
+        yield row("Live: resident memory", memory[0], memory[1], "MB", "at most 1.5×")
+        rates = [highest_rate(node, drive) / 1000 for node in nodes]
+        yield row("Live: highest rate sustained", rates[0], rates[1], "kHz")
+        yield row(
+            "Live: first label", ours.seconds_to_first_label, floor.seconds_to_first_label, "s"
+        )
+
+
+def highest_rate(node: Subject, drive: list[tuple[bytes, bytes]]) -> float:
+    rate = 80.0
+    while any(node.sustains(1.25 * rate, drive) for _ in range(2)):
+        rate *= 1.25
+    return rate
+
+
+def elm_rows() -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    causes = rng.standard_normal((ROWS + 10_000, 12))
+    inputs = causes @ rng.standard_normal((12, INPUTS)) / 12**0.5
+    inputs += rng.normal(0, 0.1, inputs.shape)
+    labels = np.digitize(causes[:, 0] * causes[:, 1] + causes[:, 2], [-0.5, 0.5])
+
+    def fit_ours() -> ELMClassifier:
+        return ELMClassifier(NEURONS, "tanh").fit(inputs[:ROWS], labels[:ROWS])
+
+    def fit_theirs(precision: str) -> hpelm.ELM:
+        elm = hpelm.ELM(INPUTS, 3, norm=1.0, precision=precision)
+        elm.add_neurons(NEURONS, "tanh")
+        with contextlib.redirect_stdout(io.StringIO()):
+            elm.train(inputs[:ROWS], np.eye(3)[labels[:ROWS]], "c")
+        return elm
+
+    results = []
+    for fit in (fit_ours, partial(fit_theirs, "single"), partial(fit_theirs, "double")):
+        seconds, elm = min(timeit.repeat(fit, number=1, repeat=3)), fit()
+        answer = min(timeit.repeat(partial(elm.predict, inputs[:1]), number=200, repeat=10)) / 200
+        said = elm.predict(inputs[ROWS:])
+        accuracy = np.mean((said.argmax(axis=1) if said.ndim == 2 else said) == labels[ROWS:])
+        results.append((seconds, 1e6 * answer, 100 * accuracy))
+    ours, peer = results[0], min(results[1:])
+    yield row("ELM: fit", ours[0], peer[0], "s", "at least 2.5× faster")
+    yield row("ELM: test accuracy of that fit", ours[2], peer[2], "%", "no lower")
+    fastest = min(result[1] for result in results[1:])
+    yield row("ELM: answer for one sample", ours[1], fastest, "µs", "at least 2× faster")
+
+
+def repeated(entries: list[Entry], times: int) -> Iterator[Entry]:
+    for shift in np.arange(times) * (entries[-1].time + 1):
+        for moment, event, label in entries:
+            if not isinstance(event, StaticTransform):
+                event = event._replace(stamp=event.stamp + shift)
+            yield Entry(moment + shift, event, label)
+
+
+def cost_of(*arguments: object) -> tuple[float, float]:
+    command, start = [sys.executable, "-c", PEAK_MEMORY, *map(str, arguments)], time.perf_counter()
+    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return time.perf_counter() - start, int(printed.split()[-1]) / 1024
+
+
+def scaling_rows(entries: list[Entry]) -> Iterator[Row]:
+    with TemporaryDirectory() as scratch:
+        bags = {times: Path(scratch, f"times_{times}") for times in (10, 1)}
+        for times, path in bags.items():
+            write_bag(path, repeated(entries, times))
+        for name, options in (("train", ["-o", Path(scratch, "model.npz")]), ("classify", [])):
+            long, short = (cost_of(name, path, *options) for path in bags.values())
+            yield row(f"`{name}`, 10× the bag: time", long[0], short[0], "s", "at most 11×")
+            yield row(f"`{name}`, 10× the bag: memory", long[1], short[1], "MB", "at most 1.3×")
+
+
+def main() -> None:
+    stay_on_loopback()
+    print_machine()
+    entries = entries_of("fr079_east")
+    parts = {"live": live_rows(entries), "elm": elm_rows(), "bags": scaling_rows(entries)}
+    rows = (each for name in sys.argv[1:] or parts for each in parts[name])
+    print_table(["What", "Measured", "Beside it", "Ratio", "Target"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""The real nodes as processes, and a player that talks to them over DDS."""
+
+import itertools
+import os
+import tempfile
+from contextlib import contextmanager
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+
+from lidar_scene_elm.nodes.player import Player
+from lidar_scene_elm.nodes.process import node_command, running
+from lidar_scene_elm.scan.messages import Odometry, Scan
+
+_numbers = itertools.count()
+
+
+class Robot(Player):
+    """A player in a namespace of its own."""
+
+    def __init__(self, qos=10):
+        super().__init__(f"robot_{os.getpid()}_{next(_numbers)}", qos)
+
+    def listen(self, kind, topic, qos=1000):
+        messages = []
+        subscription = self.create_subscription(kind, topic, messages.append, qos)
+        self.wait_until(lambda: self.count_publishers(subscription.topic_name), topic)
+        self.pause(0.3)
+        return messages
+
+    def replay(self, entries):
+        answers = []
+        for _, event, _ in entries:
+            if isinstance(event, Scan):
+                answers.append(self.ask(event))
+            elif isinstance(event, Odometry):
+                self.send(event)
+        return answers
+
+    def diagnostics(self, level, meanwhile=lambda: None):
+        """Wait for a status of that level, and return its message and values."""
+        statuses, prefix = [], self.get_namespace().lstrip("/") + "/"
+
+        def keep(array):
+            statuses.extend(s for s in array.status if s.name.startswith(prefix))
+
+        subscription = self.create_subscription(DiagnosticArray, "/diagnostics", keep, 10)
+        self.wait_until(
+            lambda: (meanwhile(), statuses and statuses[-1].level == level)[1], "status"
+        )
+        self.destroy_subscription(subscription)
+        return statuses[-1].message, {pair.key: pair.value for pair in statuses[-1].values}
+
+    def call(self, kind, service, request, meanwhile=lambda: None):
+        client = self.create_client(kind, f"scene_classifier/{service}")
+        self.wait_until(client.service_is_ready, service)
+        self.pause(0.3)
+        future = client.call_async(request)
+        self.wait_until(lambda: (meanwhile(), future.done())[1], service)
+        return future.result()
+
+    def set(self, name, value, meanwhile=lambda: None):
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
+        return self.call(SetParameters, "set_parameters", request, meanwhile).results[0]
+
+
+@contextmanager
+def classifier(qos=10, **parameters):
+    """Yield a connected robot. Its classifier must survive the block, and then end quietly."""
+    robot, parameters = Robot(qos), {"scan_timeout": 600, **parameters}
+    command = node_command("scene_classifier", parameters, ["-r", f"__ns:={robot.get_namespace()}"])
+    with tempfile.TemporaryFile("a+") as log:
+        try:
+            with running(command, stderr=log) as robot.process:
+                robot.connect()
+                yield robot
+        finally:
+            robot.destroy_node()
+            log.seek(0)
+            robot.log = log.read()
+            print(robot.log)
+    assert robot.process.returncode == 0 and "Traceback" not in robot.log

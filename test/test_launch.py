@@ -1,0 +1,53 @@
+"""The launch files under the real launch_ros, from an installed package."""
+
+import os
+import shutil
+import signal
+import subprocess
+from importlib.util import find_spec
+
+import pytest
+from live import Robot
+from scenes import box_scan
+
+from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.nodes.process import running
+
+LAUNCH = ["ros2", "launch", "lidar_scene_elm"]
+
+
+@pytest.fixture(autouse=True)
+def installed():
+    if not (find_spec("launch_ros") and shutil.which("ros2")):
+        pytest.skip("launch_ros and ros2launch are not installed")
+    from ament_index_python import get_packages_with_prefixes
+
+    if not os.environ.get("AMENT_PREFIX_PATH") or LAUNCH[2] not in get_packages_with_prefixes():
+        pytest.skip("the package is not in a sourced colcon workspace")
+
+
+def test_classify(ros, model, tmp_path):
+    robot, path = Robot(), shutil.copy(model, tmp_path / "my model: 1.npz")
+    space = robot.get_namespace()
+    robot.scans = robot.create_publisher(robot.scans.msg_type, "front/ranges", 10)
+    arguments = [f"namespace:={space}", "scan_topic:=front/ranges", f"model:={path}"]
+    command = [*LAUNCH, "classify.launch.py", "--noninteractive", *arguments]
+    with running(command, stdout=subprocess.PIPE, text=True) as launch:
+        try:
+            robot.connect()
+            assert robot.ask(box_scan())[0] == "room"
+        finally:
+            launch.send_signal(signal.SIGINT)
+            log = launch.communicate(timeout=60)[0]
+    robot.destroy_node()
+    assert "my model: 1.npz" in log and "finished cleanly" in log
+
+
+def test_train(bag, other_bag, tmp_path):
+    (tmp_path / "small.yaml").write_text("scene_trainer: {ros__parameters: {neurons: 50}}")
+    options = [f"model:={tmp_path / 'm.npz'}", f"params_file:={tmp_path / 'small.yaml'}"]
+    command = [*LAUNCH, "train.launch.py", *options]
+    assert subprocess.run([*command, "bags:=missing"], timeout=120).returncode != 0
+    subprocess.run([*command, f"bags:={bag},lift={other_bag}"], timeout=120, check=True)
+    model = load_model(tmp_path / "m.npz")
+    assert "lift" in model.classes and len(model.heads["front"].hidden.biases) == 50
