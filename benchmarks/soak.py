@@ -1,4 +1,4 @@
-"""100,000 scans through the live node, with bad ones and jumps in time. It needs no outside data."""
+"""100,000 scans through the live node, with bad ones and jumps in time. Needs no data."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import itertools
 import math
 import sys
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from common import print_machine, print_table
@@ -30,7 +31,8 @@ def spoiled(scan: Scan, rng: np.random.Generator) -> Scan:
     odd = [0.0, -1.0, 1e30, math.inf, -math.inf, math.nan]
     field = rng.choice(["angle_min", "angle_increment", "range_min", "range_max", "ranges"])
     value = rng.choice(odd + [2.0], rng.integers(2000)) if field == "ranges" else rng.choice(odd)
-    return scan._replace(**{field: value})
+    change: dict[str, Any] = {field: value}
+    return scan._replace(**change)
 
 
 def main() -> None:
@@ -39,7 +41,8 @@ def main() -> None:
     rng, shift, memory = np.random.default_rng(0), 0.0, {}
     steps = list(Tour(random_building(rng), Lidar(), rng, 500))
     with ros_started([]), started("classifier", steps[0].scan) as node:
-        player, reports = node.player, []
+        player = node.player
+        reports: list[DiagnosticArray] = []
         player.create_subscription(DiagnosticArray, "/diagnostics", reports.append, 10)
         player.create_subscription(MarkerArray, "scene/markers", lambda _: None, 1, raw=True)
         player.labels.clear()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -17,6 +18,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 def run(program: str, work: Callable[[], None]) -> int:
     """Do the work, and return the exit status."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
     try:
         work()
         sys.stdout.flush()

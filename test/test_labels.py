@@ -1,7 +1,10 @@
 """The three ways of labelling, and labels.csv as people save it."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,6 +32,7 @@ def spans(tmp_path, text, encoding="utf-8"):
         CLEAN.upper().replace(",", " , "),
         CLEAN.replace("\n", "\n\n,,\n"),
         "Tuesday, second floor,\n\n" + CLEAN,
+        CLEAN + "#80,90,room\n# NOTE: redo\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.partition("\n")[2].rstrip(),
         CLEAN.replace("12.5", '"12,5"'),
@@ -48,6 +52,8 @@ def test_every_way_of_saving_gives_the_same_spans(tmp_path, text):
         ("200,300,room", "outside the bag"),
         ("-5,-1,room", "outside the bag"),
         ("80,soon,room", "'soon' is not a time"),
+        ("#REF!,90,room", "'#REF!' is not a time"),
+        ("#N/A,90,room", "'#N/A' is not a time"),
         ("1:20,1:75,room", "60 seconds"),
         ("80,90", "expected start, end and label"),
         ("80,5,90,5,room", "decimal commas"),
@@ -85,3 +91,10 @@ def test_a_rare_class_and_a_long_span_draw_warnings(scene_elm, bag, tmp_path):
     (copy / "labels.csv").write_text("0,40,room\n40,41,rooom\n41,9000,corridor\n")
     warnings = scene_elm("train", copy, "-o", tmp_path / "m.npz", "--neurons", 20).err
     assert "'rooom' has only 5 scans" in warnings and "line 3: the span ends at 9000" in warnings
+
+
+def test_a_name_that_the_locale_cannot_spell_is_still_printed(bag):
+    command = [sys.executable, "-m", "lidar_scene_elm", "export", f"küche={bag}", "-o", "küche.csv"]
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    printed = subprocess.check_output(command, env=ascii_only, cwd=bag.parent)
+    assert rb"k\xfcche.csv" in printed

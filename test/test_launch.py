@@ -1,10 +1,12 @@
 """The launch files under the real launch_ros, from an installed package."""
 
 import os
+import runpy
 import shutil
 import signal
 import subprocess
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from live import Robot
@@ -31,7 +33,7 @@ def test_classify(ros, model, tmp_path):
     space = robot.get_namespace()
     robot.scans = robot.create_publisher(robot.scans.msg_type, "front/ranges", 10)
     arguments = [f"namespace:={space}", "scan_topic:=front/ranges", f"model:={path}"]
-    command = [*LAUNCH, "classify.launch.py", "--noninteractive", *arguments]
+    command = [*LAUNCH, "classify.launch.py", *arguments, "--noninteractive"]
     with running(command, stdout=subprocess.PIPE, text=True) as launch:
         try:
             robot.connect()
@@ -51,3 +53,21 @@ def test_train(bag, other_bag, tmp_path):
     subprocess.run([*command, f"bags:={bag},lift={other_bag}"], timeout=120, check=True)
     model = load_model(tmp_path / "m.npz")
     assert "lift" in model.classes and len(model.heads["front"].hidden.biases) == 50
+
+
+@pytest.mark.parametrize(("distribution", "flags"), [("humble", []), ("jazzy", ["--topics"])])
+def test_record_names_the_topics_that_training_needs(monkeypatch, distribution, flags):
+    from launch import LaunchContext
+    from launch.utilities import perform_substitutions
+
+    monkeypatch.setenv("ROS_DISTRO", distribution)
+    file = runpy.run_path(Path(__file__).parents[1] / "launch" / "record.launch.py")
+    context = LaunchContext()
+    context.launch_configurations.update(bag="my bag", namespace="one", scan_topic="/lidar")
+    *declarations, start = file["generate_launch_description"]().entities
+    for declaration in declarations:
+        declaration.execute(context)
+    (recorder,) = start.execute(context)
+    words = [perform_substitutions(context, word) for word in recorder.cmd]
+    topics = ["/lidar", "/one/odom", "/tf_static", "/one/scene/truth"]
+    assert words == ["ros2", "bag", "record", "--output", "my bag", *flags, *topics]

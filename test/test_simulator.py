@@ -68,5 +68,12 @@ def test_a_bad_map_is_named(refusal, nav2_map, tmp_path):
     assert "5 x 5 pixels" in refusal(*command)
     (tmp_path / "labels.png").unlink()
     assert "labels.png: No such file" in refusal(*command)
-    nav2_map.write_text("image: map.pgm\n")
-    assert "resolution" in refusal(*command)
+
+
+@pytest.mark.parametrize(
+    "text, missing",
+    [("", "image"), ("image: map.pgm", "resolution"), ("image: a\nresolution:", "resolution")],
+)
+def test_a_missing_map_entry_is_named(refusal, nav2_map, tmp_path, text, missing):
+    nav2_map.write_text(text)
+    assert f"no '{missing}' entry" in refusal("simulate", "--map", nav2_map, "-o", tmp_path / "bag")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from lidar_scene_elm.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_COMMENT = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]))")  # a spreadsheet's #REF! starts none
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -17,7 +19,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
             for number, line in enumerate(file, 1):
                 if "\0" in line:
                     raise UnicodeError
-                if line.strip().strip(',;\t "') and not line.lstrip().startswith(("#", "%")):
+                if line.strip().strip(',;\t "') and not _COMMENT.match(line):
                     yield number, line.rstrip("\n")
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None

@@ -24,7 +24,9 @@ def load_map(path: Path, label_image: Path | None = None) -> Floor:
     """`path` is the map's YAML file, or a folder with a map.yaml."""
     path = path / "map.yaml" if path.is_dir() else path
     try:
-        entries = yaml.safe_load(path.read_bytes())
+        loaded = yaml.safe_load(path.read_bytes())
+        pairs = loaded.items() if isinstance(loaded, dict) else ()
+        entries = {key: value for key, value in pairs if value is not None}
         image, resolution = path.parent / entries["image"], float(entries["resolution"])
         occupied = float(entries.get("occupied_thresh", 0.65))
         free = float(entries.get("free_thresh", 0.196))
