@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lidar_scene_elm.errors import InputError
 
 _SAMPLE_ROWS = 4000
+_SKETCH_SIZE = 64
 
 
 def _sigmoid(sums: np.ndarray) -> np.ndarray:
@@ -34,11 +35,17 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 @dataclass(frozen=True)
 class HiddenLayer:
-    """activation(inputs @ weights + biases), in the precision of its weights."""
+    """activation(inputs @ weights + biases), in the precision of its weights.
 
-    weights: np.ndarray
+    A large layer keeps its weights as two factors, which are far less to read for each answer:
+    `projection` makes a few short sketches of the inputs, and `fan` makes neurons of each sketch.
+    Together the sketches are longer than the inputs, so they lose nothing.
+    """
+
+    projection: np.ndarray
     biases: np.ndarray
     activation: str
+    fan: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.activation not in ACTIVATIONS:
@@ -46,9 +53,21 @@ class HiddenLayer:
             raise InputError(f"activation must be one of {names}, not {self.activation!r}")
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        sums = np.asarray(inputs, self.weights.dtype) @ self.weights
+        sums = self._fanned(np.asarray(inputs, self.projection.dtype) @ self.projection)
         sums += self.biases
         return ACTIVATIONS[self.activation](sums)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """A row for each input and a column for each neuron."""
+        return self._fanned(self.projection)
+
+    def _fanned(self, sketches: np.ndarray) -> np.ndarray:
+        if self.fan is None:
+            return sketches
+        sums = sketches.reshape(-1, len(self.fan)) @ self.fan
+        width = sketches.shape[-1] // len(self.fan) * self.fan.shape[1]
+        return sums.reshape(*sketches.shape[:-1], width)[..., : len(self.biases)]
 
     @classmethod
     def classic(
@@ -66,21 +85,30 @@ class HiddenLayer:
         rng: np.random.Generator,
         shape: np.ndarray | None = None,
     ) -> HiddenLayer:
-        """Give each neuron's sum a spread of 1 on the sample, and a zero at one of its rows.
+        """Give each neuron's sum a spread near 1 on the sample, and a zero at one of its rows.
 
         The inputs' scales are folded into the weights. `shape` multiplies the random directions.
         """
         sample = np.asarray(thinned(sample), np.float32)
-        directions = rng.standard_normal((sample.shape[1], neurons), np.float32)
-        weights = (directions if shape is None else shape @ directions) / _spread(sample)[:, None]
-        sums = sample @ weights
-        scale = _spread(sums)
-        biases = -sums[rng.integers(len(sample), size=neurons), np.arange(neurons)]
-        return cls((weights / scale).astype(np.float32), biases / scale, activation)
+        inputs, columns, fan = sample.shape[1], neurons, None
+        sketches = inputs // _SKETCH_SIZE + 2
+        if inputs > 2 * _SKETCH_SIZE and neurons > 4 * sketches * _SKETCH_SIZE:
+            columns = sketches * _SKETCH_SIZE
+            fan = rng.standard_normal((_SKETCH_SIZE, -(-neurons // sketches)), np.float32)
+            fan /= np.linalg.norm(fan, axis=0)
+        directions = rng.standard_normal((inputs, columns), np.float32)
+        if shape is not None:
+            directions = (shape @ directions).astype(np.float32)
+        projection = directions / _spread(sample)[:, None]
+        projection /= _spread(sample @ projection)
+        layer = cls(projection, np.zeros(neurons, np.float32), activation, fan)
+        zeros = sample[rng.integers(len(sample), size=neurons)]
+        return replace(layer, biases=-(zeros * layer.weights.T).sum(axis=1))
 
     def astype(self, precision: type) -> HiddenLayer:
+        fan = None if self.fan is None else self.fan.astype(precision)
         return HiddenLayer(
-            self.weights.astype(precision), self.biases.astype(precision), self.activation
+            self.projection.astype(precision), self.biases.astype(precision), self.activation, fan
         )
 
     def telling_directions(self, sample: np.ndarray, output_weights: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -66,19 +67,16 @@ def load_model(path: str | Path = "", *, rehearsal: bool = True) -> Model:
             raise InputError("damaged: it holds absurdly large weights")
         heads = {}
         for name in (name for name in heads_of(kind) if name == FRONT or name in meta["heads"]):
-            biases = checked(arrays, f"{name}.biases", -1).astype(np.float32)
-            if not 0 < len(biases) <= MAX_NEURONS:
-                raise InputError(f"it has {len(biases)} neurons; the limit is {MAX_NEURONS}")
-            weights = checked(arrays, f"{name}.input_weights", input_count(kind), len(biases))
-            outputs = checked(arrays, f"{name}.output_weights", len(biases), len(classes))
+            hidden = _hidden(arrays, name, input_count(kind), meta["heads"][name]["activation"])
+            outputs = checked(arrays, f"{name}.output_weights", len(hidden.biases), len(classes))
             sharpness = float(meta["heads"][name]["sharpness"])
             if not 0 < sharpness < _LARGEST_VALUE:
                 raise InputError(f"damaged: its sharpness is {sharpness}")
             heads[name] = Head(
-                HiddenLayer(weights.astype(np.float32), biases, meta["heads"][name]["activation"]),
+                hidden,
                 outputs.astype(np.float32),
                 sharpness,
-                _rehearsal(arrays, name, len(weights), len(classes), None if rehearsal else 0),
+                _rehearsal(arrays, name, input_count(kind), len(classes), None if rehearsal else 0),
             )
         trained_on = tuple(dict(step) for step in meta["trained_on"])
         return Model(classes, kind, heads, float(meta["regularisation"]), trained_on)
@@ -86,8 +84,8 @@ def load_model(path: str | Path = "", *, rehearsal: bool = True) -> Model:
 
 def storable(hidden: HiddenLayer) -> HiddenLayer:
     """Round a layer to the file's precision before fitting, so that saving changes no answer."""
-    weights = np.clip(hidden.weights, -6e4, 6e4).astype(np.float16)
-    return HiddenLayer(weights, hidden.biases, hidden.activation).astype(np.float32)
+    projection = np.clip(hidden.projection, -6e4, 6e4).astype(np.float16)
+    return replace(hidden, projection=projection).astype(np.float32)
 
 
 def _arrays_of(head: Head) -> Arrays:
@@ -95,13 +93,26 @@ def _arrays_of(head: Head) -> Arrays:
     low, high = (rows.min(axis=0), rows.max(axis=0)) if len(rows) else np.zeros((2, rows.shape[1]))
     step = np.maximum(high - low, 1e-9) / _REHEARSAL_LEVELS
     return {
-        "input_weights": head.hidden.weights.astype(np.float16),
+        "input_weights": head.hidden.projection.astype(np.float16),
+        **({} if head.hidden.fan is None else {"fan": head.hidden.fan}),
         "biases": head.hidden.biases,
         "output_weights": head.output_weights,
         "rehearsal_levels": np.ascontiguousarray(((rows - low) / step).round().astype(np.uint8).T),
         "rehearsal_scale": np.array([low, step], np.float32),
         "rehearsal_labels": head.rehearsal.labels.astype(np.uint8),
     }
+
+
+def _hidden(arrays: Arrays, head: str, inputs: int, activation: str) -> HiddenLayer:
+    biases = checked(arrays, f"{head}.biases", -1)
+    if not 0 < len(biases) <= MAX_NEURONS:
+        raise InputError(f"it has {len(biases)} neurons; the limit is {MAX_NEURONS}")
+    columns, fan = len(biases), None
+    if f"{head}.fan" in arrays:
+        fan = checked(arrays, f"{head}.fan", -1, -1)
+        columns = len(fan) * -(-len(biases) // fan.shape[1])
+    projection = checked(arrays, f"{head}.input_weights", inputs, columns)
+    return HiddenLayer(projection, biases, activation, fan).astype(np.float32)
 
 
 def _rehearsal(arrays: Arrays, head: str, inputs: int, classes: int, kept: int | None) -> Sample:

@@ -56,6 +56,7 @@ class _Builder:
             SCENE_CLASSES,
         )
         self.corridors: list[Box] = []
+        self.halls: list[Box] = []  # corridors too
         self.rooms: list[Box] = []
         self.keep_clear = np.zeros(shape, bool)
         self.wall = rng.uniform(0.08, 0.22) if self.chance(0.7) else rng.uniform(0.22, 0.55)
@@ -90,6 +91,8 @@ class _Builder:
             if corridor.length > 7 and self.chance(0.3):
                 self.add_door_across(corridor)
             furnisher.furnish_corridor(corridor)
+        for hall in self.halls:
+            furnisher.furnish_hall(hall)
         for room in self.rooms:
             furnisher.furnish_room(room)
         return self.cropped()
@@ -172,7 +175,7 @@ class _Builder:
     def add_lobby(self, corridor: Box) -> None:
         """Open space beside a corridor: a room if furnished, else a hall that leads to rooms."""
         rng = self.rng
-        furnished = self.chance(0.3)
+        furnished = self.chance(0.2)
         length, depth = rng.uniform(4, 11), rng.uniform(3.5, 8) if furnished else rng.uniform(1, 4)
         along, side = rng.uniform(-0.5, 0.5) * corridor.length, self.side()
         if furnished:
@@ -184,6 +187,7 @@ class _Builder:
         hall = Box(centre, corridor.direction, length, corridor.width + depth)
         self.carve(hall, _CORRIDOR)
         self.corridors.append(hall)
+        self.halls.append(hall)
         if self.chance(0.5):
             size, across = rng.uniform(0.25, 0.6), rng.uniform(-0.2, 0.2) * hall.width
             for spot in np.arange(2 - length / 2, length / 2 - 1, rng.uniform(3, 6)):
@@ -211,7 +215,7 @@ class _Builder:
     def add_room(self, host: Box, along: float, width: float, depth: float) -> bool:
         """Put a room behind the left wall of `host`, if there is space for it and its door."""
         rng = self.rng
-        deep_reveal = self.chance(0.06)
+        deep_reveal = self.chance(0.015)
         wall = rng.uniform(0.6, 1.2) if deep_reveal else self.wall * rng.uniform(0.8, 1.2)
         room = Box(host.at(along, (host.width + depth) / 2 + wall), host.direction, width, depth)
         opening = self.opening() * (rng.uniform(1, 1.7) if deep_reveal else 1)
@@ -272,7 +276,7 @@ class _Builder:
             depth = rng.uniform(-0.5, 0.5) * door.width
             self.fill(Box(door.at(0, depth), door.direction, door.length + 0.1, 0.07))
             return
-        band = Box(door.centre, door.direction, door.length, max(2 * _DOORWAY_REACH, door.width))
+        band = Box(door.centre, door.direction, door.length, door.width + 2 * _DOORWAY_REACH)
         self.floor.places[self.floor.cells_in(band)] = _DOORWAY
         approach = Box(door.centre, door.direction, door.length, door.width + 1.7)
         self.keep_clear[self.floor.cells_in(approach)] = True

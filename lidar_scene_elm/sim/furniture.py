@@ -27,7 +27,7 @@ class Furnisher:
         area = room.length * room.width
         if rng.random() < 0.25:
             self._cut_corner(room)
-        for _ in range(rng.poisson(min(fullness, 1) * math.sqrt(area) / 4.5)):
+        for _ in range(rng.poisson(min(fullness, 1) * math.sqrt(area) / 2.2)):
             self._add_narrows(room.turned(int(rng.integers(4))))
         if area > 35 and rng.random() < 0.3:
             self._add_table_circle(room)
@@ -63,6 +63,16 @@ class Furnisher:
                     pillar = Box(flank.at(along, flank.width / 2), flank.direction, 0.4, spare)
                     self._place(pillar)
 
+    def furnish_hall(self, hall: Box) -> None:
+        """A few seats and tables do not make a hall a room."""
+        rng, self._furnishing = self._rng, self._floor.classes.index(CORRIDOR)
+        for _ in range(rng.poisson(hall.length * hall.width / 25)):
+            if rng.random() < 0.25:
+                size = rng.uniform(0.6, 1.4), rng.uniform(0.5, 0.9)
+                self._add_table(Box(self._somewhere(hall), hall.direction, *size))
+            else:
+                self._add_small_thing(self._somewhere(hall))
+
     def _somewhere(self, room: Box) -> complex:
         along, across = self._rng.uniform(-0.45, 0.45, 2)
         return room.at(along * room.length, across * room.width)
@@ -92,7 +102,7 @@ class Furnisher:
     def _add_narrows(self, room: Box) -> None:
         """A door-sized gap between furniture, which the robot must pass and which is no door."""
         rng = self._rng
-        gap = rng.uniform(0.65, 1.25)
+        gap = rng.uniform(0.55, 1.1)
         if room.length < gap + 1 or room.width < 2.6:
             return
         along = rng.uniform(-0.5, 0.5) * (room.length - gap - 0.6)

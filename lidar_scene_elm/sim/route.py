@@ -23,14 +23,15 @@ def plan_path(floor: Floor, rng: np.random.Generator, metres: float) -> np.ndarr
     limit = math.ceil(_COMFORTABLE / floor.resolution)
     space = clearance(floor.materials != FREE, limit)[::stride, ::stride] * floor.resolution
     space = np.pad(space, 1)
-    shyness = rng.uniform(0.5, 6)
+    shyness = rng.uniform(0.3, 4)
     lumps = np.kron(rng.random([side // 12 + 1 for side in space.shape]), np.ones((12, 12)))
-    cost = 1 + shyness * (1 - space / _COMFORTABLE) ** 2 + 8 * np.maximum(0.4 - space, 0) / 0.2
+    cost = 1 + shyness * (1 - space / _COMFORTABLE) ** 2
+    cost += rng.uniform(0, 40) * np.maximum(0.4 - space, 0)
     cost += rng.uniform(0, 1.5) * lumps[: space.shape[0], : space.shape[1]]
     cost[space < _ROBOT_RADIUS + floor.resolution / 2] = math.inf
     labelled = np.pad(floor.places[::stride, ::stride] != UNLABELLED, 1)
     cost[~labelled] *= 4
-    stops = np.flatnonzero(labelled & (space > 0.33))
+    stops = np.flatnonzero(labelled & (space > 0.3))
     if len(stops) < 2:
         raise InputError("the map has no labelled free space that a robot fits into")
 
