@@ -5,9 +5,9 @@
     # These can be set while the node runs.
     model_path: ""              # empty: the shipped model
     # min_confidence: 0.35      # if no class is this probable, the label is unknown
-    # smoothing_seconds: 2.0    # how long evidence for a place lasts; 0 turns smoothing off
-    # doorway_seconds: 0.1      # how long evidence for a doorway lasts
-    # hysteresis: 0.25          # the lead in probability that takes over the label
+    # smoothing_seconds: 3.0    # how long evidence for a place lasts; 0 turns smoothing off
+    # doorway_seconds: 0.2      # how long evidence for a doorway lasts
+    # hysteresis: 0.3           # the lead in probability that takes over the label
     # scan_timeout: 2.0         # seconds without a scan before the label is unknown
 
     # The lidar. Each mount_ value that is set overrides that part of /tf_static.

@@ -64,6 +64,17 @@ def test_every_activation_classifies_and_regresses(activation):
     assert np.abs(regressor.predict(INPUTS[450:, :1]) - TARGETS[450:, 0]).mean() < 0.06
 
 
+@pytest.mark.parametrize("neurons", [1200, 1203])
+def test_a_factored_layer_answers_as_its_full_weights_do(neurons):
+    inputs = np.random.default_rng(2).normal(3, 2, (300, 150))
+    layer = ELM(neurons, "tanh").fit(inputs, inputs[:, 0]).hidden
+    assert layer.fan is not None and np.linalg.matrix_rank(layer.weights) == 150
+    expected = np.tanh(inputs @ layer.weights + layer.biases)
+    assert expected.shape == (300, neurons)
+    np.testing.assert_allclose(layer(inputs), expected, atol=1e-4)
+    np.testing.assert_allclose(layer(inputs[5]), expected[5], atol=1e-4)
+
+
 def test_the_seed_decides_the_result():
     first, again, other = (ELM(20, seed=seed).fit(INPUTS, TARGETS) for seed in (1, 1, 2))
     assert np.array_equal(first.output_weights, again.output_weights)

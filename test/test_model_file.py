@@ -12,6 +12,7 @@ from scenes import box_ranges, box_scan
 from lidar_scene_elm.errors import InputError
 from lidar_scene_elm.learn.model_file import load_model, save_model
 from lidar_scene_elm.learn.scan_converter import ScanConverter
+from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.limits import MAX_CLASSES, MAX_NEURONS, MAX_UNPACKED_BYTES
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scan.messages import Odometry
@@ -29,7 +30,8 @@ def altered(model, path, meta=None, arrays=None):
 
 
 def stored_answers(name):
-    pipeline, results = Pipeline(load_model(STORED / f"{name}.npz")), []
+    smoothing = SmoothingSettings(0.35, 2.0, 0.1, 0.25)  # as when the answers were stored
+    pipeline, results = Pipeline(load_model(STORED / f"{name}.npz"), smoothing=smoothing), []
     with np.load(STORED / "drive.npz") as drive:
         for number, (pose, ranges) in enumerate(zip(drive["poses"], drive["ranges"], strict=True)):
             pipeline.add(Odometry(2.0 * number, *pose.tolist()))
@@ -39,7 +41,7 @@ def stored_answers(name):
     return results
 
 
-@pytest.mark.parametrize("name", ["default_v1", "classic_v1"])
+@pytest.mark.parametrize("name", ["default_v1", "factored_v1", "classic_v1"])
 def test_a_released_model_still_gives_its_answers(name):
     """The files in stored/ stand for users' files. Add to them, and never rewrite them."""
     results, expected = stored_answers(name), json.loads((STORED / f"{name}.json").read_text())
@@ -54,8 +56,9 @@ def test_a_released_converter_still_converts():
     assert np.median(converted / ring) == pytest.approx(1 / 1.1, abs=0.01)
 
 
-def test_saving_again_changes_nothing(model, tmp_path):
-    first = load_model(model)
+@pytest.mark.parametrize("name", ["default_v1", "factored_v1"])
+def test_saving_again_changes_nothing(name, tmp_path):
+    first = load_model(STORED / f"{name}.npz")
     save_model(first, tmp_path / "copy")
     second = load_model(tmp_path / "copy")
     assert (second.classes, second.trained_on) == (first.classes, first.trained_on)
@@ -77,6 +80,8 @@ def test_saving_again_changes_nothing(model, tmp_path):
         ({}, {"front.biases": np.full(300, 1e30)}, "absurdly large"),
         ({}, {"front.biases": np.zeros(MAX_NEURONS + 1)}, f"limit is {MAX_NEURONS}"),
         ({}, {"front.output_weights": np.zeros((2, 2))}, "shape"),
+        ({}, {"front.fan": np.ones((7, 9))}, "shape"),
+        ({}, {"front.fan": np.ones((7, 0))}, "damaged"),
     ],
 )
 def test_a_bad_model_is_refused_by_name(model, tmp_path, meta, arrays, cause):

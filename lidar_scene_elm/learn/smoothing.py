@@ -20,11 +20,11 @@ class SmoothingSettings(Settings):
         0.35, "If no class is this probable, the label is unknown.", (0, 1)
     )
     smoothing_seconds: float = setting(
-        2.0, "How long evidence for a place lasts. 0 turns all smoothing off.", (0, 60)
+        3.0, "How long evidence for a place lasts. 0 turns all smoothing off.", (0, 60)
     )
-    doorway_seconds: float = setting(0.1, "How long evidence for a doorway lasts.", (0, 5))
+    doorway_seconds: float = setting(0.2, "How long evidence for a doorway lasts.", (0, 5))
     hysteresis: float = setting(
-        0.25, "The lead in probability that a class needs to take over the label.", (0, 0.9)
+        0.3, "The lead in probability that a class needs to take over the label.", (0, 0.9)
     )
 
 
