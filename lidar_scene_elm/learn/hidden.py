@@ -106,7 +106,7 @@ class HiddenLayer:
         return replace(layer, biases=-(zeros * layer.weights.T).sum(axis=1))
 
     def astype(self, precision: type) -> HiddenLayer:
-        fan = None if self.fan is None else self.fan.astype(precision)
+        fan: np.ndarray | None = None if self.fan is None else self.fan.astype(precision)
         return HiddenLayer(
             self.projection.astype(precision), self.biases.astype(precision), self.activation, fan
         )

@@ -24,7 +24,7 @@ from lidar_scene_elm.training.train import Trained, Training
 BUILDINGS = 1600
 _METRES_PER_BUILDING = 80
 _RECIPE = RECIPES["default"]._replace(
-    neurons=4000, regularisation=200.0, class_balance=0.6, simulated_weight=0.0
+    neurons=3000, regularisation=200.0, class_balance=0.7, simulated_weight=0.0
 )
 _HELD_OUT_SHARE = 0.05
 _SAMPLE_ROWS = 120_000
