@@ -17,7 +17,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def run(program: str, work: Callable[[], None]) -> int:
     """Do the work, and return the exit status."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in _STOP_SIGNALS:  # SIGINT too, which a script's background job starts out ignoring
+        signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
     try:

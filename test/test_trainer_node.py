@@ -1,6 +1,7 @@
 import shutil
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -42,7 +43,10 @@ def test_bad_input_is_one_line(parameters, cause):
 def test_a_signal_ends_it_quietly_and_leaves_the_old_model(bag, model, tmp_path, stop):
     path = shutil.copy(model, tmp_path / "m.npz")
     command = node_command("scene_trainer", {"bags": [str(bag)], "model_path": str(path)})
-    with running(command, stderr=subprocess.PIPE, text=True) as trainer:
+    as_a_background_job = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    with running(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=as_a_background_job
+    ) as trainer:
         assert any("scans:" in line for line in trainer.stderr)
         trainer.send_signal(stop)
         assert "Traceback" not in trainer.stderr.read() and trainer.wait() == 130
