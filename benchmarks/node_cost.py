@@ -66,6 +66,7 @@ def started(name: str, scan: Scan) -> Iterator[Subject]:
         subject = Subject(player, process.pid, time.perf_counter() - launched)
         player.connect(confidences=False)
         yield subject
+    player.destroy_node()
 
 
 def as_messages(events: Sequence[object]) -> list[tuple[bytes, bytes]]:

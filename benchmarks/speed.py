@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import hpelm
 import numpy as np
 from common import entries_of, print_machine, print_table
-from node_cost import Subject, as_messages, started
+from node_cost import COMMANDS, Subject, as_messages, started
 
 from lidar_scene_elm.learn.elm import ELMClassifier
 from lidar_scene_elm.nodes.loopback import stay_on_loopback
@@ -43,13 +43,14 @@ def row(what: str, ours: float, theirs: float, unit: str, target: str = "") -> R
 def live_rows(entries: list[Entry]) -> Iterator[Row]:
     events = [entry.event for entry in entries]
     drive, first = as_messages(events), next(e for e in events if isinstance(e, Scan))
-    with ros_started([]), started("classifier", first) as ours, started("constant", first) as floor:
+    yield from start_rows(first)
+    with started("classifier", first) as ours, started("constant", first) as floor:
         nodes = (ours, floor)
         before, latencies = [node.cpu_seconds() for node in nodes], []
         for pose, scan in drive[:LIVE_SCANS]:
             for node in nodes:  # in turns, so that both meet the same noise
                 node.player.odometry.publish(pose)
-                time.sleep(0.25 / LIVE_RATE)
+                node.player.pause(0.25 / LIVE_RATE)  # takes any label that is not this scan's
                 latencies.append(1000 * node.latency(scan))
                 time.sleep(0.25 / LIVE_RATE)
         cpu = [
@@ -63,9 +64,15 @@ def live_rows(entries: list[Entry]) -> Iterator[Row]:
         yield row("Live: resident memory", memory[0], memory[1], "MB", "at most 1.5×")
         rates = [highest_rate(node, drive) / 1000 for node in nodes]
         yield row("Live: highest rate sustained", rates[0], rates[1], "kHz")
-        yield row(
-            "Live: first label", ours.seconds_to_first_label, floor.seconds_to_first_label, "s"
-        )
+
+
+def start_rows(scan: Scan) -> Iterator[Row]:
+    """The best of three, because DDS sometimes takes seconds to discover a node."""
+    seconds: dict[str, list[float]] = {name: [] for name in COMMANDS}
+    for name in 3 * list(COMMANDS):
+        with started(name, scan) as node:
+            seconds[name].append(node.seconds_to_first_label)
+    yield row("Live: first label", min(seconds["classifier"]), min(seconds["constant"]), "s")
 
 
 def highest_rate(node: Subject, drive: list[tuple[bytes, bytes]]) -> float:
@@ -92,18 +99,23 @@ def elm_rows() -> Iterator[Row]:
             elm.train(inputs[:ROWS], np.eye(3)[labels[:ROWS]], "c")
         return elm
 
-    results = []
-    for fit in (fit_ours, partial(fit_theirs, "single"), partial(fit_theirs, "double")):
-        seconds, elm = min(timeit.repeat(fit, number=1, repeat=3)), fit()
-        answer = min(timeit.repeat(partial(elm.predict, inputs[:1]), number=200, repeat=10)) / 200
-        said = elm.predict(inputs[ROWS:])
-        accuracy = np.mean((said.argmax(axis=1) if said.ndim == 2 else said) == labels[ROWS:])
-        results.append((seconds, 1e6 * answer, 100 * accuracy))
-    ours, peer = results[0], min(results[1:])
-    yield row("ELM: fit", ours[0], peer[0], "s", "at least 2.5× faster")
-    yield row("ELM: test accuracy of that fit", ours[2], peer[2], "%", "no lower")
-    fastest = min(result[1] for result in results[1:])
-    yield row("ELM: answer for one sample", ours[1], fastest, "µs", "at least 2× faster")
+    fits = [fit_ours, partial(fit_theirs, "single"), partial(fit_theirs, "double")]
+    elms = [fit() for fit in fits]
+    seconds = best_seconds(fits, calls=1, rounds=4)
+    answers = best_seconds([partial(e.predict, inputs[:1]) for e in elms], calls=200, rounds=30)
+    peer = 1 + seconds[1:].argmin()
+    said = elms[0].predict(inputs[ROWS:]), elms[peer].predict(inputs[ROWS:]).argmax(axis=1)
+    ours, theirs = (100 * np.mean(each == labels[ROWS:]) for each in said)
+    yield row("ELM: fit", seconds[0], seconds[peer], "s", "at least 2.5× faster")
+    yield row("ELM: test accuracy of that fit", ours, theirs, "%", "no lower")
+    ours, theirs = 1e6 * answers[0], 1e6 * answers[1:].min()
+    yield row("ELM: answer for one sample", ours, theirs, "µs", "at least 2× faster")
+
+
+def best_seconds(jobs: Sequence[Callable[[], object]], calls: int, rounds: int) -> np.ndarray:
+    """The jobs take turns, so that all meet the same noise."""
+    times = [[timeit.timeit(job, number=calls) for job in jobs] for _ in range(rounds)]
+    return np.min(times, axis=0) / calls
 
 
 def repeated(entries: list[Entry], times: int) -> Iterator[Entry]:
@@ -137,7 +149,8 @@ def main() -> None:
     entries = entries_of("fr079_east")
     parts = {"live": live_rows(entries), "elm": elm_rows(), "bags": scaling_rows(entries)}
     rows = (each for name in sys.argv[1:] or parts for each in parts[name])
-    print_table(["What", "Measured", "Beside it", "Ratio", "Target"], rows)
+    with ros_started([]):
+        print_table(["What", "Measured", "Beside it", "Ratio", "Target"], rows)
 
 
 if __name__ == "__main__":
