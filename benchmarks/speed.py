@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import hpelm
 import numpy as np
@@ -99,7 +100,8 @@ def elm_rows() -> Iterator[Row]:
             elm.train(inputs[:ROWS], np.eye(3)[labels[:ROWS]], "c")
         return elm
 
-    fits = [fit_ours, partial(fit_theirs, "single"), partial(fit_theirs, "double")]
+    fits: list[Callable[[], Any]] = [fit_ours]
+    fits += [partial(fit_theirs, precision) for precision in ("single", "double")]
     elms = [fit() for fit in fits]
     seconds = best_seconds(fits, calls=1, rounds=4)
     answers = best_seconds([partial(e.predict, inputs[:1]) for e in elms], calls=200, rounds=30)
