@@ -20,8 +20,9 @@ from lidar_scene_elm.nodes.health import Health
 from lidar_scene_elm.nodes.outputs import Outputs
 from lidar_scene_elm.nodes.parameters import declare
 from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.wire import read_odometry, read_scan
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
-from lidar_scene_elm.scan.messages import odometry_of, scan_of, static_transforms
+from lidar_scene_elm.scan.messages import static_transforms
 from lidar_scene_elm.settings import Settings, setting
 
 # Enough scans to outlast a model swap. In a flood the oldest are dropped, never the newest.
@@ -54,8 +55,10 @@ class SceneClassifier(Node):
 
         # rclpy serves subscriptions in this order, so a scan finds its mount and pose there.
         self._subscribe_to_static_frames()
-        self.create_subscription(Odometry, "odom", self._on_odometry, _ODOMETRY_QOS)
-        self._scans = self.create_subscription(LaserScan, "scan", self._on_scan, _SCAN_QOS)
+        self.create_subscription(Odometry, "odom", self._on_odometry, _ODOMETRY_QOS, raw=True)
+        self._scans = self.create_subscription(
+            LaserScan, "scan", self._on_scan, _SCAN_QOS, raw=True
+        )
         # On a steady clock, because simulated time stops together with the scans.
         self.create_timer(
             _CHECK_SECONDS, self._check, clock=Clock(clock_type=ClockType.STEADY_TIME)
@@ -77,15 +80,17 @@ class SceneClassifier(Node):
 
         self.create_subscription(TFMessage, "/tf_static", on_frames, latched(100))
 
-    def _on_odometry(self, message: Odometry) -> None:
-        self._pipeline.add(odometry_of(message))
+    def _on_odometry(self, data: bytes) -> None:
+        if pose := read_odometry(data):
+            self._pipeline.add(pose)
 
-    def _on_scan(self, message: LaserScan) -> None:
+    def _on_scan(self, data: bytes) -> None:
         arrived = time.monotonic()
-        result = self._pipeline.process(scan_of(message))
+        scan, stamp = read_scan(data)
+        result = self._pipeline.process(scan)
         self._outputs.publish_label(result.label)
         self._health.record(result, arrived)
-        self._outputs.publish_details(result, message.header, self._pipeline.model.classes)
+        self._outputs.publish_details(result, stamp, scan.frame, self._pipeline.model.classes)
 
     def _check(self) -> None:
         if self._health.check(self._settings.scan_timeout, self._scans.topic_name):

@@ -6,6 +6,7 @@ import math
 from array import array
 from collections.abc import Sequence
 
+from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float32, Header, String
@@ -49,16 +50,21 @@ class Outputs:
             self._label_message.data = label
         self._label.publish(self._label_message)
 
-    def publish_details(self, result: Result, header: Header, classes: Sequence[str]) -> None:
+    def publish_details(
+        self, result: Result, stamp: tuple[int, int], frame: str, classes: Sequence[str]
+    ) -> None:
+        def header() -> Header:
+            return Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
+
         if self._confidence.get_subscription_count():
             self._confidence.publish(Float32(data=result.confidence))
         if self._classification and self._classification.get_subscription_count():
             pairs = zip(classes, result.probabilities, strict=True)
             results = [ObjectHypothesis(class_id=name, score=score) for name, score in pairs]
-            self._classification.publish(Classification(header=header, results=results))
+            self._classification.publish(Classification(header=header(), results=results))
         if result.observation.view is not View.NONE and self._scan.get_subscription_count():
-            self._scan.publish(_cleaned_scan(result.observation, header))
-        self._sketch.follow(result, header.frame_id)
+            self._scan.publish(_cleaned_scan(result.observation, header()))
+        self._sketch.follow(result, frame)
         if self._sketch.is_due(result.label) and self._markers.get_subscription_count():
             self._markers.publish(self._sketch.markers(result, classes))
 
