@@ -28,7 +28,7 @@ from lidar_scene_elm.training.recipe import RECIPES, Recipe, TrainingSettings
 
 _FULL_WEIGHT_SECONDS = 0.2  # faster scans share a weight, since they are near copies
 _LEAST_SHARE_WITH_REAR = 0.2
-_KEEP_WEIGHT = 1.0
+_KEEP_WEIGHT = 3.0  # of a stored scan, beside a new one, when a model is adapted
 _log = logging.getLogger(__name__)
 
 
