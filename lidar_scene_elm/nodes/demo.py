@@ -27,7 +27,7 @@ from lidar_scene_elm.training.evaluation import Evaluation
 from lidar_scene_elm.training.tours import TourSettings, write_tour
 
 _TRAINING_TOURS = (TourSettings(1, 150.0, "office"), TourSettings(2, 150.0, "lab"))
-_REPLAYED_TOUR = TourSettings(3, 80.0, "office")
+_REPLAYED_TOUR = TourSettings(5, 80.0, "office")  # many doors, and a typical score
 _LONGEST_PAUSE = 0.5
 
 
