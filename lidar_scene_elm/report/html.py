@@ -52,7 +52,7 @@ def write_report(
 def save_figure(figure: Figure, file: Any, picture_format: str) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
-        figure.savefig(file, format=picture_format, dpi=100)
+        figure.savefig(file, format=picture_format, dpi=100, bbox_inches="tight")
 
 
 def _pictures(evaluation: Evaluation) -> Iterator[str]:
