@@ -20,7 +20,8 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*")),
     ],
-    install_requires=["numpy>=1.21", "rosbags>=0.11", "matplotlib", "pillow", "PyYAML"],
+    # From 0.11.7 on, rosbags brings backports.zstd, which recordings/bag.py uses too.
+    install_requires=["numpy>=1.21", "rosbags>=0.11.7", "matplotlib", "pillow", "PyYAML"],
     extras_require={"test": ["pytest"]},
     zip_safe=False,
     entry_points={

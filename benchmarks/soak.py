@@ -31,7 +31,7 @@ def spoiled(scan: Scan, rng: np.random.Generator) -> Scan:
     odd = [0.0, -1.0, 1e30, math.inf, -math.inf, math.nan]
     field = rng.choice(["angle_min", "angle_increment", "range_min", "range_max", "ranges"])
     value = rng.choice(odd + [2.0], rng.integers(2000)) if field == "ranges" else rng.choice(odd)
-    change: dict[str, Any] = {field: value}
+    change: dict[str, Any] = {str(field): value}
     return scan._replace(**change)
 
 

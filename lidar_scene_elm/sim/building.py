@@ -62,7 +62,7 @@ class _Builder:
         self.wall = rng.uniform(0.08, 0.22) if self.chance(0.7) else rng.uniform(0.22, 0.55)
         self.door_width = rng.uniform(0.75, 1.1)
         self.shut_share = rng.uniform(0, 0.5)
-        self.leaf_share = rng.choice([0.0, 0.7, 1.0], p=[0.2, 0.3, 0.5])
+        self.leaf_share = float(rng.choice([0.0, 0.7, 1.0], p=[0.2, 0.3, 0.5]))
         self.crooked = self.chance(0.3)
 
     def chance(self, probability: float) -> bool:

@@ -33,12 +33,12 @@ class Lidar(Settings):
 def random_lidar(rng: np.random.Generator) -> Lidar:
     """A training lidar. It is slow, because near copies of a scan teach nothing."""
     return Lidar(
-        field_of_view=rng.choice([180.0, 240.0, 270.0, 360.0], p=[0.5, 0.07, 0.1, 0.33]),
-        step=rng.choice([0.5, 1.0, 1.7], p=[0.3, 0.6, 0.1]),
-        max_range=rng.choice([3.5, 5.6, 8.0, 12.0, 30.0], p=[0.2, 0.08, 0.1, 0.27, 0.35]),
+        field_of_view=float(rng.choice([180.0, 240.0, 270.0, 360.0], p=[0.5, 0.07, 0.1, 0.33])),
+        step=float(rng.choice([0.5, 1.0, 1.7], p=[0.3, 0.6, 0.1])),
+        max_range=float(rng.choice([3.5, 5.6, 8.0, 12.0, 30.0], p=[0.2, 0.08, 0.1, 0.27, 0.35])),
         noise=rng.uniform(0.003, 0.025),
-        dropouts=rng.choice([0.0, 0.03, 0.1, 0.3], p=[0.45, 0.3, 0.17, 0.08]),
-        rate=rng.choice([0.6, 1.2, 2.0], p=[0.15, 0.35, 0.5]),
+        dropouts=float(rng.choice([0.0, 0.03, 0.1, 0.3], p=[0.45, 0.3, 0.17, 0.08])),
+        rate=float(rng.choice([0.6, 1.2, 2.0], p=[0.15, 0.35, 0.5])),
     )
 
 
