@@ -72,6 +72,11 @@ def test_every_way_of_writing_a_table(tmp_path, text):
     assert np.isnan(ranges[0]) and ranges[1] > 100 and ranges[2] < 0
 
 
+def test_a_first_row_without_returns_is_no_heading(tmp_path):
+    (tmp_path / "table").write_text("1" + " Inf" * 181)
+    assert Table(tmp_path / "table").row_count == 1
+
+
 def test_class_numbers_can_be_named(tmp_path):
     rows = read(tmp_path, line("0") + line("1"), "0=Room,1=hall")
     assert [name for name, _ in rows] == ["room", "hall"]

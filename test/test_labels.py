@@ -33,6 +33,9 @@ def spans(tmp_path, text, encoding="utf-8"):
         CLEAN.replace("\n", "\n\n,,\n"),
         "Tuesday, second floor,\n\n" + CLEAN,
         CLEAN + "#80,90,room\n# NOTE: redo\n",
+        CLEAN.replace("room", "room # the kitchen, twice"),
+        CLEAN.replace("room", 'room,"a note\nof two lines"').replace("doorway", 'doorway,30" wide'),
+        "2026-03-01, second floor\n" + CLEAN.partition("\n")[2],
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.partition("\n")[2].rstrip(),
         CLEAN.replace("12.5", '"12,5"'),
@@ -56,12 +59,22 @@ def test_every_way_of_saving_gives_the_same_spans(tmp_path, text):
         ("#N/A,90,room", "'#N/A' is not a time"),
         ("1:20,1:75,room", "60 seconds"),
         ("80,90", "expected start, end and label"),
+        ('80,85,room,"unclosed\n85,90,room', "quotation mark"),
         ("80,5,90,5,room", "decimal commas"),
     ],
 )
 def test_a_bad_span_is_reported_with_its_line(tmp_path, row, cause):
     with pytest.raises(InputError, match=f"line 5: .*{cause}"):
         spans(tmp_path, CLEAN + row)
+
+
+def test_a_botched_first_span_is_not_taken_for_a_title(tmp_path):
+    with pytest.raises(InputError, match="line 1: expected start, end and label"):
+        spans(tmp_path, "0-10,room\n10,12,doorway\n")
+
+
+def test_a_numbered_class_is_no_comment(tmp_path):
+    assert spans(tmp_path, "0,10,room #2\n") == [(0, 10, "room #2")]
 
 
 def test_other_encodings_are_named(tmp_path):

@@ -7,6 +7,7 @@ import csv
 import itertools
 import logging
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,9 @@ _COLUMNS = ("start", "end", "label")
 _DELIMITERS = (";", "\t", ",")
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*s?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_BOTCHED_SPAN = re.compile(r"\s*\d[\d\s.:–-]*[,;\t]\s*\w+\W*")  # 0-10,room is no title
+_SWALLOWED_SPAN = re.compile(r"\n.*\d\s*[,;\t]\s*\d")
+_REMARK = re.compile(r"\s#(?!\d).*")  # but "room #2" is a name
 _ROUNDING_UP = 1.0
 _log = logging.getLogger(__name__)
 
@@ -60,7 +64,7 @@ class LabelFile:
 def _read_spans(path: Path) -> list[Span]:
     lines = list(numbered_lines(path))
     delimiter, columns, first = _find_layout(path, [line for _, line in lines])
-    rows = [(number, _cells(line, delimiter)) for number, line in lines[first:]]
+    rows = list(_rows(path, lines[first:], delimiter))
     header_width = len(_cells(lines[first - 1][1], delimiter)) if first else 0
     times = [cells[column] for _, cells in rows for column in columns[:2] if column < len(cells)]
     decimal = "," if delimiter != "," and any("," in time for time in times) else "."
@@ -92,8 +96,26 @@ def _find_layout(path: Path, lines: list[str]) -> tuple[str, list[int], int]:
         for delimiter in _DELIMITERS:
             cells = _cells(line, delimiter)
             if len(cells) >= 3 and any(_TIME.fullmatch(cell) for cell in cells[:2]):
-                return delimiter, [0, 1, 2], index
+                botched = (n for n in range(index) if _BOTCHED_SPAN.fullmatch(lines[n]))
+                return delimiter, [0, 1, 2], next(botched, index)
     raise InputError(f"{path} has no rows of start,end,label")
+
+
+def _rows(
+    path: Path, lines: list[tuple[int, str]], delimiter: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and cells. A quoted note may run over several lines."""
+    texts = (line + "\n" for _, line in lines)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
+    while reader.line_num < len(lines):
+        number = lines[reader.line_num][0]
+        try:
+            cells = [cell.strip() for cell in next(reader)]
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        if any(_SWALLOWED_SPAN.search(cell) for cell in cells):
+            raise InputError(f"{path}, line {number}: a quotation mark is not closed")
+        yield number, cells
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -111,7 +133,7 @@ def _span(cells: list[str], columns: list[int], decimal: str, line: int) -> Span
         raise InputError(
             f"the span is reversed or empty: it starts at {start:g} s, ends at {end:g} s"
         )
-    return Span(start, end, normalised(from_cell(cells[columns[2]])), line)
+    return Span(start, end, normalised(from_cell(_REMARK.sub("", cells[columns[2]]))), line)
 
 
 def _seconds(text: str, decimal: str) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -90,7 +91,7 @@ def _cells(line: str) -> list[str]:
 def _is_heading(cells: list[str]) -> bool:
     """A title, column names, or column numbers such as 0..180 or -90..90."""
     values = [float(cell) for cell in cells[1:] if _is_number(cell)]
-    if len(values) >= FRONT_SIZE and (np.diff(values) == 1).all():
+    if len(values) >= FRONT_SIZE and all(b - a == 1 for a, b in itertools.pairwise(values)):
         return True
     return not _is_number(cells[0]) and len(values) < 10
 

@@ -22,7 +22,9 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
                 if line.strip().strip(',;\t "') and not _COMMENT.match(line):
                     yield number, line.rstrip("\n")
     except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
+        raise InputError(
+            f"{path} is not UTF-8 text, nor a bag; save a spreadsheet as CSV UTF-8"
+        ) from None
 
 
 def as_cell(text: str) -> str:
