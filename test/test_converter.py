@@ -59,5 +59,9 @@ def test_two_tables_are_paired_row_by_row(scene_elm, refusal, tmp_path):
     output = ("-o", tmp_path / "c.npz")
     errors = errors_in(scene_elm("convert", tmp_path / "source", tmp_path / "target", *output))
     assert errors["converted"] < 0.2 * errors["cleaned input"]
+    converting = ("--converter-path", tmp_path / "c.npz")  # export writes what classic models read
+    scene_elm("export", tmp_path / "source", *converting, "-o", tmp_path / "converted")
+    converted, near = np.loadtxt(tmp_path / "converted")[:, 1:], fronts < 5
+    assert np.median(np.abs(converted[near] - fronts[near])) < 0.02
     assert "400 rows" in refusal("convert", tmp_path / "source", tmp_path / "short", *output)
     assert "--source-topic" in refusal("convert", tmp_path / "source", *output)

@@ -1,5 +1,7 @@
 """What real drivers send, and how lidars are mounted."""
 
+import logging
+
 import numpy as np
 import pytest
 from driver_forms import FORMS, INF, NAN, rewritten
@@ -126,6 +128,15 @@ def test_frames_above_the_robot_are_no_part_of_the_mount():
 def test_settings_override_the_frames():
     scan, wrong = box_scan(yaw=90, hand=-1), link("base_link", "laser", 10)
     assert_walls(ring_of(scan, wrong, mount_yaw_deg=90, mount_upside_down=True))
+
+
+def test_a_misspelt_base_frame_draws_one_warning(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("lidar_scene_elm"), "handlers", [caplog.handler])
+    observer = Observer(LidarSettings(base_frame="base_lnk"))
+    for _ in range(2):
+        observer.add(link("base_link", "laser", yaw=90))
+        assert observer.observe(box_scan()).mount.yaw == pytest.approx(np.pi / 2)
+    assert len({id(record) for record in caplog.records}) == 1 and "'base_lnk'" in caplog.text
 
 
 def test_broken_frames_are_ignored():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from lidar_scene_elm.settings import Settings, setting
 
 _BASE_NAMES = ("base_link", "base_footprint")
 _MAX_TILT = math.radians(45)
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class MountFinder:
         self._settings = settings
         self._links: dict[str, tuple[str, np.ndarray]] = {}
         self._last: tuple[str, Mount] | None = None
+        self._warned = False
 
     def add(self, transform: StaticTransform) -> None:
         """Store one link. Like tf2, ignore an invalid one and let a repeated one replace."""
@@ -88,9 +91,14 @@ class MountFinder:
     def _base_of(self, chain: list[str]) -> str:
         root = chain[-1]
         relatives = chain + [name for name in self._links if self._to_root(name)[0][-1] == root]
-        if self._settings.base_frame.lstrip("/") in relatives:
-            return self._settings.base_frame.lstrip("/")
-        return next((name for name in relatives if name.endswith(_BASE_NAMES)), root)
+        given = self._settings.base_frame.lstrip("/")
+        if given in relatives:
+            return given
+        base = next((name for name in relatives if name.endswith(_BASE_NAMES)), root)
+        if given and len(chain) > 1 and not self._warned:
+            self._warned = True
+            _log.warning("no static frames lead to base_frame %r so far; using %r", given, base)
+        return base
 
     def _to_root(self, frame: str) -> tuple[list[str], np.ndarray]:
         chain, pose = [frame], np.eye(4)

@@ -100,6 +100,7 @@ class Observer:
 
         if self._convert:
             ring = self._convert(ring)
+            raw = front_of(ring)
         pose = self._odometry.at(scan.stamp)
         position = None
         if pose is not None:
