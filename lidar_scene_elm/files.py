@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 import uuid
+import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 from lidar_scene_elm.errors import InputError
 
 _RECORDING_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
+_RECORDING_NAMES = ("labels.csv", "metadata.yaml")
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | Path] = ()) -> None:
@@ -19,9 +21,16 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | Path] = 
     taken = {Path(each).expanduser().resolve() for each in inputs}
     for path in (Path(each).expanduser() for each in outputs if each is not None):
         _check_writable(path)
-        if path.resolve() in taken or (path.suffix in _RECORDING_SUFFIXES and path.exists()):
-            raise InputError(f"cannot write {path}: it is an input, a bag or another output")
+        of_a_bag = path.suffix in _RECORDING_SUFFIXES or path.name.lower() in _RECORDING_NAMES
+        if path.resolve() in taken or (of_a_bag and path.exists()):
+            raise InputError(f"cannot write {path}: it is an input, a bag's file or another output")
         taken.add(path.resolve())
+
+
+def check_not_a_model(output: str | None) -> None:
+    """For outputs of other kinds, such as a report."""
+    if output and zipfile.is_zipfile(Path(output).expanduser()):
+        raise InputError(f"cannot write {output}: it would replace a model or another archive")
 
 
 def _check_writable(path: Path) -> None:

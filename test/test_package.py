@@ -19,7 +19,18 @@ from lidar_scene_elm.training.recipe import RECIPES, TrainingSettings
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "lidar_scene_elm"
-LAYERS = ["scan", "learn", "pipeline", "recordings", "sim", "training", "report", "nodes", "cli"]
+LAYERS = [
+    "scan",
+    "learn",
+    "pipeline",
+    "recordings",
+    "sim",
+    "training",
+    "report",
+    "training_job",
+    "nodes",
+    "cli",
+]
 ROSDEP_KEYS = {
     "numpy": "python3-numpy",
     "matplotlib": "python3-matplotlib",

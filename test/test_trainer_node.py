@@ -30,6 +30,7 @@ def test_it_adapts(model, other_bag, tmp_path):
     "parameters, cause",
     [
         ({"model_path": "m.npz"}, "bags must list"),
+        ({"use_sim_time": "auto"}, "use_sim_time"),
         ({"bags": ["missing"]}, "model_path must say"),
         ({"bags": ["missing"], "model_path": "m.npz"}, "missing: no such file"),
     ],

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lidar_scene_elm.cli.options import add_settings
-from lidar_scene_elm.cli.ros import require_ros
+from lidar_scene_elm.nodes.ros import require_ros
 from lidar_scene_elm.recordings.recording import SourceSettings
 from lidar_scene_elm.settings import Settings, setting
 

@@ -12,7 +12,7 @@ from lidar_scene_elm.cli.options import (
     add_report,
     add_settings,
 )
-from lidar_scene_elm.files import check_outputs
+from lidar_scene_elm.files import check_not_a_model, check_outputs
 from lidar_scene_elm.learn.model_file import load_model, model_path
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     check_outputs([options.report], [model_path(options.model), *paths_of(options.recordings)])
+    check_not_a_model(options.report)
     evaluation = evaluate(
         options.recordings,
         load_model(options.model, rehearsal=False),
@@ -42,9 +43,9 @@ def run(options: argparse.Namespace) -> None:
     )
     scores = evaluation.scores()
     tables = score_tables("Scores", {"": scores})
-    print(json.dumps(scores.as_dict(), indent=2) if options.json else as_text(tables))
     if options.report:
         from lidar_scene_elm.report.html import write_report
 
         name = model_path(options.model).name if options.model else "the shipped model"
         write_report(options.report, f"Evaluation of {name}", tables, evaluation)
+    print(json.dumps(scores.as_dict(), indent=2) if options.json else as_text(tables))

@@ -7,10 +7,10 @@ import re
 
 from lidar_scene_elm import exits
 from lidar_scene_elm.cli.options import add_model
-from lidar_scene_elm.cli.ros import require_ros
 from lidar_scene_elm.errors import InputError
 from lidar_scene_elm.labels import check_classes, in_order, normalised
 from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.nodes.ros import require_ros
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,9 +9,9 @@ from lidar_scene_elm.cli.options import add_settings
 from lidar_scene_elm.files import check_outputs
 from lidar_scene_elm.learn.model_file import save_model
 from lidar_scene_elm.report.tables import as_text
-from lidar_scene_elm.report.training_job import held_out_tables
 from lidar_scene_elm.settings import Settings, setting
 from lidar_scene_elm.training.shipped import BUILDINGS, train_on_simulation
+from lidar_scene_elm.training_job import held_out_tables
 
 
 @dataclass(frozen=True)

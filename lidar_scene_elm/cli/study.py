@@ -6,7 +6,7 @@ import argparse
 import json
 
 from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_json, add_report, add_settings
-from lidar_scene_elm.files import check_outputs
+from lidar_scene_elm.files import check_not_a_model, check_outputs
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
 from lidar_scene_elm.report.tables import as_text, score_tables, study_tables
@@ -24,13 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     check_outputs([options.report], paths_of(options.train + options.test))
+    check_not_a_model(options.report)
     source, lidar = SourceSettings.pick(vars(options)), LidarSettings.pick(vars(options))
     study = run_study(options.train, options.test, StudySettings.pick(vars(options)), source, lidar)
     tables = study_tables(study)
-    print(json.dumps(study.as_dict(), indent=2) if options.json else as_text(tables))
     if options.report:
         from lidar_scene_elm.report.html import write_report
 
         evaluation = evaluate(options.test, study.default_model, source, lidar)
-        tables += score_tables("The default recipe on every test scan", {"": evaluation.scores()})
-        write_report(options.report, "The classic study", tables, evaluation)
+        scores = score_tables("The default recipe on every test scan", {"": evaluation.scores()})
+        write_report(options.report, "The classic study", tables + scores, evaluation)
+    print(json.dumps(study.as_dict(), indent=2) if options.json else as_text(tables))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from lidar_scene_elm import exits
+from lidar_scene_elm.nodes.ros import require_ros
 
 
 def scene_classifier() -> int:
@@ -13,6 +14,7 @@ def scene_classifier() -> int:
         os.environ[f"{library}_NUM_THREADS"] = "1"
 
     def work() -> None:
+        require_ros()
         stop = exits.stop_requests()
         from lidar_scene_elm.nodes.classifier import SceneClassifier
         from lidar_scene_elm.nodes.runtime import ros_started, spin
@@ -25,6 +27,7 @@ def scene_classifier() -> int:
 
 def scene_trainer() -> int:
     def work() -> None:
+        require_ros()
         from lidar_scene_elm.nodes.runtime import ros_started
         from lidar_scene_elm.nodes.trainer import SceneTrainer
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import rclpy
+from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -29,6 +30,8 @@ def ros_started(arguments: list[str] | None = None) -> Iterator[None]:
         raise InputError(f"ROS did not start: {error}") from error
     try:
         yield
+    except ParameterException as error:  # of those that rclpy declares, such as use_sim_time
+        raise InputError(str(error)) from error
     finally:
         rclpy.try_shutdown()
 

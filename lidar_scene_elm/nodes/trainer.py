@@ -12,9 +12,9 @@ from lidar_scene_elm.errors import InputError
 from lidar_scene_elm.nodes.parameters import declare
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings
-from lidar_scene_elm.report.training_job import TrainingJob
 from lidar_scene_elm.settings import Settings, setting
 from lidar_scene_elm.training.recipe import TrainingSettings
+from lidar_scene_elm.training_job import TrainingJob
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What the commands that need ROS do where there is none."""
+"""What the nodes and commands that need ROS do where there is none."""
 
 from __future__ import annotations
 
@@ -9,4 +9,4 @@ from lidar_scene_elm.errors import InputError
 
 def require_ros() -> None:
     if find_spec("rclpy") is None:
-        raise InputError("this command needs rclpy: source your ROS 2 setup, or run `make venv`")
+        raise InputError("this needs rclpy: source your ROS 2 setup, or run `make venv`")
