@@ -60,6 +60,15 @@ def test_held_out_scans_have_no_neighbour_in_training():
     assert np.abs(times[training][:, None] - times[held_out]).min() > GUARD_SECONDS
 
 
+def test_a_class_beside_the_held_out_scans_does_not_prevent_all_scores():
+    labels, times = np.repeat([0, 1, 2], [300, 5, 300]), np.arange(605) / 5
+    labels[-1] = 0  # the last quarter of class 0 now borders on every scan of class 1
+    training, held_out = hold_out(labels, np.zeros(605, int), times)
+    assert set(labels[training]) == {0, 1, 2} and set(labels[held_out]) == {2}
+    training, held_out = hold_out(labels, np.zeros(605, int), times, known=[1])
+    assert set(labels[training]) == {0, 2} and set(labels[held_out]) == {0, 1, 2}
+
+
 def test_own_classes_need_no_simulated_scans(scene_elm, scores, bag, tmp_path):
     lift, path = write_lift(tmp_path / "lift", 0), tmp_path / "m.npz"
     assert "no simulated" in scene_elm("train", lift, f"floor={bag}", "-o", path, *SMALL).err
@@ -81,6 +90,19 @@ def test_adapting_adds_a_class_and_keeps_the_others(scene_elm, scores, other_bag
     assert scores(other_bag, "--model", path)["accuracy"] > scores(other_bag)["accuracy"] - 0.03
 
 
+def test_a_new_class_without_a_rear_keeps_the_rear_elm(scene_elm, scores, other_bag, tmp_path):
+    path, lift = tmp_path / "m.npz", f"lift={tmp_path / 'parked'}"
+    scans = (box_scan(-90, beams=181, stamp=n / 5) for n in range(100))
+    write_bag(
+        tmp_path / "parked", (Entry(s.stamp, s._replace(ranges=s.ranges * 0.4)) for s in scans)
+    )
+    warnings = scene_elm("train", lift, "--from", "shipped", "-o", path).err
+    assert "new to the model: 'lift'" in warnings and "too few 'lift' scans have a rear" in warnings
+    assert set(load_model(path).heads) == {"front", "surround"}
+    assert scores(lift, "--model", path)["accuracy"] > 0.95
+    assert scores(other_bag, "--model", path)["accuracy"] > scores(other_bag)["accuracy"] - 0.01
+
+
 def test_adapting_twice_in_place_keeps_the_first_lesson(scene_elm, scores, model, bag, tmp_path):
     path, lift = shutil.copy(model, tmp_path), write_lift(tmp_path / "lift", 0)
     scene_elm("train", lift, "--from", path, "-o", path)
@@ -100,6 +122,22 @@ def test_bad_training_input_leaves_the_model_whole(refusal, model, bag, tmp_path
     assert "cannot write" in refusal("train", bag, "-o", tmp_path / "no" / "m.npz")
     assert "cannot write" in refusal("train", bag, "-o", bag / "drive.mcap")
     assert path.read_bytes() == model.read_bytes()
+
+
+def test_no_other_output_replaces_a_model_or_labels(refusal, model, bag, tmp_path):
+    path, copy = shutil.copy(model, tmp_path / "m.npz"), shutil.copytree(bag, tmp_path / "copy")
+    (copy / "labels.csv").write_text("0,10,room\n")
+    for command in (
+        ("train", bag, "--from", path, "-o", tmp_path / "new.npz", "--report", path),
+        ("evaluate", bag, "--report", path),
+        ("study", "--train", bag, "--test", bag, "--report", path),
+        ("export", bag, "-o", path),
+        ("export", copy, "-o", copy / "labels.csv"),
+        ("export", copy, "-o", copy / "metadata.yaml"),
+    ):
+        assert "cannot write" in refusal(*command)
+    assert path.read_bytes() == model.read_bytes()
+    assert (copy / "labels.csv").read_text() == "0,10,room\n"
 
 
 def test_the_shipped_model_can_be_rebuilt(scene_elm, scores, other_bag, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +19,16 @@ class Split(NamedTuple):
 
 
 def hold_out(
-    labels: np.ndarray, tracks: np.ndarray, times: np.ndarray, share: float = HELD_OUT_SHARE
+    labels: np.ndarray,
+    tracks: np.ndarray,
+    times: np.ndarray,
+    share: float = HELD_OUT_SHARE,
+    known: Collection[int] = (),
 ) -> Split:
-    """Hold out the last part of each class. A class too short to spare any is not scored."""
+    """Hold out the last part of each class, unless that leaves a class nothing to train on.
+
+    `known` classes are learnt elsewhere, and need no training scans of their own.
+    """
     classes = set(labels[labels >= 0].tolist())
     spared = set(classes)
     while True:
@@ -30,9 +38,15 @@ def hold_out(
             held_out[own[len(own) - int(len(own) * share) :]] = True
         training = (labels >= 0) & ~_near(held_out, tracks, times)
         starved = classes - set(labels[training].tolist())
+        if training.any():
+            starved -= set(known)
         if not starved:
             return Split(training, held_out)
-        spared = spared - starved if spared & starved else set()
+        if spared & starved:
+            spared -= starved
+        else:
+            crowding = held_out & _near(np.isin(labels, list(starved)), tracks, times)
+            spared -= set(labels[crowding][:1].tolist()) or classes
 
 
 def _near(marked: np.ndarray, tracks: np.ndarray, times: np.ndarray) -> np.ndarray:

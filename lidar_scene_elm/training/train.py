@@ -89,13 +89,17 @@ class Training:
         self._sample_rows, self._rng = sample_rows, np.random.default_rng(recipe.seed)
         self._classes = in_order([*examples.counts(), *(base.classes if base else ())])
         check_classes(self._classes)
+        if base and (added := [name for name in self._classes if name not in base.classes]):
+            _log.warning("new to the model: %s", ", ".join(map(repr, added)))
         self._labels = examples.labels(self._classes)
         self._weights = self._scan_weights()
         self._simulated = self._simulated_model()
 
     def run(self, held_out_share: float) -> Trained:
         index = self._examples.index
-        split = hold_out(self._labels, index["track"], index["time"], held_out_share)
+        teacher = self._base or self._simulated
+        known = [n for n, name in enumerate(self._classes) if teacher and name in teacher.classes]
+        split = hold_out(self._labels, index["track"], index["time"], held_out_share, known)
         fits = {name: self._start(name, split) for name in self._heads_to_fit()}
         self._add(fits, split.training, "fitting")
         heads = {name: fit.result() for name, fit in fits.items()}
@@ -125,7 +129,10 @@ class Training:
         if not self._recipe.simulated_weight:
             return None
         if self._recipe.inputs != GEOMETRIC or len(set(self._classes) & set(SCENE_CLASSES)) < 2:
-            _log.info("no simulated scans: they need two of room, doorway and corridor")
+            _log.info(
+                "no simulated scans: they need the default recipe, "
+                "and two of room, doorway and corridor"
+            )
             self._recipe = self._recipe._replace(simulated_weight=0.0)
             return None
         return load_model()
@@ -135,9 +142,16 @@ class Training:
             return [FRONT]
         rear, known = self._examples.index["rear"], self._base.classes if self._base else ()
         for number, name in enumerate(self._classes):
-            if name not in known and rear[self._labels == number].mean() < _LEAST_SHARE_WITH_REAR:
+            if name in known or rear[self._labels == number].mean() >= _LEAST_SHARE_WITH_REAR:
+                continue
+            if not self._base:
                 _log.info("the model will see the front only: too few %r scans have a rear", name)
                 return [FRONT]
+            _log.warning(
+                "too few %r scans have a rear, so it may be missed while the rear is in view; "
+                "record it with odometry, while driving in and turning",
+                name,
+            )
         return [FRONT, SURROUND]
 
     def _start(self, name: str, split: Split) -> fitting.HeadFit:
