@@ -11,26 +11,29 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.labels import LABEL_FILE
 
 _RECORDING_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
-_RECORDING_NAMES = ("labels.csv", "metadata.yaml")
+_RECORDING_NAMES = (LABEL_FILE, "metadata.yaml")
 
 
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | Path] = ()) -> None:
-    """Fail before long work rather than after it, and never write over an input or a bag."""
+def check_outputs(
+    outputs: Iterable[str | None], inputs: Iterable[str | Path] = (), *, archive: str | None = None
+) -> None:
+    """Fail before long work rather than after it, and never write over an input or a bag.
+
+    `archive` is one more output: a model or a converter. Only it may replace an archive.
+    """
     taken = {Path(each).expanduser().resolve() for each in inputs}
-    for path in (Path(each).expanduser() for each in outputs if each is not None):
+    for name in (each for each in (archive, *outputs) if each is not None):
+        path = Path(name).expanduser()
         _check_writable(path)
         of_a_bag = path.suffix in _RECORDING_SUFFIXES or path.name.lower() in _RECORDING_NAMES
         if path.resolve() in taken or (of_a_bag and path.exists()):
             raise InputError(f"cannot write {path}: it is an input, a bag's file or another output")
+        if name != archive and zipfile.is_zipfile(path):
+            raise InputError(f"cannot write {path}: it would replace a model or another archive")
         taken.add(path.resolve())
-
-
-def check_not_a_model(output: str | None) -> None:
-    """For outputs of other kinds, such as a report."""
-    if output and zipfile.is_zipfile(Path(output).expanduser()):
-        raise InputError(f"cannot write {output}: it would replace a model or another archive")
 
 
 def _check_writable(path: Path) -> None:

@@ -10,6 +10,7 @@ from lidar_scene_elm.limits import MAX_CLASS_NAME_LENGTH, MAX_CLASSES
 ROOM, DOORWAY, CORRIDOR = SCENE_CLASSES = ("room", "doorway", "corridor")
 UNKNOWN = "unknown"
 TRUTH_TOPIC = "scene/truth"
+LABEL_FILE = "labels.csv"
 
 
 def normalised(label: str) -> str:

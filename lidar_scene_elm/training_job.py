@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from lidar_scene_elm.files import check_not_a_model, check_outputs
+from lidar_scene_elm.files import check_outputs
 from lidar_scene_elm.learn.model_file import load_model, save_model
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
@@ -26,8 +26,7 @@ class TrainingJob(NamedTuple):
 
     def run(self) -> str:
         """Return the text to show."""
-        check_outputs([self.model_path, self.report_path], paths_of(self.recordings))
-        check_not_a_model(self.report_path)
+        check_outputs([self.report_path], paths_of(self.recordings), archive=self.model_path)
         base = None if self.from_model is None else load_model(self.from_model)
         trained = train(self.recordings, self.settings, self.source, self.lidar, base)
         save_model(trained.model, self.model_path)

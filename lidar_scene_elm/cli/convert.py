@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     inputs, topics = options.recordings, (options.source_topic, options.target_topic)
-    check_outputs([options.output], inputs)
+    check_outputs([], inputs, archive=options.output)
     settings, bags = ConverterSettings.pick(vars(options)), [is_bag(Path(each)) for each in inputs]
     if bags == [False, False] and not any(topics):
         pairs = pair_tables(*inputs)

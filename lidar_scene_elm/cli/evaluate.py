@@ -12,7 +12,7 @@ from lidar_scene_elm.cli.options import (
     add_report,
     add_settings,
 )
-from lidar_scene_elm.files import check_not_a_model, check_outputs
+from lidar_scene_elm.files import check_outputs
 from lidar_scene_elm.learn.model_file import load_model, model_path
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings
@@ -33,7 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     check_outputs([options.report], [model_path(options.model), *paths_of(options.recordings)])
-    check_not_a_model(options.report)
     evaluation = evaluate(
         options.recordings,
         load_model(options.model, rehearsal=False),

@@ -6,7 +6,7 @@ import argparse
 
 from lidar_scene_elm.cli.options import add_recordings, add_settings
 from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.files import check_not_a_model, check_outputs, replacing
+from lidar_scene_elm.files import check_outputs, replacing
 from lidar_scene_elm.labels import UNKNOWN
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import Labels, SourceSettings, paths_of
@@ -24,7 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     check_outputs([options.output], paths_of(options.recordings))
-    check_not_a_model(options.output)
     source, lidar = SourceSettings.pick(vars(options)), LidarSettings.pick(vars(options))
     scans = usable_scans(options.recordings, source, lidar, Labels.OPTIONAL)
     rows = ((s.truth, s.observation.raw) for s in scans if options.all or s.truth != UNKNOWN)

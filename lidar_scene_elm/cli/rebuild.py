@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     settings = RebuildSettings.pick(vars(options))
-    check_outputs([options.output])
+    check_outputs([], archive=options.output)
     trained = train_on_simulation(settings.buildings, settings.seed)
     save_model(trained.model, options.output)
     print(f"{as_text(held_out_tables(trained))}\n\nSaved {options.output}")

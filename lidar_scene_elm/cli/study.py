@@ -6,7 +6,7 @@ import argparse
 import json
 
 from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_json, add_report, add_settings
-from lidar_scene_elm.files import check_not_a_model, check_outputs
+from lidar_scene_elm.files import check_outputs
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
 from lidar_scene_elm.report.tables import as_text, score_tables, study_tables
@@ -24,7 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     check_outputs([options.report], paths_of(options.train + options.test))
-    check_not_a_model(options.report)
     source, lidar = SourceSettings.pick(vars(options)), LidarSettings.pick(vars(options))
     study = run_study(options.train, options.test, StudySettings.pick(vars(options)), source, lidar)
     tables = study_tables(study)

@@ -15,8 +15,6 @@ from lidar_scene_elm.errors import InputError
 from lidar_scene_elm.labels import UNKNOWN, normalised
 from lidar_scene_elm.recordings.text import from_cell, numbered_lines
 
-LABEL_FILE = "labels.csv"
-
 _COLUMNS = ("start", "end", "label")
 _DELIMITERS = (";", "\t", ",")
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*s?")

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import TRUTH_TOPIC, UNKNOWN, normalised
+from lidar_scene_elm.labels import LABEL_FILE, TRUTH_TOPIC, UNKNOWN, normalised
 from lidar_scene_elm.recordings import bag as bags
-from lidar_scene_elm.recordings.label_file import LABEL_FILE, LabelFile
+from lidar_scene_elm.recordings.label_file import LabelFile
 from lidar_scene_elm.recordings.table import Table
 from lidar_scene_elm.scan.messages import Event, Scan, odometry_of, scan_of, static_transforms
 from lidar_scene_elm.settings import Settings, setting
