@@ -22,7 +22,8 @@ from lidar_scene_elm.recordings.recording import open_recording
 )
 def test_every_lidar_gives_a_label_for_each_scan(scene_elm, data, name, scans):
     rows = rows_of(scene_elm("classify", data / "lidars" / name))
-    assert len(rows) == scans and np.mean([row["label"] != "unknown" for row in rows]) > 0.75
+    least = 0.8 if name == "rplidar_jazzy_mcap" else 0.9  # there, one scan is over 3%
+    assert len(rows) == scans and np.mean([row["label"] != "unknown" for row in rows]) > least
 
 
 def test_two_lidars_are_listed_and_both_work(scene_elm, refusal, data):
