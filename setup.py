@@ -21,7 +21,7 @@ setup(
         (f"share/{NAME}/config", glob("config/*")),
     ],
     # From 0.11.7 on, rosbags brings backports.zstd, which recordings/bag.py uses too.
-    install_requires=["numpy>=1.21", "rosbags>=0.11.7", "matplotlib", "pillow", "PyYAML"],
+    install_requires=["numpy>=1.21", "rosbags>=0.11.7", "scipy", "matplotlib", "pillow", "PyYAML"],
     extras_require={"test": ["pytest"]},
     zip_safe=False,
     entry_points={

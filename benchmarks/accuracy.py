@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from lidar_scene_elm.labels import SCENE_CLASSES, UNKNOWN
+from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN
 from lidar_scene_elm.learn.metrics import Answer, Scores, score
 from lidar_scene_elm.learn.model import Model, Sample
 from lidar_scene_elm.learn.model_file import load_model
@@ -21,7 +21,7 @@ from lidar_scene_elm.scan.inputs import GEOMETRIC, SURROUND, inputs_of
 from lidar_scene_elm.scan.messages import Odometry, Scan
 from lidar_scene_elm.scan.observer import Observer
 from lidar_scene_elm.sim.lidar import Lidar
-from lidar_scene_elm.sim.nav2_map import load_map
+from lidar_scene_elm.sim.painted_map import load_map
 from lidar_scene_elm.sim.tour import Tour
 from lidar_scene_elm.training.fitting import joined
 from lidar_scene_elm.training.observing import observe

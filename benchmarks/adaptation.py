@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from common import both, entries_of, print_machine, print_table, scores_of
 
-from lidar_scene_elm.labels import UNKNOWN
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.training.holdout import GUARD_SECONDS

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from lidar_scene_elm.labels import SCENE_CLASSES
-from lidar_scene_elm.palette import colours_of
+from lidar_scene_elm.base.labels import SCENE_CLASSES
+from lidar_scene_elm.base.palette import colours_of
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.floor import FREE, SOLID, UNLABELLED

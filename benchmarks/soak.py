@@ -14,9 +14,9 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from node_cost import started
 from visualization_msgs.msg import MarkerArray
 
-from lidar_scene_elm.nodes.loopback import stay_on_loopback
 from lidar_scene_elm.nodes.runtime import ros_started
 from lidar_scene_elm.recordings.writer import serialised
+from lidar_scene_elm.replay.loopback import stay_on_loopback
 from lidar_scene_elm.scan.messages import Scan
 from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import Lidar

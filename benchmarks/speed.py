@@ -20,10 +20,10 @@ from common import entries_of, print_machine, print_table
 from node_cost import COMMANDS, Subject, as_messages, started
 
 from lidar_scene_elm.learn.elm import ELMClassifier
-from lidar_scene_elm.nodes.loopback import stay_on_loopback
 from lidar_scene_elm.nodes.runtime import ros_started
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.replay.loopback import stay_on_loopback
 from lidar_scene_elm.scan.messages import Scan, StaticTransform
 
 Row = list[str]

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lidar_scene_elm.base.settings import setting
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.learn.scan_converter import ScanConverter
 from lidar_scene_elm.learn.smoothing import Smoother, SmoothingSettings
+from lidar_scene_elm.scan.inputs import inputs_of
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountSettings
 from lidar_scene_elm.scan.observer import Observation, Observer, View
-from lidar_scene_elm.settings import setting
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,20 @@ class Pipeline:
 
     def process(self, scan: Scan) -> Result:
         """Label one scan. A scan that cannot be used is `unknown`; nothing is raised."""
-        return self.classify([self.observer.observe(scan)])[0]
+        observer, model = self.observer, self.model
+        sweep = observer.resample(scan)  # 360 ranges in the robot's frame
+        ring, view = observer.remember(sweep)  # with the rear from earlier scans
+        observation = observer.clean(sweep, ring, view)  # with dropouts repaired
+        if view is View.NONE:
+            return Result(*self.smoother.skip(observation.elapsed), observation)
+        head = model.head_for(observation.has_rear)  # the ELM for that view
+        features = inputs_of(model.inputs, head, [observation])  # of the model's feature set
+        logits = model.logits_from(head, features)[0].tolist()
+        decision = self.smoother.decide(logits, observation.elapsed)  # steady over time
+        return Result(*decision, observation)
 
     def classify(self, observations: Sequence[Observation]) -> list[Result]:
-        """The second half of `process`, for a batch of consecutive observations."""
+        """`process` from the features on, which is faster for a batch of consecutive scans."""
         rows = iter(
             self.model.logits([each for each in observations if each.view is not View.NONE])
         )

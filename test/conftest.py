@@ -5,8 +5,8 @@ import pytest
 from scenes import tour
 
 from lidar_scene_elm.cli.main import main
-from lidar_scene_elm.nodes.loopback import stay_on_loopback
 from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.replay.loopback import stay_on_loopback
 
 stay_on_loopback()
 

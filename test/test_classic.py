@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scenes import rows_of
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.recordings.table import Table
 from lidar_scene_elm.scan.classic import PREPARATIONS, neighbour_mean

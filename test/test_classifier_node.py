@@ -14,13 +14,13 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
+from lidar_scene_elm.base.palette import colours_of
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.nodes.process import node_command
 from lidar_scene_elm.nodes.runtime import latched
-from lidar_scene_elm.palette import colours_of
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.recording import open_recording
 from lidar_scene_elm.recordings.writer import serialised
+from lidar_scene_elm.replay.process import node_command
 
 pytestmark = pytest.mark.usefixtures("ros")
 DEAD = box_scan()._replace(ranges=np.full(360, math.inf))
@@ -45,7 +45,7 @@ def test_a_real_building_live(scene_elm, data, tmp_path):
         labels = [label for label, _ in robot.replay(entries)]
     assert labels == [row["label"] for row in rows_of(scene_elm("classify", east, "--model", path))]
     truths = [entry.label for entry in entries if hasattr(entry.event, "ranges")]
-    assert np.mean([a == b for a, b in zip(labels, truths, strict=True) if b != "unknown"]) > 0.83
+    assert np.mean([a == b for a, b in zip(labels, truths, strict=True) if b != "unknown"]) > 0.97
 
 
 def test_a_classic_model_and_a_converter_run_live(request):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scenes import rows_of, scans_of, tour, write_topics
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.learn.converter import Converter, ConverterSettings
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag

@@ -7,7 +7,7 @@ import pytest
 from driver_forms import FORMS, INF, NAN, rewritten
 from scenes import AHEAD, BEHIND, LEFT, RIGHT, box_ranges, box_scan, labels_of, link, tour
 
-from lidar_scene_elm.limits import MAX_BEAMS
+from lidar_scene_elm.base.limits import MAX_BEAMS
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.writer import to_message
 from lidar_scene_elm.scan.messages import StaticTransform, scan_of

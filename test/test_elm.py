@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.learn.elm import ELM, ELMClassifier
 from lidar_scene_elm.learn.hidden import ACTIVATIONS
 

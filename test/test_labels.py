@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.recordings.label_file import LabelFile
 
 SPANS = [(0, 12.5, "room"), (12.5, 14, "doorway"), (20, 75, "corridor")]

@@ -13,7 +13,7 @@ from live import Robot
 from scenes import box_scan
 
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.nodes.process import running
+from lidar_scene_elm.replay.process import running
 
 LAUNCH = ["ros2", "launch", "lidar_scene_elm"]
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from scenes import box_ranges, box_scan
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.limits import MAX_CLASSES, MAX_NEURONS, MAX_UNPACKED_BYTES
 from lidar_scene_elm.learn.model_file import load_model, save_model
 from lidar_scene_elm.learn.scan_converter import ScanConverter
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
-from lidar_scene_elm.limits import MAX_CLASSES, MAX_NEURONS, MAX_UNPACKED_BYTES
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.ring import BEARINGS
@@ -47,7 +47,7 @@ def test_a_released_model_still_gives_its_answers(name):
     results, expected = stored_answers(name), json.loads((STORED / f"{name}.json").read_text())
     same = np.isclose([each.confidence for each in results], expected["confidences"], atol=0.002)
     same &= np.array([each.label for each in results]) == expected["labels"]
-    assert same.mean() > 0.9  # another processor's rounding may tip a few ties
+    assert np.count_nonzero(~same) <= 1  # another processor's rounding may tip a tie
 
 
 def test_a_released_converter_still_converts():

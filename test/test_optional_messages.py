@@ -12,9 +12,9 @@ from rclpy.serialization import deserialize_message
 from scenes import AHEAD, LEFT, RIGHT, box_scan, link
 from sensor_msgs.msg import LaserScan
 
-from lidar_scene_elm.nodes.loopback import stay_on_loopback
 from lidar_scene_elm.nodes.runtime import latched, ros_started
 from lidar_scene_elm.recordings.writer import serialised
+from lidar_scene_elm.replay.loopback import stay_on_loopback
 
 
 def check_the_mount_and_the_classification():

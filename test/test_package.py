@@ -20,20 +20,24 @@ from lidar_scene_elm.training.recipe import RECIPES, TrainingSettings
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "lidar_scene_elm"
 LAYERS = [
+    "base",
     "scan",
     "learn",
     "pipeline",
     "recordings",
+    "maps",
     "sim",
     "training",
     "report",
-    "training_job",
+    "jobs",
     "nodes",
+    "replay",
     "cli",
 ]
 ROSDEP_KEYS = {
     "numpy": "python3-numpy",
     "matplotlib": "python3-matplotlib",
+    "scipy": "python3-scipy",
     "PIL": "python3-pil",
     "yaml": "python3-yaml",
     **dict.fromkeys(["rosbags", "backports", "compression"], "python3-rosbags-pip"),
@@ -58,10 +62,14 @@ def test_imports_point_one_way(layer):
     files = [*SOURCE.glob(f"{layer}/*.py"), *SOURCE.glob(f"{layer}.py")]
     own = {parts[1] for file in files for parts in imports_of(file) if parts[0] == SOURCE.name}
     assert not own & set(LAYERS[LAYERS.index(layer) + 1 :])
-    if layer in LAYERS[:3]:
+    if layer in LAYERS[: LAYERS.index("pipeline") + 1]:
         assert foreign_imports(*files) <= {"numpy"}
-    elif layer != "nodes":
+    elif layer not in ("nodes", "replay"):
         assert foreign_imports(*files) <= set(ROSDEP_KEYS)
+
+
+def test_every_module_is_in_a_layer():
+    assert {path.stem for path in SOURCE.glob("[a-z]*")} == {*LAYERS, "models"}
 
 
 def test_package_xml_names_what_the_code_imports():

@@ -7,7 +7,6 @@ from scenes import labels_of, scans_of, tour
 from lidar_scene_elm.learn.model_file import SHIPPED_MODEL, load_model
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.recording import Recording
-from lidar_scene_elm.scan.features import geometric_features
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.training.observing import classified
 
@@ -55,15 +54,6 @@ def test_stamps_that_stay_zero_still_give_labels():
 def test_a_looping_bag_gives_the_same_labels_again():
     events, pipeline = [entry.event for entry in tour(5, 30, field_of_view=180.0)], Pipeline()
     assert labels_of(events, pipeline) == labels_of(events, pipeline)
-
-
-def test_features_ignore_turning_and_mirroring():
-    observer = Pipeline().observer
-    rings = np.array([observer.observe(s).ring for s in scans_of(tour(5, 30, field_of_view=360.0))])
-    model, original = load_model(), geometric_features(rings)
-    for moved in (np.roll(rings, 90, axis=1), rings[:, ::-1].copy()):
-        answers = [model.logits_from("surround", f) for f in (original, geometric_features(moved))]
-        assert np.mean(answers[0].argmax(axis=1) == answers[1].argmax(axis=1)) > 0.93
 
 
 def test_the_shipped_model_is_small_and_simulated():

@@ -7,7 +7,7 @@ from PIL import Image
 from lidar_scene_elm.sim.building import STYLES, random_building
 from lidar_scene_elm.sim.floor import GLASS
 from lidar_scene_elm.sim.lidar import Lidar, RayCaster, random_lidar
-from lidar_scene_elm.sim.nav2_map import load_map
+from lidar_scene_elm.sim.painted_map import load_map
 from lidar_scene_elm.sim.tour import Tour
 
 

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from lidar_scene_elm.labels import SCENE_CLASSES
+from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.learn.metrics import Answer, score
 from lidar_scene_elm.learn.smoothing import Smoother, SmoothingSettings
 

@@ -17,10 +17,10 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 
 from lidar_scene_elm.nodes.labeller import keys_for
-from lidar_scene_elm.nodes.process import running
 from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.trail import MAX_DOORS, MAX_STEPS, Trail
 from lidar_scene_elm.recordings.bag import LASER_SCAN, STRING, ros2_types
-from lidar_scene_elm.trail import MAX_DOORS, MAX_STEPS, Trail
+from lidar_scene_elm.replay.process import running
 
 pytestmark = pytest.mark.usefixtures("ros")
 SCENE_ELM = [sys.executable, "-m", "lidar_scene_elm"]

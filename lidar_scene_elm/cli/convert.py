@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.cli.options import add_settings
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.files import check_outputs
 from lidar_scene_elm.learn.converter import ConverterSettings
 from lidar_scene_elm.recordings.bag import is_bag
 from lidar_scene_elm.report.tables import Table, as_text

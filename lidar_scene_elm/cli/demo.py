@@ -6,10 +6,10 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.cli.options import add_settings
 from lidar_scene_elm.nodes.ros import require_ros
 from lidar_scene_elm.recordings.recording import SourceSettings
-from lidar_scene_elm.settings import Settings, setting
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     require_ros()
-    from lidar_scene_elm.nodes.demo import run_demo
+    from lidar_scene_elm.replay.demo import run_demo
 
     speed, source = DemoSettings.pick(vars(options)).speed, SourceSettings.pick(vars(options))
     run_demo(options.bag, options.output, speed, source)

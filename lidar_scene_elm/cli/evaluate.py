@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 
+from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.cli.options import (
     add_json,
     add_model,
@@ -12,7 +13,6 @@ from lidar_scene_elm.cli.options import (
     add_report,
     add_settings,
 )
-from lidar_scene_elm.files import check_outputs
 from lidar_scene_elm.learn.model_file import load_model, model_path
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import check_outputs, replacing
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.cli.options import add_recordings, add_settings
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.files import check_outputs, replacing
-from lidar_scene_elm.labels import UNKNOWN
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import Labels, SourceSettings, paths_of
 from lidar_scene_elm.recordings.table import write_table

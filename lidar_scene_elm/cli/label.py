@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import re
 
-from lidar_scene_elm import exits
+from lidar_scene_elm.base import exits
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import check_classes, in_order, normalised
 from lidar_scene_elm.cli.options import add_model
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import check_classes, in_order, normalised
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.nodes.ros import require_ros
 

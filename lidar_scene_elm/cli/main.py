@@ -8,7 +8,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from lidar_scene_elm import exits
+from lidar_scene_elm.base import exits
 
 COMMANDS = {
     "train": "train a model on labelled recordings, or adapt one",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from lidar_scene_elm.settings import Settings
+from lidar_scene_elm.base.settings import Settings
 
 RECORDINGS_HELP = (
     "a bag's folder, a .mcap, .db3 or .bag file, or a scan table; LABEL=PATH labels it"

@@ -6,15 +6,15 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import check_outputs, replacing
+from lidar_scene_elm.base.labels import UNKNOWN, check_classes
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.cli.options import add_recordings, add_settings
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.files import check_outputs, replacing
-from lidar_scene_elm.labels import UNKNOWN, check_classes
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import Labels, SourceSettings, paths_of
 from lidar_scene_elm.report.html import save_figure
 from lidar_scene_elm.report.plots import class_plots
-from lidar_scene_elm.settings import Settings, setting
 from lidar_scene_elm.training.observing import observations_by_class
 
 

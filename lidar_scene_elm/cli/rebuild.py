@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 from dataclasses import dataclass
 
+from lidar_scene_elm.base.files import check_outputs
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.cli.options import add_settings
-from lidar_scene_elm.files import check_outputs
+from lidar_scene_elm.jobs.training import held_out_tables
 from lidar_scene_elm.learn.model_file import save_model
 from lidar_scene_elm.report.tables import as_text
-from lidar_scene_elm.settings import Settings, setting
 from lidar_scene_elm.training.shipped import BUILDINGS, train_on_simulation
-from lidar_scene_elm.training_job import held_out_tables
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.cli.options import add_settings
-from lidar_scene_elm.errors import InputError
 from lidar_scene_elm.sim.lidar import Lidar
-from lidar_scene_elm.sim.nav2_map import LABEL_IMAGE, load_map
+from lidar_scene_elm.sim.painted_map import LABEL_IMAGE, load_map
 from lidar_scene_elm.training.tours import TourSettings, write_tour
 
 

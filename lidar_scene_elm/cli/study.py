@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import json
 
+from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_json, add_report, add_settings
-from lidar_scene_elm.files import check_outputs
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
 from lidar_scene_elm.report.tables import as_text, score_tables, study_tables

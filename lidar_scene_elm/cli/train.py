@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 
 from lidar_scene_elm.cli.options import add_recordings, add_report, add_settings
+from lidar_scene_elm.jobs.training import TrainingJob
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings
 from lidar_scene_elm.training.recipe import TrainingSettings
-from lidar_scene_elm.training_job import TrainingJob
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

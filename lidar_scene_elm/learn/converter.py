@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.archive import Arrays, checked
 from lidar_scene_elm.learn.hidden import HiddenLayer
-from lidar_scene_elm.settings import Settings, setting
 
 _VALUES_PER_BATCH = 2**22
 _ELEMENTS_PER_BATCH = 512

@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.limits import MAX_NEURONS
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.learn.least_squares import LeastSquares
-from lidar_scene_elm.limits import MAX_NEURONS
 
 ElmT = TypeVar("ElmT", bound="ELM")
 

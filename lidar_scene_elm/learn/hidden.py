@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 
 _SAMPLE_ROWS = 4000
-_SKETCH_SIZE = 64
+_BLOCK_SIZE = 64
 
 
 def _sigmoid(sums: np.ndarray) -> np.ndarray:
@@ -37,9 +38,10 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 class HiddenLayer:
     """activation(inputs @ weights + biases), in the precision of its weights.
 
-    A large layer keeps its weights as two factors, which are far less to read for each answer:
-    `projection` makes a few short sketches of the inputs, and `fan` makes neurons of each sketch.
-    Together the sketches are longer than the inputs, so they lose nothing.
+    A large layer keeps its weights as two factors, which are far less to read for each answer.
+    `projection` [inputs, blocks × 64] mixes the inputs into blocks of 64 random sums. The `fan`
+    [64, neurons per block] then fans each block out into many neurons. Together the blocks are
+    longer than the inputs, so they lose nothing. Without a fan, `projection` is the weights.
     """
 
     projection: np.ndarray
@@ -62,12 +64,14 @@ class HiddenLayer:
         """A row for each input and a column for each neuron."""
         return self._fanned(self.projection)
 
-    def _fanned(self, sketches: np.ndarray) -> np.ndarray:
+    def _fanned(self, projected: np.ndarray) -> np.ndarray:
+        """[..., blocks × 64] gives [..., neurons]."""
         if self.fan is None:
-            return sketches
-        sums = sketches.reshape(-1, len(self.fan)) @ self.fan
-        width = sketches.shape[-1] // len(self.fan) * self.fan.shape[1]
-        return sums.reshape(*sketches.shape[:-1], width)[..., : len(self.biases)]
+            return projected
+        block_size, neurons_per_block = self.fan.shape
+        sums = projected.reshape(-1, block_size) @ self.fan
+        width = projected.shape[-1] // block_size * neurons_per_block
+        return sums.reshape(*projected.shape[:-1], width)[..., : len(self.biases)]
 
     @classmethod
     def classic(
@@ -87,14 +91,16 @@ class HiddenLayer:
     ) -> HiddenLayer:
         """Give each neuron's sum a spread near 1 on the sample, and a zero at one of its rows.
 
-        The inputs' scales are folded into the weights. `shape` multiplies the random directions.
+        The inputs' scales are folded into the weights. `shape` [inputs, inputs] multiplies the
+        random directions.
         """
         sample = np.asarray(thinned(sample), np.float32)
         inputs, columns, fan = sample.shape[1], neurons, None
-        sketches = inputs // _SKETCH_SIZE + 2
-        if inputs > 2 * _SKETCH_SIZE and neurons > 4 * sketches * _SKETCH_SIZE:
-            columns = sketches * _SKETCH_SIZE
-            fan = rng.standard_normal((_SKETCH_SIZE, -(-neurons // sketches)), np.float32)
+        blocks = inputs // _BLOCK_SIZE + 2
+        worth_factoring = inputs > 2 * _BLOCK_SIZE and neurons > 4 * blocks * _BLOCK_SIZE
+        if worth_factoring:
+            columns = blocks * _BLOCK_SIZE
+            fan = rng.standard_normal((_BLOCK_SIZE, math.ceil(neurons / blocks)), np.float32)
             fan /= np.linalg.norm(fan, axis=0)
         directions = rng.standard_normal((inputs, columns), np.float32)
         if shape is not None:
@@ -102,8 +108,8 @@ class HiddenLayer:
         projection = directions / _spread(sample)[:, None]
         projection /= _spread(sample @ projection)
         layer = cls(projection, np.zeros(neurons, np.float32), activation, fan)
-        zeros = sample[rng.integers(len(sample), size=neurons)]
-        return replace(layer, biases=-(zeros * layer.weights.T).sum(axis=1))
+        anchors = sample[rng.integers(len(sample), size=neurons)]  # [neurons, inputs]
+        return replace(layer, biases=-(anchors * layer.weights.T).sum(axis=1))
 
     def astype(self, precision: type) -> HiddenLayer:
         fan: np.ndarray | None = None if self.fan is None else self.fan.astype(precision)
@@ -112,9 +118,14 @@ class HiddenLayer:
         )
 
     def telling_directions(self, sample: np.ndarray, output_weights: np.ndarray) -> np.ndarray:
-        """A `shape` that favours the directions in which a fitted ReLU ELM's answer changes."""
+        """A `shape` that favours the directions in which a fitted ReLU ELM's answer changes.
+
+        It is a power of the slopes' mean outer product, as in recursive feature machines.
+        """
         sample = thinned(sample)
-        active, weights = self(sample) > 0, self.weights.T * _spread(sample)
+        active = self(sample) > 0  # [rows, neurons]
+        weights = self.weights.T * _spread(sample)  # [neurons, inputs], per spread of an input
+        # The gradient of each output at each row: [outputs × rows, inputs]
         slopes = np.concatenate([(active * column) @ weights for column in output_weights.T])
         strengths, directions = np.linalg.eigh(slopes.T.astype(np.float64) @ slopes)
         # The symmetric root does not depend on the signs that eigh happens to choose.

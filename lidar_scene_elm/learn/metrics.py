@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.labels import DOORWAY, UNKNOWN, in_order
+from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN, in_order
 
 _CALIBRATION_BINS = 10
 

@@ -22,12 +22,12 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Head:
-    """One fitted ELM."""
+    """One fitted ELM of a model."""
 
     hidden: HiddenLayer
     output_weights: np.ndarray
     sharpness: float  # turns outputs into calibrated logits
-    rehearsal: Sample  # stands in for the training data when the model is adapted
+    rehearsal: Sample  # features of some training scans, which stand in for them all
 
     def outputs(self, inputs: np.ndarray) -> np.ndarray:
         return self.hidden(inputs) @ self.output_weights
@@ -36,7 +36,7 @@ class Head:
 @dataclass(frozen=True)
 class Model:
     classes: tuple[str, ...]
-    inputs: str  # one of INPUT_KINDS
+    inputs: str  # the name of its feature set, which the rehearsal rows are in too
     heads: dict[str, Head]  # always FRONT; SURROUND if the training scans had a rear
     regularisation: float
     trained_on: tuple[dict[str, Any], ...]  # one record for each training or adaptation

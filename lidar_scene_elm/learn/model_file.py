@@ -4,28 +4,29 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import check_classes
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import check_classes
+from lidar_scene_elm.base.limits import MAX_NEURONS
 from lidar_scene_elm.learn.archive import Arrays, checked, read_archive, write_archive
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.learn.model import Head, Model, Sample
-from lidar_scene_elm.limits import MAX_NEURONS
-from lidar_scene_elm.scan.classic import NO_RETURN_METRES
-from lidar_scene_elm.scan.clean import MAX_DROPOUT
-from lidar_scene_elm.scan.inputs import FRONT, INPUT_KINDS, heads_of, input_count
-from lidar_scene_elm.scan.ring import FAR
+from lidar_scene_elm.scan.inputs import FEATURE_SETS, FRONT, heads_of, input_count
 
 FORMAT_VERSION = 1
 SHIPPED_MODEL = Path(__file__).parents[1] / "models" / "default.npz"
 FEATURE_SETTINGS = {
     "feature_set": 1,
-    "far_metres": FAR,
-    "max_dropout_degrees": MAX_DROPOUT,
-    "classic_no_return_metres": NO_RETURN_METRES,
+    "far_metres": 10.0,
+    "max_dropout_degrees": 8,
+    "classic_no_return_metres": 80.0,
 }
+"""What format 1 files say of the first feature sets. It never changes."""
+
+_LACKING = "it needs features that this release lacks; upgrade lidar_scene_elm"
 
 _REHEARSAL_LEVELS = 31  # five bits a value, once compressed
 _LARGEST_VALUE = 1e9  # keeps every sum finite in float32
@@ -59,10 +60,13 @@ def save_model(model: Model, path: str | Path) -> None:
 def load_model(path: str | Path = "", *, rehearsal: bool = True) -> Model:
     """Load and check a model. Only adaptation needs `rehearsal`, which takes some memory."""
     with read_archive(model_path(path), "model", FORMAT_VERSION) as (meta, arrays):
-        classes, kind = tuple(meta["classes"]), meta["inputs"]
+        classes, kind = (
+            tuple(meta["classes"]),
+            _FEATURE_SET_BY_VERSION[meta["format_version"]](meta),
+        )
         check_classes(classes)
-        if kind not in INPUT_KINDS or meta["feature_settings"] != FEATURE_SETTINGS:
-            raise InputError("it needs features that this release lacks; upgrade lidar_scene_elm")
+        if kind not in FEATURE_SETS:
+            raise InputError(_LACKING)
         if any(np.abs(array).max(initial=0).item() > _LARGEST_VALUE for array in arrays.values()):
             raise InputError("damaged: it holds absurdly large weights")
         heads = {}
@@ -80,6 +84,15 @@ def load_model(path: str | Path = "", *, rehearsal: bool = True) -> Model:
             )
         trained_on = tuple(dict(step) for step in meta["trained_on"])
         return Model(classes, kind, heads, float(meta["regularisation"]), trained_on)
+
+
+def _feature_set_of_format_1(meta: dict[str, Any]) -> str:
+    if meta["feature_settings"] != FEATURE_SETTINGS:
+        raise InputError(_LACKING)
+    return str(meta["inputs"])
+
+
+_FEATURE_SET_BY_VERSION = {1: _feature_set_of_format_1}
 
 
 def storable(hidden: HiddenLayer) -> HiddenLayer:

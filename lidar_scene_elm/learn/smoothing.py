@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lidar_scene_elm.labels import DOORWAY, UNKNOWN
+from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.scan.observer import NOMINAL_PERIOD
-from lidar_scene_elm.settings import Settings, setting
 
 _DOORWAY_FORGETS_IN = 0.3  # seconds in a certain doorway that wipe the place before it
 

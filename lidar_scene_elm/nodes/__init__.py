@@ -1,1 +1,1 @@
-"""ROS 2 nodes: parameters in, messages out. The only part that imports ROS."""
+"""ROS 2 nodes: parameters in, messages out."""

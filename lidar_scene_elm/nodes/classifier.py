@@ -13,7 +13,8 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.nodes.health import Health
@@ -23,7 +24,6 @@ from lidar_scene_elm.nodes.runtime import latched
 from lidar_scene_elm.nodes.wire import read_odometry, read_scan
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.scan.messages import static_transforms
-from lidar_scene_elm.settings import Settings, setting
 
 # Enough scans to outlast a model swap. In a flood the oldest are dropped, never the newest.
 _SCAN_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)

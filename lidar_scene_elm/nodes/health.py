@@ -10,7 +10,7 @@ from collections import deque
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from lidar_scene_elm.labels import UNKNOWN
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.pipeline import Result
 from lidar_scene_elm.scan.inputs import SURROUND

@@ -17,8 +17,8 @@ import rclpy
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import TRUTH_TOPIC, UNKNOWN
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import TRUTH_TOPIC, UNKNOWN
 from lidar_scene_elm.nodes.runtime import latched
 
 _PAUSE, _QUIT = " ", "q"

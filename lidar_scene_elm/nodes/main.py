@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from lidar_scene_elm import exits
+from lidar_scene_elm.base import exits
 from lidar_scene_elm.nodes.ros import require_ros
 
 

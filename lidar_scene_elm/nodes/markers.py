@@ -11,12 +11,12 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from lidar_scene_elm.labels import DOORWAY, UNKNOWN
-from lidar_scene_elm.palette import colours_of
+from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
+from lidar_scene_elm.base.palette import colours_of
+from lidar_scene_elm.nodes.trail import Trail
 from lidar_scene_elm.pipeline import Result
 from lidar_scene_elm.scan.observer import Observation, View
 from lidar_scene_elm.scan.ring import BEARINGS, FRONT_SIZE, RING_SIZE
-from lidar_scene_elm.trail import Trail
 
 _OUTLINE_SECONDS, _TRAIL_SECONDS = 0.2, 1.0
 _OUTLINE_STEP = 2
@@ -24,7 +24,10 @@ _TEXT_HEIGHT = 0.8
 
 
 class Sketch:
-    """Markers are slow to build, so they go out a few times a second and when the label changes."""
+    """The drawing that RViz shows, kept up to date with the results.
+
+    Markers are slow to build, so they go out a few times a second and when the label changes.
+    """
 
     def __init__(self) -> None:
         self._trail = Trail()

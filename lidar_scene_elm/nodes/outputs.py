@@ -12,7 +12,7 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float32, Header, String
 from visualization_msgs.msg import MarkerArray
 
-from lidar_scene_elm.labels import UNKNOWN
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.nodes.markers import Sketch
 from lidar_scene_elm.nodes.runtime import latched
 from lidar_scene_elm.pipeline import Result

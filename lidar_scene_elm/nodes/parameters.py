@@ -8,8 +8,8 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.settings import SettingsT, Spec
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.settings import SettingsT, Spec
 
 
 def declare(node: Node, kind: type[SettingsT], *, live: bool = False) -> SettingsT:

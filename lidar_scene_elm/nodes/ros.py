@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib.util import find_spec
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 
 
 def require_ros() -> None:

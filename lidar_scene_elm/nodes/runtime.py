@@ -13,7 +13,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 
 
 def latched(depth: int) -> QoSProfile:

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.settings import Settings, setting
+from lidar_scene_elm.jobs.training import TrainingJob
 from lidar_scene_elm.nodes.parameters import declare
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings
-from lidar_scene_elm.settings import Settings, setting
 from lidar_scene_elm.training.recipe import TrainingSettings
-from lidar_scene_elm.training_job import TrainingJob
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import UNKNOWN, normalised
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import UNKNOWN, normalised
 from lidar_scene_elm.recordings.text import from_cell, numbered_lines
 
 _COLUMNS = ("start", "end", "label")

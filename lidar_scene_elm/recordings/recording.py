@@ -10,13 +10,13 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import LABEL_FILE, TRUTH_TOPIC, UNKNOWN, normalised
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import LABEL_FILE, TRUTH_TOPIC, UNKNOWN, normalised
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.recordings import bag as bags
 from lidar_scene_elm.recordings.label_file import LabelFile
 from lidar_scene_elm.recordings.table import Table
 from lidar_scene_elm.scan.messages import Event, Scan, odometry_of, scan_of, static_transforms
-from lidar_scene_elm.settings import Settings, setting
 
 NO_ODOMETRY = "none"
 _SECONDS_PER_ROW = 0.2

@@ -11,8 +11,8 @@ from typing import TextIO
 
 import numpy as np
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import SCENE_CLASSES, normalised
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import SCENE_CLASSES, normalised
 from lidar_scene_elm.recordings.text import as_cell, from_cell, numbered_lines
 from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import FRONT_SIZE

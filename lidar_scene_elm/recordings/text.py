@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _COMMENT = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]))")  # a spreadsheet's #REF! starts none

@@ -19,8 +19,8 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import TRUTH_TOPIC
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import TRUTH_TOPIC
 from lidar_scene_elm.recordings import bag as bags
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.scan.messages import Event, Odometry, Scan

@@ -12,9 +12,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from lidar_scene_elm.files import replacing
-from lidar_scene_elm.labels import UNKNOWN, in_order
-from lidar_scene_elm.palette import colours_of
+from lidar_scene_elm.base.files import replacing
+from lidar_scene_elm.base.labels import UNKNOWN, in_order
+from lidar_scene_elm.base.palette import colours_of
 from lidar_scene_elm.report import plots
 from lidar_scene_elm.report.tables import Table
 from lidar_scene_elm.training.evaluation import Evaluation

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from lidar_scene_elm.labels import UNKNOWN, in_order
+from lidar_scene_elm.base.labels import UNKNOWN, in_order
+from lidar_scene_elm.base.palette import colours_of
 from lidar_scene_elm.learn.hidden import thinned
-from lidar_scene_elm.palette import colours_of
 from lidar_scene_elm.scan.observer import Observation
 from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import BEARINGS, FAR, FRONT_SIZE

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.labels import UNKNOWN
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.training.study import SINGLE_RUNS, Study, Task

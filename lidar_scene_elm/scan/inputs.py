@@ -1,8 +1,13 @@
-"""What each kind of model reads from an observation, for each of its ELMs."""
+"""Feature sets: what a model reads from an observation, for each of its ELMs.
+
+A model file names its set. The name stands for every step from the ring to the row, constants
+included, so a set never changes: a new feature goes into a new set with a new name.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,25 +17,37 @@ from lidar_scene_elm.scan.observer import Observation
 from lidar_scene_elm.scan.ring import FRONT_SIZE
 
 GEOMETRIC = "geometric"
-INPUT_KINDS = (GEOMETRIC, *PREPARATIONS)
 FRONT, SURROUND = "front", "surround"
 _SCANS_AT_ONCE = 32  # more would spill out of the cache
 
 
+class FeatureSet(NamedTuple):
+    size: int
+    reads: str  # the field of an observation
+    heads: dict[str, Callable[[np.ndarray], np.ndarray]]  # from rows of that field to features
+
+
+FEATURE_SETS = {
+    GEOMETRIC: FeatureSet(
+        FEATURE_COUNT, "ring", {FRONT: front_features, SURROUND: geometric_features}
+    ),
+    **{name: FeatureSet(FRONT_SIZE, "raw", {FRONT: each}) for name, each in PREPARATIONS.items()},
+}
+INPUT_KINDS = tuple(FEATURE_SETS)
+
+
 def heads_of(kind: str) -> tuple[str, ...]:
-    return (FRONT, SURROUND) if kind == GEOMETRIC else (FRONT,)
+    return tuple(FEATURE_SETS[kind].heads)
 
 
 def input_count(kind: str) -> int:
-    return FEATURE_COUNT if kind == GEOMETRIC else FRONT_SIZE
+    return FEATURE_SETS[kind].size
 
 
 def inputs_of(kind: str, head: str, observations: Sequence[Observation]) -> np.ndarray:
-    if kind != GEOMETRIC:
-        return PREPARATIONS[kind](np.array([each.raw for each in observations]))
-    features = geometric_features if head == SURROUND else front_features
+    _, field, heads = FEATURE_SETS[kind]
     if len(observations) == 1:
-        return features(observations[0].ring[None])
-    rings = np.array([each.ring for each in observations])
-    starts = range(0, len(rings), _SCANS_AT_ONCE)
-    return np.concatenate([features(rings[start : start + _SCANS_AT_ONCE]) for start in starts])
+        return heads[head](getattr(observations[0], field)[None])
+    rows = np.array([getattr(each, field) for each in observations])
+    starts = range(0, len(rows), _SCANS_AT_ONCE)
+    return np.concatenate([heads[head](rows[start : start + _SCANS_AT_ONCE]) for start in starts])

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.scan.messages import StaticTransform
-from lidar_scene_elm.settings import Settings, setting
 
 _BASE_NAMES = ("base_link", "base_footprint")
 _MAX_TILT = math.radians(45)

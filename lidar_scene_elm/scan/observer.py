@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.scan.clean import clean
 from lidar_scene_elm.scan.memory import ScanMemory
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
@@ -18,6 +18,7 @@ from lidar_scene_elm.scan.mount import Mount, MountFinder, MountSettings
 from lidar_scene_elm.scan.odometry import OdometryBuffer
 from lidar_scene_elm.scan.resample import NO_RETURN, resample
 from lidar_scene_elm.scan.ring import FAR, FRONT_SIZE, RING_SIZE, front_of
+from lidar_scene_elm.scan.sweep import Pose, Sweep
 
 NOMINAL_PERIOD = 0.1
 """Seconds assumed between scans whose stamps do not rise."""
@@ -26,7 +27,7 @@ _STAMP_JITTER = 0.5
 _MIN_VALID_SHARE = 0.05
 _MIN_REAR_DEGREES = 50
 _NOTHING = np.full(RING_SIZE, FAR, np.float32)
-_NO_RETURNS = np.full(FRONT_SIZE, NO_RETURN, np.float32)
+_DEAD = "almost no beam has a valid return: the lidar is dead, covered or out of range"
 
 
 class View(Enum):
@@ -81,6 +82,11 @@ class Observer:
             self._mounts.add(event)
 
     def observe(self, scan: Scan) -> Observation:
+        sweep = self.resample(scan)
+        return self.clean(sweep, *self.remember(sweep))
+
+    def resample(self, scan: Scan) -> Sweep:
+        """Lay the scan on the ring through its mount, and find its pose."""
         elapsed = self._advance(scan.stamp)
         mount = self._mounts.mount(scan.frame)
         if mount != self._mount:
@@ -89,35 +95,48 @@ class Observer:
         try:
             ring, layout = resample(scan, mount, self._settings.ignore_within)
         except InputError as error:
-            return Observation(_NOTHING, _NO_RETURNS, View.NONE, elapsed, problem=str(error))
-        raw = front_of(ring)
+            return Sweep(elapsed, problem=str(error))
         valid_share = min(int(np.count_nonzero(ring < NO_RETURN)) / layout.degrees_seen, 1.0)
         if valid_share < _MIN_VALID_SHARE:
-            problem = (
-                "almost no beam has a valid return: the lidar is dead, covered or out of range"
-            )
-            return Observation(_NOTHING, raw, View.NONE, elapsed, valid_share, problem=problem)
-
+            return Sweep(elapsed, ring, valid_share=valid_share, problem=_DEAD)
         if self._convert:
             ring = self._convert(ring)
-            raw = front_of(ring)
-        pose = self._odometry.at(scan.stamp)
-        position = None
-        if pose is not None:
-            position = complex(pose.x, pose.y) + complex(mount.x, mount.y) * cmath.rect(1, pose.yaw)
-        facing = math.radians(layout.facing)
-        if layout.all_round:
-            view = View.LIDAR
-        elif pose is None or position is None:
-            view = View.FRONT
-        else:
-            self._memory.move_to(position, pose.yaw + facing, self._unfollowed)
-            self._unfollowed = 0.0
-            ring = self._memory.complete(ring, layout.visible)
-            view = _view_with_memory(ring)
+        facing, pose = math.radians(layout.facing), None
+        if robot := self._odometry.at(scan.stamp):
+            offset = complex(mount.x, mount.y) * cmath.rect(1, robot.yaw)
+            pose = Pose(complex(robot.x, robot.y) + offset, robot.yaw + facing, robot.frame)
         mount = mount._replace(yaw=mount.yaw - facing) if facing else mount
-        frame = pose.frame if pose else ""
-        return Observation(clean(ring), raw, view, elapsed, valid_share, mount, position, frame)
+        return Sweep(elapsed, ring, layout.visible, layout.all_round, valid_share, mount, pose)
+
+    def remember(self, sweep: Sweep) -> tuple[np.ndarray, View]:
+        """Fill what the lidar cannot see with points that odometry has carried along."""
+        if sweep.problem:
+            return sweep.ring, View.NONE
+        if sweep.all_round:
+            return sweep.ring, View.LIDAR
+        if sweep.pose is None:
+            return sweep.ring, View.FRONT
+        self._memory.move_to(sweep.pose.position, sweep.pose.heading, self._unfollowed)
+        self._unfollowed = 0.0
+        ring = self._memory.complete(sweep.ring, sweep.visible)
+        known = np.count_nonzero(ring[FRONT_SIZE:] < NO_RETURN)
+        return ring, View.MEMORY if known >= _MIN_REAR_DEGREES else View.FRONT
+
+    @staticmethod
+    def clean(sweep: Sweep, ring: np.ndarray, view: View) -> Observation:
+        """Repair the dropouts of the completed ring."""
+        position, _, frame = sweep.pose or (None, None, "")
+        return Observation(
+            _NOTHING if sweep.problem else clean(ring),
+            front_of(sweep.ring),
+            view,
+            sweep.elapsed,
+            sweep.valid_share,
+            sweep.mount,
+            position,
+            frame,
+            sweep.problem,
+        )
 
     def _advance(self, stamp: float) -> float:
         previous, self._stamp = self._stamp, stamp
@@ -127,8 +146,3 @@ class Observer:
         elapsed = stamp - previous if stamp > previous else NOMINAL_PERIOD
         self._unfollowed += elapsed
         return elapsed
-
-
-def _view_with_memory(ring: np.ndarray) -> View:
-    known = np.count_nonzero(ring[FRONT_SIZE:] < NO_RETURN)
-    return View.MEMORY if known >= _MIN_REAR_DEGREES else View.FRONT

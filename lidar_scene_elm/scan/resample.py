@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.limits import MAX_BEAMS
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.limits import MAX_BEAMS
 from lidar_scene_elm.scan.messages import Scan
 from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.ring import RING_SIZE, between, front_of

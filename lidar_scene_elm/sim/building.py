@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lidar_scene_elm.labels import SCENE_CLASSES
+from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.sim.floor import DARK, FREE, GLASS, SOLID, UNLABELLED, Box, Cells, Floor
 from lidar_scene_elm.sim.furniture import Furnisher
 

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 # Materials. GLASS stands for all that stops the robot but not the beam, table tops included.
 # DARK stops the beam and returns nothing, like a window or a black sofa.
@@ -76,12 +77,6 @@ def _span(centre: float, reach: float, size: float, count: int) -> np.ndarray:
 
 def clearance(blocked: np.ndarray, limit: int) -> np.ndarray:
     """Each cell's distance to the nearest blocked cell, in cells, up to `limit`."""
-    rows = np.arange(len(blocked), dtype=np.int32)[:, None]
-    above = rows - np.maximum.accumulate(np.where(blocked, rows, -limit), axis=0)
-    below = np.minimum.accumulate(np.where(blocked, rows, len(rows) + limit)[::-1], axis=0)[::-1]
-    vertical = np.minimum(np.minimum(above, below - rows), limit).astype(np.int16) ** 2
-    squared = vertical.copy()
-    for shift in range(1, limit):
-        np.minimum(squared[:, shift:], vertical[:, :-shift] + shift**2, out=squared[:, shift:])
-        np.minimum(squared[:, :-shift], vertical[:, shift:] + shift**2, out=squared[:, :-shift])
-    return np.sqrt(squared, dtype=np.float32)
+    if not blocked.any():
+        return np.full(blocked.shape, limit, np.float32)
+    return np.minimum(ndimage.distance_transform_edt(~blocked), limit).astype(np.float32)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from lidar_scene_elm.labels import CORRIDOR, ROOM
+from lidar_scene_elm.base.labels import CORRIDOR, ROOM
 from lidar_scene_elm.sim.floor import DARK, FREE, GLASS, SOLID, Box, Floor
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lidar_scene_elm.settings import Settings, setting
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.sim.floor import DARK, SOLID, Floor, clearance
 
 _LONGEST_STRIDE = 30

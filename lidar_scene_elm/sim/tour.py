@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.labels import UNKNOWN
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.scan.messages import Odometry, Scan
 from lidar_scene_elm.sim.floor import Floor
 from lidar_scene_elm.sim.lidar import Lidar, RayCaster, add_faults, add_legs

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.learn.converter import ConverterSettings
 from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.learn.scan_converter import ScanConverter

@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import UNKNOWN, check_classes
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import UNKNOWN, check_classes
 from lidar_scene_elm.learn.metrics import Answer, Scores, score
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
-from lidar_scene_elm.pipeline import LidarSettings, Pipeline
+from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
 from lidar_scene_elm.recordings.recording import Recording, SourceSettings, open_recording
-from lidar_scene_elm.training.observing import classified
+from lidar_scene_elm.training.examples import Examples
+from lidar_scene_elm.training.observing import Seen, classified
 
 _BREAK_SECONDS = 5.0
 _MISTAKES_KEPT = 12
@@ -65,8 +66,11 @@ class Evaluation:
     def add_recording(self, recording: Recording, pipeline: Pipeline) -> None:
         self.start(recording.name)
         for seen, result in classified(recording, pipeline):
-            answer = Answer(seen.truth, result.label, result.confidence)
-            self.add(seen.time, answer, seen.observation.position, seen.observation.ring)
+            self.add_result(seen, result)
+
+    def add_result(self, seen: Seen, result: Result) -> None:
+        answer = Answer(seen.truth, result.label, result.confidence)
+        self.add(seen.time, answer, seen.observation.position, seen.observation.ring)
 
     def truths(self) -> set[str]:
         return {answer.truth for track in self.tracks for answer in track.answers} - {UNKNOWN}
@@ -105,4 +109,18 @@ def evaluate(
             evaluation.add_recording(recording, Pipeline(model, lidar, smoothing))
     for name in sorted(evaluation.truths() - set(model.classes))[:5]:
         _log.warning("the model has no class %r, so those scans count as wrong", name)
+    return evaluation
+
+
+def evaluate_examples(model: Model, examples: Examples, scored: np.ndarray) -> Evaluation:
+    """Run the pipeline over the scans, as the robot would, and keep its answers to those scored."""
+    evaluation, current = Evaluation(model.classes), -1
+    for track, batch in examples.replayed(scored):
+        if track != current:
+            current, pipeline = track, Pipeline(model)
+            evaluation.start(examples.track_names[track])
+        results = pipeline.classify([seen.observation for seen in batch])
+        for seen, result in zip(batch, results, strict=True):
+            if seen.truth != UNKNOWN:
+                evaluation.add_result(seen, result)
     return evaluation

@@ -10,16 +10,17 @@ from typing import IO
 
 import numpy as np
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import UNKNOWN, check_classes, in_order
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import UNKNOWN, check_classes, in_order
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, open_recording
 from lidar_scene_elm.scan.inputs import heads_of, input_count, inputs_of
-from lidar_scene_elm.scan.observer import View
-from lidar_scene_elm.scan.ring import RING_SIZE
+from lidar_scene_elm.scan.observer import Observation, View
+from lidar_scene_elm.scan.ring import FRONT_SIZE, RING_SIZE
 from lidar_scene_elm.training.observing import Seen, batches
 
 _ROWS_AT_ONCE = 2048
+_RUN_UP_SCANS = 200
 _FEW_SCANS = 20
 _INDEX = np.dtype(
     [("track", "i4"), ("time", "f8"), ("elapsed", "f4"), ("label", "i2"), ("rear", "?")]
@@ -36,11 +37,20 @@ def encode(kind: str, scans: Sequence[Seen]) -> tuple[np.ndarray, np.ndarray, li
         for head in heads_of(kind):
             records[head] = inputs_of(kind, head, observations)
         records["ring"] = [each.ring for each in observations]
+        records["raw"] = [each.raw for each in observations]
         records["position"] = [np.nan if o.position is None else o.position for o in observations]
         index["time"] = [seen.time for seen in scans]
         index["elapsed"] = [each.elapsed for each in observations]
         index["rear"] = [each.has_rear for each in observations]
     return records, index, [seen.truth for seen in scans]
+
+
+def _decoded(entry: np.void, record: np.void, truth: str) -> Seen:
+    ring, raw = (record[name].astype(np.float32) for name in ("ring", "raw"))
+    view = View.MEMORY if entry["rear"] else View.FRONT
+    position = None if np.isnan(record["position"]) else complex(record["position"])
+    observation = Observation(ring, raw, view, float(entry["elapsed"]), position=position)
+    return Seen(float(entry["time"]), truth, observation)
 
 
 class Examples:
@@ -102,6 +112,17 @@ class Examples:
             records = np.frombuffer(self._file.read(_ROWS_AT_ONCE * record.itemsize), record)
             yield slice(start, start + len(records)), records
 
+    def replayed(self, wanted: np.ndarray) -> Iterator[tuple[int, list[Seen]]]:
+        """Each track's scans again, in batches, but for long runs of scans that are not wanted."""
+        for part, records in self.chunks():
+            if wanted[part.start : part.stop + _RUN_UP_SCANS].any():
+                index = self.index[part]
+                for track in np.unique(index["track"]).tolist():
+                    own = index["track"] == track
+                    truths = np.where(wanted[part], index["label"], 0)[own]
+                    rows = zip(index[own], records[own], truths, strict=True)
+                    yield track, [_decoded(a, b, self._names[truth]) for a, b, truth in rows]
+
     def rows(self, head: str, chosen: np.ndarray) -> np.ndarray:
         """One head's inputs for scans given by rising indices, which may repeat."""
         parts = [
@@ -119,4 +140,6 @@ def open_examples(kind: str) -> Iterator[Examples]:
 
 def _record_type(kind: str) -> np.dtype:
     inputs = [(head, "f2", (input_count(kind),)) for head in heads_of(kind)]
-    return np.dtype([*inputs, ("ring", "f2", (RING_SIZE,)), ("position", "c8")])
+    return np.dtype(
+        [*inputs, ("ring", "f2", (RING_SIZE,)), ("raw", "f2", (FRONT_SIZE,)), ("position", "c8")]
+    )

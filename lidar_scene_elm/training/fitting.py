@@ -6,16 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from lidar_scene_elm.base.aliases import old_names
 from lidar_scene_elm.learn.elm import ELM, ELMClassifier, class_weights
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.learn.model import Head, Sample
 from lidar_scene_elm.learn.model_file import storable
-from lidar_scene_elm.scan.inputs import GEOMETRIC
+from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.training.recipe import Recipe
 
-REHEARSAL_ROWS = 8000
+__getattr__ = old_names(__name__)
+
 _UNCALIBRATED_SHARPNESS = 5.0
-_SHARPNESS_CHOICES = np.arange(0.5, 10.1, 0.25)
 _PILOT_NEURONS, _PILOT_ROUNDS = 800, 2
 
 
@@ -51,7 +52,7 @@ def blank_head(sample: Sample, class_count: int, recipe: Recipe, guide: Head | N
     """
     rng = np.random.default_rng(recipe.seed)
     rows, neurons, activation = sample.rows, recipe.neurons, recipe.activation
-    if recipe.inputs != GEOMETRIC:
+    if recipe.inputs in PREPARATIONS:
         hidden = HiddenLayer.classic(rows.shape[1], neurons, activation, rng)
     else:
         shape = guide.hidden.telling_directions(rows, guide.output_weights) if guide else None
@@ -72,16 +73,6 @@ def with_classes(head: Head, numbers: list[int], class_count: int) -> Head:
     weights[:, numbers] = head.output_weights
     rehearsal = Sample(head.rehearsal.rows, np.array(numbers)[head.rehearsal.labels])
     return replace(head, output_weights=weights, rehearsal=rehearsal)
-
-
-def calibrated(head: Head, held_out: Sample) -> float:
-    """The sharpness under which the held-out labels are most likely."""
-    if len(set(held_out.labels.tolist())) < 2:
-        return head.sharpness
-    outputs = head.outputs(held_out.rows).astype(float)
-    behind = outputs - outputs[np.arange(len(outputs)), held_out.labels][:, None]
-    losses = [np.logaddexp.reduce(each * behind, axis=1).mean() for each in _SHARPNESS_CHOICES]
-    return float(_SHARPNESS_CHOICES[np.argmin(losses)])
 
 
 def pick(labels: np.ndarray, count: int, balance: float, rng: np.random.Generator) -> np.ndarray:

@@ -49,6 +49,20 @@ def hold_out(
             spared -= set(labels[crowding][:1].tolist()) or classes
 
 
+def three_ways(
+    labels: np.ndarray,
+    tracks: np.ndarray,
+    times: np.ndarray,
+    share: float,
+    calibration_share: float,
+    known: Collection[int] = (),
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Masks of the scans to fit, to calibrate on and to score, with guards between all three."""
+    rest, scored = hold_out(labels, tracks, times, share, known)
+    remaining = np.where(rest, labels, -1)
+    return *hold_out(remaining, tracks, times, calibration_share, known), scored
+
+
 def _near(marked: np.ndarray, tracks: np.ndarray, times: np.ndarray) -> np.ndarray:
     near = np.zeros(len(marked), bool)
     for track in np.unique(tracks[marked]):

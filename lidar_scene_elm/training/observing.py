@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from lidar_scene_elm.base.progress import counted
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
-from lidar_scene_elm.progress import counted
 from lidar_scene_elm.recordings.recording import (
     Entry,
     Labels,

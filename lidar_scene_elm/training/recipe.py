@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lidar_scene_elm.base.limits import MAX_NEURONS
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.hidden import ACTIVATIONS
-from lidar_scene_elm.limits import MAX_NEURONS
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.scan.inputs import GEOMETRIC
-from lidar_scene_elm.settings import Settings, setting
 from lidar_scene_elm.training.holdout import HELD_OUT_SHARE
 
 

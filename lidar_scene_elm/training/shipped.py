@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from lidar_scene_elm.progress import counted
+from lidar_scene_elm.base.progress import counted
 from lidar_scene_elm.scan.inputs import GEOMETRIC
 from lidar_scene_elm.scan.observer import Observer
 from lidar_scene_elm.sim.building import random_building

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import UNKNOWN, check_classes, in_order
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import UNKNOWN, check_classes, in_order
+from lidar_scene_elm.base.limits import MAX_NEURONS
+from lidar_scene_elm.base.progress import counted
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.elm import ELMClassifier
 from lidar_scene_elm.learn.hidden import ACTIVATIONS, thinned
 from lidar_scene_elm.learn.model import Model
-from lidar_scene_elm.limits import MAX_NEURONS
 from lidar_scene_elm.pipeline import LidarSettings
-from lidar_scene_elm.progress import counted
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.scan.inputs import FRONT, inputs_of
 from lidar_scene_elm.scan.observer import Observation
-from lidar_scene_elm.settings import Settings, setting
 from lidar_scene_elm.training.observing import observations_by_class
 from lidar_scene_elm.training.recipe import RECIPES, TrainingSettings
 from lidar_scene_elm.training.train import train

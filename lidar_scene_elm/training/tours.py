@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from lidar_scene_elm.progress import counted
+from lidar_scene_elm.base.progress import counted
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import BASE_FRAME, write_bag
 from lidar_scene_elm.scan.messages import StaticTransform
-from lidar_scene_elm.settings import Settings, setting
 from lidar_scene_elm.sim.building import STYLES, random_building
 from lidar_scene_elm.sim.floor import Floor
 from lidar_scene_elm.sim.lidar import Lidar

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 
 SettingsT = TypeVar("SettingsT", bound="Settings")
 

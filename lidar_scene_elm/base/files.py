@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import LABEL_FILE
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import LABEL_FILE
 
 _RECORDING_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 _RECORDING_NAMES = (LABEL_FILE, "metadata.yaml")

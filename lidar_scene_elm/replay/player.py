@@ -12,7 +12,7 @@ from rclpy.qos import QoSProfile
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float32, String
 
-from lidar_scene_elm.errors import InputError
+from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.nodes.runtime import latched
 from lidar_scene_elm.recordings.writer import serialised
 from lidar_scene_elm.scan.messages import Odometry, Scan

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.limits import MAX_CLASS_NAME_LENGTH, MAX_CLASSES
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.limits import MAX_CLASS_NAME_LENGTH, MAX_CLASSES
 
 ROOM, DOORWAY, CORRIDOR = SCENE_CLASSES = ("room", "doorway", "corridor")
 UNKNOWN = "unknown"

@@ -9,9 +9,9 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.labels import SCENE_CLASSES
-from lidar_scene_elm.limits import MAX_MAP_CELLS
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import SCENE_CLASSES
+from lidar_scene_elm.base.limits import MAX_MAP_CELLS
 from lidar_scene_elm.sim.floor import FREE, GLASS, SOLID, UNLABELLED, Floor
 
 LABEL_IMAGE = "labels.png"

@@ -8,15 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from lidar_scene_elm.errors import InputError
-from lidar_scene_elm.files import check_outputs
-from lidar_scene_elm.labels import SCENE_CLASSES, UNKNOWN
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import check_outputs
+from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN
 from lidar_scene_elm.learn.metrics import Answer
-from lidar_scene_elm.nodes.loopback import stay_on_loopback
-from lidar_scene_elm.nodes.player import Player
-from lidar_scene_elm.nodes.process import node_command, running
 from lidar_scene_elm.nodes.runtime import ros_started
 from lidar_scene_elm.recordings.recording import Labels, Recording, SourceSettings, open_recording
+from lidar_scene_elm.replay.loopback import stay_on_loopback
+from lidar_scene_elm.replay.player import Player
+from lidar_scene_elm.replay.process import node_command, running
 from lidar_scene_elm.report.html import write_report
 from lidar_scene_elm.report.tables import as_text, score_tables
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 
-from lidar_scene_elm.labels import DOORWAY
+from lidar_scene_elm.base.labels import DOORWAY
 
 MAX_STEPS, MAX_DOORS = 1500, 200
 _STEP_METRES = 0.2

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from lidar_scene_elm.files import check_outputs
+from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.learn.model_file import load_model, save_model
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from lidar_scene_elm.labels import CORRIDOR, DOORWAY, ROOM, UNKNOWN, in_order
+from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, UNKNOWN, in_order
 
 _FIXED = {ROOM: "#009E73", DOORWAY: "#E69F00", CORRIDOR: "#0072B2", UNKNOWN: "#BBBBBB"}
 _OTHERS = ("#CC79A7", "#F0E442", "#56B4E9", "#D55E00", "#000000")

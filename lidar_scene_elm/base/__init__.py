@@ -1,0 +1,1 @@
+"""What every other folder uses: errors, settings, class names, limits and safe writing."""

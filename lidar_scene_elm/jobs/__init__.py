@@ -1,0 +1,1 @@
+"""Whole tasks that a command and a node share: check the paths, work, save and report."""

@@ -1,0 +1,1 @@
+"""Nav2 maps, and the images that go with them."""

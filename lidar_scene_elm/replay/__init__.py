@@ -1,0 +1,1 @@
+"""Running the nodes as processes and playing recordings to them, on loopback only."""
