@@ -17,4 +17,5 @@
     # mount_x: 0.2              # metres ahead of the robot's origin
     # mount_y: 0.0              # metres to its left
     # ignore_within: 0.05       # nearer returns are the robot itself, or error codes
+    # blind_bearings: auto      # none, or degrees with left positive: "135..225, -50..-40"
     # converter_path: ""        # a file from `scene_elm convert`

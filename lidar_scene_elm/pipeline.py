@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from lidar_scene_elm.base.settings import setting
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.tracker import DoorTracker, DoorwaySource
 from lidar_scene_elm.learn.model import Model
-from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.learn.model_file import door_elm_of, load_model
 from lidar_scene_elm.learn.scan_converter import ScanConverter
-from lidar_scene_elm.learn.smoothing import Smoother, SmoothingSettings
+from lidar_scene_elm.learn.smoothing import Decision, Smoother, SmoothingSettings
 from lidar_scene_elm.scan.inputs import inputs_of
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountSettings
 from lidar_scene_elm.scan.observer import Observation, Observer, View
+from lidar_scene_elm.scan.sweep import Sweep
 
 
 @dataclass(frozen=True)
@@ -23,20 +27,32 @@ class LidarSettings(MountSettings):
         "", "A converter that makes this lidar's scans look like those of the model's lidar."
     )
 
+    blind_bearings: str = setting(
+        "auto",
+        "Where the lidar sees only the robot, or nothing: auto, none, or degrees as in 135..225.",
+    )
+
     def observer(self) -> Observer:
         path = self.converter_path
-        return Observer(self, ScanConverter.load(path) if path else None)
+        return Observer(self, ScanConverter.load(path) if path else None, self.blind_bearings)
 
 
-class Result(NamedTuple):
+class _Result(NamedTuple):
     label: str
     confidence: float
     probabilities: list[float]  # in the order of the model's classes
     observation: Observation
 
 
+class Result(_Result):
+    """Users unpack its four fields, so more are attributes."""
+
+    door_distance = math.inf  # metres to the door that the robot is heading for
+    doorway_source = DoorwaySource.MODEL
+
+
 class Pipeline:
-    """Feed it odometry and static frames with `add`, and scans with `process`, as they arrive."""
+    """Feed it odometry and frames with `add`, and scans with `process`, as they arrive."""
 
     def __init__(
         self,
@@ -47,36 +63,68 @@ class Pipeline:
         self.model = model or load_model(rehearsal=False)
         self.observer = (lidar or LidarSettings()).observer()
         self.smoother = Smoother(self.model.classes, smoothing)
+        self.tracker = DoorTracker(door_elm_of(self.model))
+
+    @property
+    def doors(self) -> list[Door]:
+        """The tracked doors, in the odometry's frame."""
+        return self.tracker.tracks.doors
 
     def use_model(self, model: Model) -> None:
-        """Swap the model, and keep the mount and the scan memory."""
+        """Swap the model, and keep the mount, the scan memory and the doors."""
         self.model, self.smoother = model, Smoother(model.classes, self.smoother.settings)
+        self.tracker.elm = door_elm_of(model)
 
     def add(self, event: Odometry | StaticTransform) -> None:
         self.observer.add(event)
 
-    def process(self, scan: Scan) -> Result:
-        """Label one scan. A scan that cannot be used is `unknown`; nothing is raised."""
-        observer, model = self.observer, self.model
-        sweep = observer.resample(scan)  # 360 ranges in the robot's frame
+    def process(self, scan: Scan, on_label: Callable[[str], None] | None = None) -> Result:
+        """Label one scan. A scan that cannot be used is `unknown`; nothing is raised.
+
+        `on_label` gets the label as soon as it is known, before the work on doors.
+        """
+        observer, model, logits = self.observer, self.model, None
+        sweep = observer.resample(scan)  # 360 ranges in the robot's frame, less its own parts
         ring, view = observer.remember(sweep)  # with the rear from earlier scans
         observation = observer.clean(sweep, ring, view)  # with dropouts repaired
-        if view is View.NONE:
-            return Result(*self.smoother.skip(observation.elapsed), observation)
-        head = model.head_for(observation.has_rear)  # the ELM for that view
-        features = inputs_of(model.inputs, head, [observation])  # of the model's feature set
-        logits = model.logits_from(head, features)[0].tolist()
-        decision = self.smoother.decide(logits, observation.elapsed)  # steady over time
-        return Result(*decision, observation)
+        if view is not View.NONE:
+            head = model.head_for(observation.has_rear)  # the scene ELM for that view
+            features = inputs_of(model.inputs, head, [observation])  # of the model's feature set
+            logits = model.logits_from(head, features)[0].tolist()
+        decision = self._decide(logits, sweep)  # steady over time, and doorway at a tracked door
+        if on_label:
+            on_label(decision.label)
+        observer.learn()  # the lidar's blind bearings
+        self.tracker.look(sweep)  # grid, gaps, door ELM and tracks
+        return self._result(decision, observation)
 
     def classify(self, observations: Sequence[Observation]) -> list[Result]:
         """`process` from the features on, which is faster for a batch of consecutive scans."""
+        return list(self.results(observations))
+
+    def results(self, observations: Sequence[Observation]) -> Iterator[Result]:
+        """`classify`, with `doors` as they were at each result."""
         rows = iter(
             self.model.logits([each for each in observations if each.view is not View.NONE])
         )
-        return [
-            Result(*self.smoother.skip(each.elapsed), each)
-            if each.view is View.NONE
-            else Result(*self.smoother.decide(next(rows), each.elapsed), each)
-            for each in observations
-        ]
+        for observation in observations:
+            sweep = observation.sweep or Sweep(observation.elapsed)
+            decision = self._decide(None if observation.view is View.NONE else next(rows), sweep)
+            self.tracker.look(sweep)
+            yield self._result(decision, observation)
+
+    def _decide(self, logits: list[float] | None, sweep: Sweep) -> Decision:
+        self.tracker.follow(sweep)
+        if logits is None:
+            return self.smoother.skip(sweep.elapsed)
+        if self.model.door is None:
+            return self.smoother.decide(logits, sweep.elapsed)
+        doorway = self.tracker.doorway(self.smoother.doorway_in(logits))
+        return self.smoother.decide(logits, sweep.elapsed, doorway).agreeing()
+
+    def _result(self, decision: Decision, observation: Observation) -> Result:
+        result = Result(*decision, observation)
+        result.door_distance = self.tracker.distance()
+        if self.model.door:
+            result.doorway_source = self.tracker.source
+        return result

@@ -1,4 +1,4 @@
-"""Builds tf2_msgs and vision_msgs with the real generators, where ROS came as wheels."""
+"""Builds tf2_msgs, vision_msgs and nav2_msgs with the real generators, where ROS came as wheels."""
 
 import shutil
 import subprocess
@@ -11,7 +11,14 @@ PACKAGES = {
     "vision_msgs": {
         "ObjectHypothesis": "string class_id\nfloat64 score",
         "Classification": "std_msgs/Header header\nObjectHypothesis[] results",
+        "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis\n"
+        "geometry_msgs/PoseWithCovariance pose",
+        "BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size",
+        "Detection3D": "std_msgs/Header header\nObjectHypothesisWithPose[] results\n"
+        "BoundingBox3D bbox\nstring id",
+        "Detection3DArray": "std_msgs/Header header\nDetection3D[] detections",
     },
+    "nav2_msgs": {"SpeedLimit": "std_msgs/Header header\nbool percentage\nfloat64 speed_limit"},
 }
 MANIFEST = """<package format="3">
 <name>{name}</name><version>0.0.0</version><description>For tests</description>

@@ -10,14 +10,17 @@ from rosbags import rosbag2
 
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.bag import ros2_types
+from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import to_message
-from lidar_scene_elm.scan.messages import Scan, StaticTransform
+from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.floor import FREE, SOLID, Floor
+from lidar_scene_elm.sim.lidar import Lidar, RayCaster, add_legs
 from lidar_scene_elm.sim.tour import Tour
 from lidar_scene_elm.training.tours import tour_entries
 
 AHEAD, LEFT, BEHIND, RIGHT = 3.0, 2.0, 1.0, 1.5
+DOOR_X = 4.5
 MCAP, SQLITE = rosbag2.StoragePlugin.MCAP, rosbag2.StoragePlugin.SQLITE3
 
 
@@ -80,3 +83,30 @@ def write_topics(path, messages, storage=MCAP, compression=None, extra=None):
         if extra:
             extra(writer)
     return path
+
+
+@cache
+def two_rooms():
+    """Rooms of 4.5 x 6 m, side by side, and a door of 0.9 m between them at y = 3."""
+    materials = np.full((304, 460), SOLID, np.uint8)
+    materials[2:300, 2:222] = materials[2:300, 228:450] = materials[128:173, 220:230] = FREE
+    return Floor(materials, np.zeros(materials.shape, np.int8), 0.02, ("room",))
+
+
+def through_a_door(xs, field_of_view=360.0, legs=(), period=0.1):
+    """A pose and a scan at each x, along y = 3 in `two_rooms`."""
+    angles, places = Lidar(field_of_view).angles, np.asarray(xs) + 3j
+    bearings = np.tile(angles, (len(places), 1))
+    ranges = RayCaster(two_rooms()).cast(places, bearings, 12)
+    ranges += np.random.default_rng(0).normal(0, 0.005, ranges.shape).astype(np.float32)
+    for leg in legs:
+        add_legs(ranges, bearings, leg - places, 0.07)
+    entries = []
+    for number, (x, row) in enumerate(zip(xs, ranges, strict=True)):
+        time, truth = 100 + number * period, "doorway" if abs(x - DOOR_X) < 0.35 else "room"
+        scan = Scan(time, angles[0], math.radians(1), 0.05, 12.0, row, "laser")
+        entries += [
+            Entry(time - 1e-3, Odometry(time, float(x), 3.0, 0.0)),
+            Entry(time, scan, truth),
+        ]
+    return entries

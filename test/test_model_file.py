@@ -41,7 +41,7 @@ def stored_answers(name):
     return results
 
 
-@pytest.mark.parametrize("name", ["default_v1", "factored_v1", "classic_v1"])
+@pytest.mark.parametrize("name", ["default_v1", "factored_v1", "classic_v1", "default_v2"])
 def test_a_released_model_still_gives_its_answers(name):
     """The files in stored/ stand for users' files. Add to them, and never rewrite them."""
     results, expected = stored_answers(name), json.loads((STORED / f"{name}.json").read_text())
@@ -73,7 +73,9 @@ def test_saving_again_changes_nothing(name, tmp_path):
     [
         ({"format_version": 99}, {}, "newer"),
         ({"format": "other"}, {}, "not a lidar_scene_elm model"),
-        ({"feature_settings": {}}, {}, "features that this release lacks"),
+        ({"format_version": 1, "feature_settings": {}}, {}, "features that this release lacks"),
+        ({"heads": {"front": {"inputs": "of the future"}}}, {}, "features that this release lacks"),
+        ({}, {"door.output_weights": np.zeros((2, 2))}, "shape"),
         ({"classes": [str(n) for n in range(MAX_CLASSES + 1)]}, {}, "limit"),
         ({"heads": 3}, {}, "damaged"),
         ({}, {"front.biases": np.full(300, np.nan)}, "not finite"),

@@ -23,6 +23,7 @@ LAYERS = [
     "base",
     "scan",
     "learn",
+    "doors",
     "pipeline",
     "recordings",
     "maps",

@@ -57,6 +57,6 @@ def test_a_looping_bag_gives_the_same_labels_again():
 
 
 def test_the_shipped_model_is_small_and_simulated():
-    assert SHIPPED_MODEL.stat().st_size <= 5_000_000
+    assert SHIPPED_MODEL.stat().st_size <= 6_000_000
     (step,) = load_model().trained_on
     assert step["recordings"][0].endswith("simulated buildings")

@@ -8,27 +8,23 @@ import json
 from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.cli.options import (
     add_json,
-    add_model,
+    add_pipeline,
     add_recordings,
     add_report,
-    add_settings,
 )
 from lidar_scene_elm.learn.model_file import load_model, model_path
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
-from lidar_scene_elm.report.tables import as_text, score_tables
+from lidar_scene_elm.report.tables import announcement_tables, as_text, score_tables
 from lidar_scene_elm.training.evaluation import evaluate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recordings(parser)
-    add_model(parser)
     add_json(parser)
     add_report(parser)
-    add_settings(
-        parser, recordings=SourceSettings, lidar=LidarSettings, smoothing=SmoothingSettings
-    )
+    add_pipeline(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -41,7 +37,7 @@ def run(options: argparse.Namespace) -> None:
         SmoothingSettings.pick(vars(options)),
     )
     scores = evaluation.scores()
-    tables = score_tables("Scores", {"": scores})
+    tables = score_tables("Scores", {"": scores}) + announcement_tables(scores)
     if options.report:
         from lidar_scene_elm.report.html import write_report
 

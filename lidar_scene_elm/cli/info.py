@@ -46,6 +46,7 @@ def _of_model(path: Path) -> dict[str, Any]:
             name: f"{len(head.hidden.biases)} {head.hidden.activation} neurons"
             for name, head in model.heads.items()
         },
+        "door_elm": f"{len(model.door.hidden.biases)} neurons" if model.door else "none",
         "trained_on": {f"step {n}": step for n, step in enumerate(model.trained_on, 1)},
     }
 
@@ -56,16 +57,17 @@ def _of_recording(options: argparse.Namespace) -> dict[str, Any]:
     views: Counter[str] = Counter()
     source, lidar = SourceSettings.pick(vars(options)), LidarSettings.pick(vars(options))
     with open_recording(options.path, source, Labels.OPTIONAL) as recording:
-        for batch in batches(recording, lidar.observer()):
+        for batch in batches(recording, observer := lidar.observer()):
             labels.update(seen.truth for seen in batch)
             views.update(seen.observation.view.value for seen in batch)
+        lidar_facts = {"blind_bearings": observer.blind_bearings()}
         facts = {"recording": recording.name, "scans": recording.scan_count}
     path = split_argument(options.path)[1]
     if is_bag(path):
         with open_bag(path) as bag:
             topics = {name: f"{count} {kind}" for name, (kind, count) in bag.topics.items()}
             facts |= {"seconds": round(bag.duration, 1), "topics": topics}
-    return facts | {"labels": dict(labels), "views": dict(views)}
+    return facts | {"labels": dict(labels), "views": dict(views), **lidar_facts}
 
 
 def _lines(facts: dict[str, Any]) -> list[str]:

@@ -13,6 +13,7 @@ from lidar_scene_elm.base import exits
 COMMANDS = {
     "train": "train a model on labelled recordings, or adapt one",
     "classify": "print a label for each scan of a recording",
+    "doors": "print the doors found along a recording",
     "evaluate": "score a model on labelled recordings",
     "info": "describe a model or a recording",
     "plot": "draw each class's scans, before and after cleaning",

@@ -6,6 +6,10 @@ import argparse
 from typing import Any
 
 from lidar_scene_elm.base.settings import Settings
+from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.learn.smoothing import SmoothingSettings
+from lidar_scene_elm.pipeline import LidarSettings, Pipeline
+from lidar_scene_elm.recordings.recording import SourceSettings
 
 RECORDINGS_HELP = (
     "a bag's folder, a .mcap, .db3 or .bag file, or a scan table; LABEL=PATH labels it"
@@ -33,6 +37,19 @@ def add_recordings(parser: argparse.ArgumentParser) -> None:
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default="", help="a model file (default: the shipped model)")
+
+
+def add_pipeline(parser: argparse.ArgumentParser) -> None:
+    """What `pipeline_of` reads, and the recording's settings."""
+    add_model(parser)
+    add_settings(
+        parser, recordings=SourceSettings, lidar=LidarSettings, smoothing=SmoothingSettings
+    )
+
+
+def pipeline_of(options: argparse.Namespace) -> Pipeline:
+    values, model = vars(options), load_model(options.model, rehearsal=False)
+    return Pipeline(model, LidarSettings.pick(values), SmoothingSettings.pick(values))
 
 
 def add_report(parser: argparse.ArgumentParser) -> None:

@@ -32,6 +32,10 @@ class Scores:
     label_changes: int
     true_changes: int
     calibration_error: float
+    # Of door_distance; doors/announcements.py defines them.
+    announced_metres: tuple[float, ...] = ()
+    announced_in_time: int = 0
+    needless_warning_share: float = 0.0
 
     @property
     def scans(self) -> int:

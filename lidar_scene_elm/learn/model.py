@@ -1,4 +1,4 @@
-"""A trained model: its classes, and an ELM for each view."""
+"""A trained model: its classes, a scene ELM for each view, and a door ELM."""
 
 from __future__ import annotations
 
@@ -11,6 +11,10 @@ import numpy as np
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.scan.inputs import FRONT, SURROUND, inputs_of
 from lidar_scene_elm.scan.observer import Observation
+
+DOOR = "door"
+DOOR_INPUTS, DOOR_INPUT_COUNT, DOOR_OUTPUT_COUNT = "gap", 406, 6
+"""The door ELM's feature set, which doors/features.py computes, and its sizes."""
 
 
 class Sample(NamedTuple):
@@ -40,6 +44,7 @@ class Model:
     heads: dict[str, Head]  # always FRONT; SURROUND if the training scans had a rear
     regularisation: float
     trained_on: tuple[dict[str, Any], ...]  # one record for each training or adaptation
+    door: Head | None = None  # judges gaps; its rehearsal labels are 1 for a door, else 0
 
     def head_for(self, has_rear: bool) -> str:
         return SURROUND if has_rear and SURROUND in self.heads else FRONT

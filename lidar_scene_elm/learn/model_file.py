@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,18 @@ from lidar_scene_elm.base.labels import check_classes
 from lidar_scene_elm.base.limits import MAX_NEURONS
 from lidar_scene_elm.learn.archive import Arrays, checked, read_archive, write_archive
 from lidar_scene_elm.learn.hidden import HiddenLayer
-from lidar_scene_elm.learn.model import Head, Model, Sample
+from lidar_scene_elm.learn.model import (
+    DOOR,
+    DOOR_INPUT_COUNT,
+    DOOR_INPUTS,
+    DOOR_OUTPUT_COUNT,
+    Head,
+    Model,
+    Sample,
+)
 from lidar_scene_elm.scan.inputs import FEATURE_SETS, FRONT, heads_of, input_count
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED_MODEL = Path(__file__).parents[1] / "models" / "default.npz"
 FEATURE_SETTINGS = {
     "feature_set": 1,
@@ -38,20 +48,23 @@ def model_path(path: str | Path) -> Path:
 
 
 def save_model(model: Model, path: str | Path) -> None:
+    heads = model.heads | ({DOOR: model.door} if model.door else {})
     meta = {
         "classes": model.classes,
-        "inputs": model.inputs,
-        "feature_settings": FEATURE_SETTINGS,
         "regularisation": model.regularisation,
         "heads": {
-            name: {"activation": head.hidden.activation, "sharpness": head.sharpness}
-            for name, head in model.heads.items()
+            name: {
+                "inputs": DOOR_INPUTS if name == DOOR else model.inputs,
+                "activation": head.hidden.activation,
+                "sharpness": head.sharpness,
+            }
+            for name, head in heads.items()
         },
         "trained_on": model.trained_on,
     }
     arrays = {
         f"{name}.{part}": array
-        for name, head in model.heads.items()
+        for name, head in heads.items()
         for part, array in _arrays_of(head).items()
     }
     write_archive(Path(path), "model", FORMAT_VERSION, meta, arrays)
@@ -60,39 +73,60 @@ def save_model(model: Model, path: str | Path) -> None:
 def load_model(path: str | Path = "", *, rehearsal: bool = True) -> Model:
     """Load and check a model. Only adaptation needs `rehearsal`, which takes some memory."""
     with read_archive(model_path(path), "model", FORMAT_VERSION) as (meta, arrays):
-        classes, kind = (
-            tuple(meta["classes"]),
-            _FEATURE_SET_BY_VERSION[meta["format_version"]](meta),
-        )
+        described = _HEADS_BY_VERSION[meta["format_version"]](meta)
+        classes, kind = tuple(meta["classes"]), described[FRONT]["inputs"]
         check_classes(classes)
-        if kind not in FEATURE_SETS:
+        if kind not in FEATURE_SETS or any(
+            each["inputs"] != (DOOR_INPUTS if name == DOOR else kind)
+            for name, each in described.items()
+        ):
             raise InputError(_LACKING)
         if any(np.abs(array).max(initial=0).item() > _LARGEST_VALUE for array in arrays.values()):
             raise InputError("damaged: it holds absurdly large weights")
-        heads = {}
-        for name in (name for name in heads_of(kind) if name == FRONT or name in meta["heads"]):
-            hidden = _hidden(arrays, name, input_count(kind), meta["heads"][name]["activation"])
-            outputs = checked(arrays, f"{name}.output_weights", len(hidden.biases), len(classes))
-            sharpness = float(meta["heads"][name]["sharpness"])
+
+        def head(name: str, inputs: int, outputs: int) -> Head:
+            hidden = _hidden(arrays, name, inputs, described[name]["activation"])
+            weights = checked(arrays, f"{name}.output_weights", len(hidden.biases), outputs)
+            sharpness = float(described[name]["sharpness"])
             if not 0 < sharpness < _LARGEST_VALUE:
                 raise InputError(f"damaged: its sharpness is {sharpness}")
-            heads[name] = Head(
-                hidden,
-                outputs.astype(np.float32),
-                sharpness,
-                _rehearsal(arrays, name, input_count(kind), len(classes), None if rehearsal else 0),
-            )
-        trained_on = tuple(dict(step) for step in meta["trained_on"])
-        return Model(classes, kind, heads, float(meta["regularisation"]), trained_on)
+            rows = _rehearsal(arrays, name, inputs, outputs, None if rehearsal else 0)
+            return Head(hidden, weights.astype(np.float32), sharpness, rows)
+
+        views = (name for name in heads_of(kind) if name in described)
+        return Model(
+            classes,
+            kind,
+            {name: head(name, input_count(kind), len(classes)) for name in views},
+            float(meta["regularisation"]),
+            tuple(dict(step) for step in meta["trained_on"]),
+            head(DOOR, DOOR_INPUT_COUNT, DOOR_OUTPUT_COUNT) if DOOR in described else None,
+        )
 
 
-def _feature_set_of_format_1(meta: dict[str, Any]) -> str:
+def door_elm_of(model: Model) -> Head:
+    """A model without a door ELM borrows the shipped one."""
+    return model.door or _shipped_door_elm()
+
+
+@cache
+def _shipped_door_elm() -> Head:
+    door = load_model(rehearsal=False).door
+    assert door
+    return door
+
+
+def _heads_of_format_1(meta: dict[str, Any]) -> dict[str, Any]:
+    """It names one feature set for the whole model."""
     if meta["feature_settings"] != FEATURE_SETTINGS:
         raise InputError(_LACKING)
-    return str(meta["inputs"])
+    return {name: {**head, "inputs": meta["inputs"]} for name, head in meta["heads"].items()}
 
 
-_FEATURE_SET_BY_VERSION = {1: _feature_set_of_format_1}
+_HEADS_BY_VERSION: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    1: _heads_of_format_1,
+    2: lambda meta: meta["heads"],
+}
 
 
 def storable(hidden: HiddenLayer) -> HiddenLayer:

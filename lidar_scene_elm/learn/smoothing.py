@@ -11,6 +11,7 @@ from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.scan.observer import NOMINAL_PERIOD
 
+_HAIR = 1e-4
 _DOORWAY_FORGETS_IN = 0.3  # seconds in a certain doorway that wipe the place before it
 
 
@@ -32,6 +33,17 @@ class Decision(NamedTuple):
     label: str
     confidence: float
     probabilities: list[float]
+
+    def agreeing(self) -> Decision:
+        """A label that hysteresis holds shares the lead with the class that overtook it."""
+        best = max(self.probabilities)
+        if best == self.confidence or self.label == UNKNOWN:
+            return self
+        held, mean = self.probabilities.index(self.confidence), (best + self.confidence) / 2
+        probabilities = [mean - _HAIR if each == best else each for each in self.probabilities]
+        probabilities[held] = 0.0
+        probabilities[held] = 1 - sum(probabilities)
+        return Decision(self.label, probabilities[held], probabilities)
 
 
 class Smoother:
@@ -55,14 +67,23 @@ class Smoother:
         self._unused_seconds += elapsed
         return Decision(UNKNOWN, 0.0, [1 / len(self._classes)] * len(self._classes))
 
-    def decide(self, logits: Sequence[float], elapsed: float) -> Decision:
+    def doorway_in(self, logits: Sequence[float]) -> float:
+        """The probability of a doorway by one scan alone."""
+        return 0.0 if self._door is None else _softmax(logits)[self._door]
+
+    def decide(
+        self, logits: Sequence[float], elapsed: float, doorway: float | None = None
+    ) -> Decision:
+        """`doorway` is that class's probability, if it is known better than the logits tell."""
         settings = self.settings
         elapsed, self._unused_seconds = elapsed + self._unused_seconds, 0.0
         if elapsed >= 5 * settings.smoothing_seconds:
             self._winner, elapsed = None, math.inf
-        if self._door is not None:
+        if self._door is not None and doorway is not None:
+            self._doorness = doorway
+        elif self._door is not None:
             lag = _kept(elapsed, settings.doorway_seconds)
-            self._doorness += (1 - lag) * (_softmax(logits)[self._door] - self._doorness)
+            self._doorness += (1 - lag) * (self.doorway_in(logits) - self._doorness)
         probabilities = self._places(logits, elapsed)
 
         best = max(probabilities)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import time
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 from nav_msgs.msg import Odometry
 from rcl_interfaces.msg import SetParametersResult
@@ -14,29 +15,24 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.nodes.health import Health
 from lidar_scene_elm.nodes.outputs import Outputs
-from lidar_scene_elm.nodes.parameters import declare
-from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.parameters import declare, warn_of_unknown_parameters
+from lidar_scene_elm.nodes.settings import NodeSettings
+from lidar_scene_elm.nodes.tf_input import HAS_TF, TfInput
 from lidar_scene_elm.nodes.wire import read_odometry, read_scan
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
-from lidar_scene_elm.scan.messages import static_transforms
+from lidar_scene_elm.scan import messages
+from lidar_scene_elm.scan.frames import FrameReader
+from lidar_scene_elm.scan.messages import StaticTransform
 
 # Enough scans to outlast a model swap. In a flood the oldest are dropped, never the newest.
 _SCAN_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 _ODOMETRY_QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 _CHECK_SECONDS = 0.5
-
-
-@dataclass(frozen=True)
-class NodeSettings(Settings):
-    model_path: str = setting("", "The model file. Empty: the shipped model.")
-    scan_timeout: float = setting(
-        2.0, "Seconds without a scan after which the label is unknown.", (0.1, 3600)
-    )
+_ODOMETRY_SILENT_SECONDS, _ODOMETRY_SILENT_SCANS = 2.0, 3  # after both, /tf is asked instead
 
 
 class SceneClassifier(Node):
@@ -49,12 +45,24 @@ class SceneClassifier(Node):
             declare(self, SmoothingSettings, live=True),
         )
         self._outputs = Outputs(self)
-        self._health = Health(self)
+        self._health = Health(self, self._pipeline)
         self._announce_model()
+        warn_of_unknown_parameters(self)
         self.add_on_set_parameters_callback(self._on_parameters)
 
         # rclpy serves subscriptions in this order, so a scan finds its mount and pose there.
-        self._subscribe_to_static_frames()
+        self._frames, self._scans_since_odometry, self._odometry_at = (
+            FrameReader(True),
+            0,
+            -math.inf,
+        )
+        topics = [self.resolve_topic_name(name) for name in ("scan", "scene")]
+        self._tf = TfInput(self, topics, self._on_static_frames, self._on_moving_frames)
+        if not HAS_TF:
+            self.get_logger().warning(
+                "tf2_msgs is not installed, so TF is not read; "
+                "set the mount_ parameters unless the lidar faces ahead"
+            )
         self.create_subscription(Odometry, "odom", self._on_odometry, _ODOMETRY_QOS, raw=True)
         self._scans = self.create_subscription(
             LaserScan, "scan", self._on_scan, _SCAN_QOS, raw=True
@@ -64,35 +72,44 @@ class SceneClassifier(Node):
             _CHECK_SECONDS, self._check, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
 
-    def _subscribe_to_static_frames(self) -> None:
-        try:
-            from tf2_msgs.msg import TFMessage
-        except ImportError:
-            self.get_logger().warning(
-                "tf2_msgs is not installed, so /tf_static is not read; "
-                "set the mount_ parameters unless the lidar faces ahead"
-            )
-            return
+    def _on_static_frames(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
+        self._add(self._frames.static((link for _, link in links), rank))
 
-        def on_frames(message: TFMessage) -> None:
-            for transform in static_transforms(message):
-                self._pipeline.add(transform)
-
-        self.create_subscription(TFMessage, "/tf_static", on_frames, latched(100))
+    def _on_moving_frames(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
+        self._add(self._frames.moving(links, rank))
 
     def _on_odometry(self, data: bytes) -> None:
         if pose := read_odometry(data):
+            self._frames.wants_odometry = False
+            self._scans_since_odometry, self._odometry_at = 0, time.monotonic()
             self._pipeline.add(pose)
+
+    def _add(self, events: Iterable[messages.Odometry | StaticTransform]) -> None:
+        for event in events:
+            self._pipeline.add(event)
 
     def _on_scan(self, data: bytes) -> None:
         arrived = time.monotonic()
         scan, stamp = read_scan(data)
-        result = self._pipeline.process(scan)
-        self._outputs.publish_label(result.label)
+        pipeline, outputs = self._pipeline, self._outputs
+        self._add(self._frames.lidar(scan.frame))
+        self._scans_since_odometry += 1
+
+        def on_label(label: str) -> None:
+            outputs.publish_label(label)
+            self._health.labelled()
+
+        result = pipeline.process(scan, on_label)
         self._health.record(result, arrived)
-        self._outputs.publish_details(result, stamp, scan.frame, self._pipeline.model.classes)
+        frame = (result.observation.sweep and result.observation.sweep.frame) or scan.frame
+        outputs.publish_details(result, stamp, frame, pipeline.model.classes, pipeline.doors)
 
     def _check(self) -> None:
+        silent = time.monotonic() - self._odometry_at > _ODOMETRY_SILENT_SECONDS
+        self._frames.wants_odometry |= (
+            silent and self._scans_since_odometry > _ODOMETRY_SILENT_SCANS
+        )
+        self._tf.listen(self._frames.needs_tf)
         if self._health.check(self._settings.scan_timeout, self._scans.topic_name):
             self._outputs.publish_silence()
 

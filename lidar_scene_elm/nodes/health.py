@@ -7,39 +7,40 @@ import statistics
 import time
 from collections import deque
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model import Model
-from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.nodes.status import OK, STALE, WARN, Status
+from lidar_scene_elm.pipeline import Pipeline, Result
 from lidar_scene_elm.scan.inputs import SURROUND
 from lidar_scene_elm.scan.observer import View
 
 _RECENT_SCANS = 50
-_SECONDS_FOR_DISCOVERY = 5.0
-_SECONDS_BETWEEN_WARNINGS = 30.0
 
 
 class Health:
-    def __init__(self, node: Node) -> None:
-        self._node = node
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._started = time.monotonic()
+    def __init__(self, node: Node, pipeline: Pipeline | None = None) -> None:
+        self._node, self._pipeline = node, pipeline
+        self._status = Status(node, "scene", "lidar")
+        self._labelled = 0.0
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_SCANS)  # arrival, latency
         self._last: Result | None = None
         self._scans = self._unusable = 0
         self._stale = False
-        self._warned = -math.inf
         self._model_name, self._reads_rear = "", True
 
     def use_model(self, name: str, model: Model) -> None:
         self._model_name, self._reads_rear = name, SURROUND in model.heads
 
+    def labelled(self) -> None:
+        """Latency ends here, before the work on doors."""
+        self._labelled = time.monotonic()
+
     def record(self, result: Result, arrived: float) -> None:
         if self._stale:
             self._recent.clear()
-        self._recent.append((arrived, time.monotonic() - arrived))
+        self._recent.append((arrived, max(self._labelled - arrived, 0)))
         self._last, self._stale = result, False
         self._scans += 1
         self._unusable += result.observation.view is View.NONE
@@ -49,21 +50,14 @@ class Health:
         now, was_stale = time.monotonic(), self._stale
         self._stale = not self._recent or now - self._recent[-1][0] > timeout
         if self._stale or not self._last:
-            level, message = DiagnosticStatus.STALE, self._why_silent(topic)
+            level, message = STALE, self._why_silent(topic)
         elif self._last.observation.problem:
-            level, message = DiagnosticStatus.WARN, self._last.observation.problem
+            level, message = WARN, self._last.observation.problem
+        elif self._pipeline and (doubts := self._pipeline.observer.doubts()):
+            level, message = WARN, "; ".join(doubts)
         else:
-            level, message = DiagnosticStatus.OK, "classifying"
-        settled = self._last or now - self._started > _SECONDS_FOR_DISCOVERY
-        if (
-            level != DiagnosticStatus.OK
-            and settled
-            and now - self._warned > _SECONDS_BETWEEN_WARNINGS
-        ):
-            self._warned = now
-            self._node.get_logger().warning(message)
-        if self._publisher.get_subscription_count():
-            self._publish(level, message)
+            level, message = OK, "classifying"
+        self._status.report(level, message, self._values, heard=self._last is not None)
         return self._stale and not was_stale and self._last is not None
 
     def _why_silent(self, topic: str) -> str:
@@ -77,7 +71,7 @@ class Health:
         ]
         return f"no scans on {topic}; published LaserScan topics: {', '.join(others) or 'none'}"
 
-    def _publish(self, level: bytes, message: str) -> None:
+    def _values(self) -> dict[str, object]:
         values = {"model": self._model_name, "scans": self._scans, "unusable_scans": self._unusable}
         values |= {"label": UNKNOWN, "view": View.NONE.value, "rate_hz": "0.0"}
         if self._last and not self._stale:
@@ -89,16 +83,11 @@ class Health:
                 "latency_ms": f"{1000 * statistics.median(each for _, each in self._recent):.2f}",
                 "valid_share": f"{seen.valid_share:.2f}",
                 "odometry": "no" if seen.position is None else "yes",
+                "doorway_from": self._last.doorway_source.value,
                 "mount_yaw_deg": f"{math.degrees(seen.mount.yaw):.1f}",
                 "mount_upside_down": str(seen.mount.upside_down).lower(),
             }
-        status = DiagnosticStatus(
-            level=level,
-            name=f"{self._node.get_fully_qualified_name().lstrip('/')}: scene",
-            message=message,
-            hardware_id="lidar",
-            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
-        )
-        array = DiagnosticArray(status=[status])
-        array.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(array)
+        if self._pipeline:
+            values["doors"] = len(self._pipeline.doors)
+            values["blind_bearings"] = self._pipeline.observer.blind_bearings()
+        return values

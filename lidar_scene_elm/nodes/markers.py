@@ -1,4 +1,4 @@
-"""What RViz shows: the scan's outline, the label, the driven trail and the doors passed."""
+"""What RViz shows: the scan's outline, the label, the driven trail and the tracked doors."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
 from lidar_scene_elm.base.palette import colours_of
+from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.nodes.trail import Trail
 from lidar_scene_elm.pipeline import Result
 from lidar_scene_elm.scan.observer import Observation, View
@@ -21,6 +22,7 @@ from lidar_scene_elm.scan.ring import BEARINGS, FRONT_SIZE, RING_SIZE
 _OUTLINE_SECONDS, _TRAIL_SECONDS = 0.2, 1.0
 _OUTLINE_STEP = 2
 _TEXT_HEIGHT = 0.8
+_LINES = (Marker.LINE_STRIP, Marker.LINE_LIST)
 
 
 class Sketch:
@@ -33,7 +35,7 @@ class Sketch:
         self._trail = Trail()
         self._lidar_frame = self._odometry_frame = self._drawn_label = ""
         self._drawn = self._trail_drawn = -math.inf
-        self._up = 1
+        self._up, self._doors_drawn = 1, False
 
     def follow(self, result: Result, lidar_frame: str) -> None:
         seen = result.observation
@@ -47,7 +49,9 @@ class Sketch:
     def is_due(self, label: str) -> bool:
         return label != self._drawn_label or time.monotonic() - self._drawn >= _OUTLINE_SECONDS
 
-    def markers(self, result: Result, classes: Sequence[str]) -> MarkerArray:
+    def markers(
+        self, result: Result, classes: Sequence[str], doors: Sequence[Door] = ()
+    ) -> MarkerArray:
         self._drawn, changed = time.monotonic(), result.label != self._drawn_label
         self._drawn_label = result.label
         codes = colours_of(classes, (label for _, label in self._trail.steps))
@@ -57,11 +61,10 @@ class Sketch:
             self._trail_drawn, frame, steps = self._drawn, self._odometry_frame, self._trail.steps
             trail = _marker("trail", Marker.SPHERE_LIST, frame, 0.12, colours[UNKNOWN])
             trail.colors = [colours[label] for _, label in steps]
-            doors = _marker("doors", Marker.CUBE_LIST, frame, 0.35, colours[DOORWAY])
-            markers += [
-                _with(trail, (place for place, _ in steps)),
-                _with(doors, self._trail.doors),
-            ]
+            markers.append(_with(trail, (place for place, _ in steps)))
+        if self._odometry_frame and (changed or doors or self._doors_drawn):
+            self._doors_drawn = bool(doors)
+            markers += door_markers(doors, self._odometry_frame)
         return MarkerArray(markers=markers)
 
     def silence(self) -> MarkerArray:
@@ -74,6 +77,17 @@ class Sketch:
         text.text = label.replace(" ", "_")  # RViz draws a space metres wide
         text.pose.position.z = _TEXT_HEIGHT * self._up
         return [_with(line, outline), text]
+
+
+def door_markers(doors: Sequence[Door], frame: str) -> list[Marker]:
+    """A cube in the middle of each door, and a line from jamb to jamb."""
+    colour = _colour(colours_of([])[DOORWAY])
+    cubes = _marker("doors", Marker.CUBE_LIST, frame, 0.2, colour)
+    lines = _marker("thresholds", Marker.LINE_LIST, frame, 0.08, colour)
+    return [
+        _with(cubes, (door.position for door in doors)),
+        _with(lines, (jamb for door in doors for jamb in door.jambs)),
+    ]
 
 
 def _outline(seen: Observation) -> list[complex]:
@@ -91,9 +105,9 @@ def _marker(name: str, shape: int, frame: str, size: float, colour: ColorRGBA) -
     marker.header.frame_id = frame.lstrip("/")
     if shape != Marker.TEXT_VIEW_FACING:
         marker.scale.x = size
-    if shape not in (Marker.TEXT_VIEW_FACING, Marker.LINE_STRIP):
+    if shape not in (Marker.TEXT_VIEW_FACING, *_LINES):
         marker.scale.y = size
-    if shape != Marker.LINE_STRIP:
+    if shape not in _LINES:
         marker.scale.z = size
     return marker
 

@@ -13,6 +13,8 @@ from std_msgs.msg import Float32, Header, String
 from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.nodes.door_topics import DoorTopics
 from lidar_scene_elm.nodes.markers import Sketch
 from lidar_scene_elm.nodes.runtime import latched
 from lidar_scene_elm.pipeline import Result
@@ -40,9 +42,9 @@ class Outputs:
             self._classification = node.create_publisher(Classification, topic, _DEPTH)
         else:
             node.get_logger().warning(
-                "vision_msgs is not installed, so scene/classification is off"
+                "vision_msgs is not installed, so scene/classification and scene/doors are off"
             )
-        self._sketch = Sketch()
+        self._sketch, self._door_topics, self._odometry_frame = Sketch(), DoorTopics(node), ""
         self._label_message = String()
 
     def publish_label(self, label: str) -> None:
@@ -51,11 +53,19 @@ class Outputs:
         self._label.publish(self._label_message)
 
     def publish_details(
-        self, result: Result, stamp: tuple[int, int], frame: str, classes: Sequence[str]
+        self,
+        result: Result,
+        stamp: tuple[int, int],
+        frame: str,
+        classes: Sequence[str],
+        doors: Sequence[Door] = (),
     ) -> None:
         def header() -> Header:
             return Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
 
+        self._odometry_frame = result.observation.odometry_frame or self._odometry_frame
+        self._door_topics.publish_distance(result.door_distance)
+        self._door_topics.publish_doors(list(doors), stamp, self._odometry_frame.lstrip("/"))
         if self._confidence.get_subscription_count():
             self._confidence.publish(Float32(data=result.confidence))
         if self._classification and self._classification.get_subscription_count():
@@ -66,11 +76,12 @@ class Outputs:
             self._scan.publish(_cleaned_scan(result.observation, header()))
         self._sketch.follow(result, frame)
         if self._sketch.is_due(result.label) and self._markers.get_subscription_count():
-            self._markers.publish(self._sketch.markers(result, classes))
+            self._markers.publish(self._sketch.markers(result, classes, doors))
 
     def publish_silence(self) -> None:
         self.publish_label(UNKNOWN)
         self._confidence.publish(Float32(data=0.0))
+        self._door_topics.publish_distance(math.inf)
         if self._markers.get_subscription_count():
             self._markers.publish(self._sketch.silence())
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
@@ -10,6 +11,7 @@ from rclpy.node import Node
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.settings import SettingsT, Spec
+from lidar_scene_elm.nodes.settings import LIVE_SETTINGS
 
 
 def declare(node: Node, kind: type[SettingsT], *, live: bool = False) -> SettingsT:
@@ -22,6 +24,16 @@ def declare(node: Node, kind: type[SettingsT], *, live: bool = False) -> Setting
             low, high = spec.limits or ("?", "?")
             raise InputError(f"{name} must be between {low} and {high}") from error
     return kind(**values)
+
+
+def warn_of_unknown_parameters(node: Node) -> None:
+    """ROS ignores a misspelt parameter. Call this once all are declared."""
+    own = list(node.get_parameters_by_prefix(""))
+    shared = {name for kind in LIVE_SETTINGS for name in kind.specs()}
+    for name in node._parameter_overrides:  # rclpy has no public way to list them
+        if name not in own and name not in shared and not name.startswith("qos_overrides."):
+            nearest = difflib.get_close_matches(name, [*own, *shared], 1, 0)[0]
+            node.get_logger().warning(f"there is no parameter {name!r}; did you mean {nearest!r}?")
 
 
 def _descriptor(spec: Spec, live: bool) -> ParameterDescriptor:

@@ -11,7 +11,7 @@ from rclpy.node import Node
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.jobs.training import TrainingJob
-from lidar_scene_elm.nodes.parameters import declare
+from lidar_scene_elm.nodes.parameters import declare, warn_of_unknown_parameters
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings
 from lidar_scene_elm.training.recipe import TrainingSettings
@@ -46,6 +46,7 @@ class SceneTrainer(Node):
             declare(self, SourceSettings),
             declare(self, LidarSettings),
         )
+        warn_of_unknown_parameters(self)
 
     def train(self) -> None:
         log = logging.getLogger("lidar_scene_elm")

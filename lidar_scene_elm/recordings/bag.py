@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 import shlex
 import shutil
+import sqlite3
 import sys
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,7 +67,9 @@ class Bag:
             name for name, topic in self.topics.items() if topic.message_type == message_type
         )
 
-    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, float, Any]]:
+    def messages(
+        self, topics: Collection[str], skip: Callable[[str], bool] = lambda _: False
+    ) -> Iterator[tuple[str, float, Any]]:
         """Topic, seconds from the bag's start, and message. No other topic is decoded."""
         for file, reader in self._readers.items():
             wanted = [each for each in reader.connections if absolute(each.topic) in topics]
@@ -74,6 +77,8 @@ class Bag:
             decode = _ros1_types().deserialize_ros1 if is_ros1 else ros2_types().deserialize_cdr
             with _blaming(file):
                 for connection, time, data in reader.messages(wanted) if wanted else ():
+                    if skip(absolute(connection.topic)):
+                        continue
                     if not is_ros1 and data[:4] == _ZSTD_MAGIC:
                         data = zstd.decompress(data)
                     message = decode(data, connection.msgtype)
@@ -94,11 +99,21 @@ def open_bag(path: Path) -> Iterator[Bag]:
                 if file.suffix == ".zstd":
                     with zstd.open(file) as packed, plain.open("wb") as unpacked:
                         shutil.copyfileobj(packed, unpacked)
+                elif (log := Path(f"{file.resolve()}-wal")).is_file():
+                    _copy_with_log(file, log, plain)
                 else:
                     plain.symlink_to(file.resolve())
                 reader: Any = rosbag1.Reader if plain.suffix == ".bag" else rosbag2.Reader
                 readers[file] = stack.enter_context(reader(plain))
         yield Bag(path, readers)
+
+
+def _copy_with_log(file: Path, log: Path, copy: Path) -> None:
+    """After a power cut, the last messages are still in sqlite's write-ahead log."""
+    shutil.copyfile(file, copy)
+    shutil.copyfile(log, f"{copy}-wal")
+    with closing(sqlite3.connect(copy)) as database:
+        database.execute("PRAGMA journal_mode = DELETE")
 
 
 def is_bag(path: Path) -> bool:

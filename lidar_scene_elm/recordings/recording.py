@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shlex
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,7 +17,21 @@ from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.recordings import bag as bags
 from lidar_scene_elm.recordings.label_file import LabelFile
 from lidar_scene_elm.recordings.table import Table
-from lidar_scene_elm.scan.messages import Event, Scan, odometry_of, scan_of, static_transforms
+from lidar_scene_elm.recordings.topics import (
+    chosen_topic,
+    frame_topics,
+    odometry_topic,
+    truth_topic,
+)
+from lidar_scene_elm.scan.frames import FrameReader
+from lidar_scene_elm.scan.messages import (
+    Event,
+    Scan,
+    odometry_of,
+    scan_of,
+    stamped_transforms,
+    static_transforms,
+)
 
 NO_ODOMETRY = "none"
 _SECONDS_PER_ROW = 0.2
@@ -29,7 +44,7 @@ class SourceSettings(Settings):
         "", "The bag's scan topic. Empty: /scan, or the only LaserScan topic."
     )
     odom_topic: str = setting(
-        "", "The bag's odometry topic, or 'none'. Empty: /odom, or the only Odometry topic."
+        "", "The bag's odometry topic, or 'none'. Empty: the scans' namespace's, or from /tf."
     )
     table_classes: str = setting(
         "", "What a table's class numbers mean. Empty: 1=room,2=doorway,3=corridor."
@@ -68,9 +83,10 @@ def open_recording(
         yield Recording(path.name, table.row_count, _table_entries(table, label))
         return
     with bags.open_bag(path) as bag:
-        scan_topic = _choose_topic(bag, bags.LASER_SCAN, settings.scan_topic, "scan")
-        topics = [scan_topic, *_odometry_topics(bag, settings.odom_topic)]
-        topics += [name for name in bag.topics_of(bags.TF_MESSAGE) if name.endswith("/tf_static")]
+        scan_topic = chosen_topic(bag, bags.LASER_SCAN, settings.scan_topic, "scan")
+        topics, wants_odometry = [scan_topic], settings.odom_topic.lower() != NO_ODOMETRY
+        if wants_odometry and (odometry := odometry_topic(bag, settings.odom_topic, scan_topic)):
+            topics, wants_odometry = [scan_topic, odometry], False
         label_at = None
         if label:
             label_at = lambda _: label  # noqa: E731
@@ -78,15 +94,17 @@ def open_recording(
             label_file = _label_file_of(path)
             if label_file:
                 label_at = LabelFile(label_file, bag.duration).label_at
-            elif truth := _truth_topic(bag, scan_topic):
+            elif truth := truth_topic(bag, scan_topic):
                 topics.append(truth)
             elif labels is Labels.REQUIRED:
+                labelled = shlex.quote(f"LABEL={path}")
                 raise InputError(
-                    f"{path} has no labels: write it as LABEL={path}, put a {LABEL_FILE} "
+                    f"{path} has no labels: write it as {labelled}, put a {LABEL_FILE} "
                     f"in its folder, or record /{TRUTH_TOPIC}"
                 )
+        entries = _bag_entries(bag, topics, FrameReader(wants_odometry), label_at)
         count = bag.topics[scan_topic].messages
-        yield Recording(path.resolve().name, count, _bag_entries(bag, topics, label_at))
+        yield Recording(path.resolve().name, count, entries)
 
 
 def split_argument(argument: str) -> tuple[str | None, Path]:
@@ -104,37 +122,6 @@ def paths_of(arguments: Iterable[str]) -> list[Path]:
     return [split_argument(argument)[1] for argument in arguments]
 
 
-def _choose_topic(bag: bags.Bag, message_type: str, given: str, usual: str) -> str:
-    choices = bag.topics_of(message_type)
-    kind, topic = message_type.rpartition("/")[2], bags.absolute(given or usual)
-    if topic in choices:
-        return topic
-    if not choices:
-        has = ", ".join(bag.topics) or "no messages"
-        raise InputError(f"{bag.path} has no {kind} messages; it has {has}")
-    if given:
-        raise InputError(f"{bag.path} has no {kind} topic {topic}; it has {', '.join(choices)}")
-    if len(choices) > 1:
-        raise InputError(
-            f"{bag.path} has several {kind} topics; choose one of {', '.join(choices)} "
-            f"with --{usual}-topic (parameter {usual}_topic)"
-        )
-    return choices[0]
-
-
-def _odometry_topics(bag: bags.Bag, given: str) -> list[str]:
-    if given.lower() == NO_ODOMETRY or not (given or bag.topics_of(bags.ODOMETRY)):
-        return []
-    return [_choose_topic(bag, bags.ODOMETRY, given, "odom")]
-
-
-def _truth_topic(bag: bags.Bag, scan_topic: str) -> str | None:
-    """Of several robots' labels, those of the namespace that the scans are in."""
-    topics = [name for name in bag.topics_of(bags.STRING) if name.endswith(f"/{TRUTH_TOPIC}")]
-    own = [name for name in topics if scan_topic.startswith(name.removesuffix(TRUTH_TOPIC))]
-    return max(own, key=len) if own else topics[0] if len(topics) == 1 else None
-
-
 def _label_file_of(path: Path) -> Path | None:
     folder = path if path.is_dir() else path.parent
     file = next((f for f in sorted(folder.iterdir()) if f.name.lower() == LABEL_FILE), None)
@@ -147,17 +134,26 @@ def _label_file_of(path: Path) -> Path | None:
 
 
 def _bag_entries(
-    bag: bags.Bag, topics: list[str], label_at: Callable[[float], str] | None
+    bag: bags.Bag, topics: list[str], frames: FrameReader, label_at: Callable[[float], str] | None
 ) -> Iterator[Entry]:
-    truth = UNKNOWN
-    for topic, time, message in bag.messages(topics):
+    """The first of the topics has the scans."""
+    truth, ranks = UNKNOWN, frame_topics(bag, topics[0])
+    moving = {name for name in ranks if name.endswith("/tf")}
+    for topic, time, message in bag.messages(
+        [*topics, *ranks], lambda name: name in moving and not frames.needs_tf
+    ):
         message_type = bag.topics[topic].message_type
         if message_type == bags.LASER_SCAN:
+            yield from (Entry(time, event) for event in frames.lidar(message.header.frame_id))
             yield Entry(time, scan_of(message), label_at(time) if label_at else truth)
         elif message_type == bags.ODOMETRY:
             yield Entry(time, odometry_of(message))
-        elif message_type == bags.TF_MESSAGE:
-            yield from (Entry(time, transform) for transform in static_transforms(message))
+        elif topic in moving:
+            events = frames.moving(stamped_transforms(message), ranks[topic])
+            yield from (Entry(time, event) for event in events)
+        elif topic in ranks:
+            links = frames.static(static_transforms(message), ranks[topic])
+            yield from (Entry(time, link) for link in links)
         else:
             truth = normalised(message.data)
 

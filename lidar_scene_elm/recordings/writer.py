@@ -1,4 +1,4 @@
-"""Writing scans, odometry, static frames and labels as an MCAP bag."""
+"""Writing scans, odometry, frames and labels as an MCAP bag."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rosbags.interfaces import (
@@ -23,7 +23,7 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import TRUTH_TOPIC
 from lidar_scene_elm.recordings import bag as bags
 from lidar_scene_elm.recordings.recording import Entry
-from lidar_scene_elm.scan.messages import Event, Odometry, Scan
+from lidar_scene_elm.scan.messages import Event, Odometry, Scan, StaticTransform
 
 BASE_FRAME = "base_link"
 _NEVER = QosTime(0, 0)
@@ -40,7 +40,14 @@ _LATCHED = Qos(
 )
 
 
-def write_bag(path: Path, entries: Iterable[Entry]) -> None:
+class Moving(NamedTuple):
+    """A link on /tf."""
+
+    stamp: float
+    link: StaticTransform
+
+
+def write_bag(path: Path, entries: Iterable[Entry | tuple[float, Moving, str]]) -> None:
     """Write a new bag folder, which appears only once it is whole. Entry times are bag times."""
     if path.exists():
         raise InputError(f"{path} exists already; a bag needs a new folder")
@@ -62,24 +69,26 @@ def write_bag(path: Path, entries: Iterable[Entry]) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _topic_messages(entries: Iterable[Entry]) -> Iterator[tuple[str, float, Any]]:
+def _topic_messages(
+    entries: Iterable[Entry | tuple[float, Moving, str]],
+) -> Iterator[tuple[str, float, Any]]:
     """Topic, time and rosbags message of each entry, and of each change of label."""
     truth = None
     for time, event, label in entries:
         if isinstance(event, Scan) and label != truth:
             truth = label
             yield f"/{TRUTH_TOPIC}", time, _new(bags.STRING, label)
-        topic = {Scan: "/scan", Odometry: "/odom"}.get(type(event), "/tf_static")
+        topic = {Scan: "/scan", Odometry: "/odom", Moving: "/tf"}.get(type(event), "/tf_static")
         yield topic, time, to_message(event)
 
 
-def serialised(event: Event) -> bytes:
+def serialised(event: Event | Moving) -> bytes:
     """The bytes that ROS 2 sends for a scan, a pose or a static transform."""
     message = to_message(event)
     return bytes(bags.ros2_types().serialize_cdr(message, message.__msgtype__))
 
 
-def to_message(event: Event) -> Any:
+def to_message(event: Event | Moving) -> Any:
     if isinstance(event, Scan):
         last = event.angle_min + event.angle_increment * (len(event.ranges) - 1)
         angles = (event.angle_min, last, event.angle_increment)
@@ -98,8 +107,9 @@ def to_message(event: Event) -> Any:
             _geometry("PoseWithCovariance", pose, np.zeros(36)),
             _geometry("TwistWithCovariance", _geometry("Twist", still, still), np.zeros(36)),
         )
+    stamp, event = event if isinstance(event, Moving) else (0.0, event)
     shift, turn = _geometry("Vector3", *event.translation), _geometry("Quaternion", *event.rotation)
-    link = (_header(0.0, event.parent), event.child, _geometry("Transform", shift, turn))
+    link = (_header(stamp, event.parent), event.child, _geometry("Transform", shift, turn))
     return _new(bags.TF_MESSAGE, [_geometry("TransformStamped", *link)])
 
 

@@ -10,6 +10,9 @@ _SETTINGS_THAT_REACH_OUT = (
     "FASTRTPS_DEFAULT_PROFILES_FILE",
     "FASTDDS_DEFAULT_PROFILES_FILE",
     "CYCLONEDDS_URI",
+    "ZENOH_CONFIG_OVERRIDE",
+    "ZENOH_ROUTER_CONFIG_URI",
+    "ZENOH_SESSION_CONFIG_URI",
 )
 
 
@@ -17,6 +20,8 @@ def stay_on_loopback() -> None:
     """Confine this process and its children to this machine, and to a domain of their own."""
     for name in _SETTINGS_THAT_REACH_OUT:
         os.environ.pop(name, None)
+    if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):
+        del os.environ["RMW_IMPLEMENTATION"]  # its router, even a local one, may lead to robots
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"

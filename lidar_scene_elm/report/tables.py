@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.doors.announcements import IN_TIME_METRES
 from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.training.study import SINGLE_RUNS, Study, Task
@@ -16,6 +17,13 @@ from lidar_scene_elm.training.study import SINGLE_RUNS, Study, Task
 class Table(NamedTuple):
     title: str
     rows: list[list[str]]  # the first holds the headings
+
+
+_ANNOUNCED: list[tuple[str, Callable[[Scores], str]]] = [
+    (f"{IN_TIME_METRES} m ahead", lambda each: f"{each.announced_in_time} of {each.doors}"),
+    ("ahead, median", lambda each: f"{np.median(each.announced_metres or [0]):.1f} m"),
+    ("needlessly, scans", lambda each: _percent(each.needless_warning_share)),
+]
 
 
 def as_text(tables: Iterable[Table]) -> str:
@@ -40,11 +48,26 @@ def score_tables(title: str, columns: Mapping[str, Scores]) -> list[Table]:
         *([f"recall: {name}", *(_percent(e.recall[name]) for e in every)] for name in last.recall),
         ["doors found", *(f"{each.doors_found} of {each.doors}" for each in every)],
         ["false doors", *(str(each.false_doors) for each in every)],
+        *(
+            [f"doors announced {what}", *map(cell, every)]
+            for what, cell in _ANNOUNCED
+            if last.doors
+        ),
         ["label changes", *(f"{each.label_changes} ({each.true_changes} true)" for each in every)],
         ["calibration error", *(f"{each.calibration_error:.3f}" for each in every)],
     ]
     matrix = _confusion("Confusion matrix", last.classes, last.confusion, (*last.classes, UNKNOWN))
     return [Table(f"{title} ({last.scans} scans)", rows), matrix]
+
+
+def announcement_tables(scores: Scores) -> list[Table]:
+    """How far ahead each door was announced, ten passages to a row."""
+    cells = [f"{metres:.1f}" if metres else "–" for metres in scores.announced_metres]
+    rows = [
+        [f"{at + 1}…", *(cells[at : at + 10] + [""] * 9)[:10]] for at in range(0, len(cells), 10)
+    ]
+    title = "Metres of driving by which each door was announced"
+    return [Table(title, [["passage", *[""] * 10], *rows])] if cells else []
 
 
 def study_tables(study: Study) -> list[Table]:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from lidar_scene_elm.scan.odometry import wrapped
+from lidar_scene_elm.scan.odometry import jumped, wrapped
 from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import DIRECTIONS, FAR, RING_SIZE
 
@@ -18,7 +18,6 @@ _STORE_EVERY_METRES = 0.15
 _STORE_EVERY_RADIANS = math.radians(10)
 _SAME_SURFACE = 0.2
 _CREEP_SPEED, _CREEP_TURN_RATE = 0.003, math.radians(0.3)
-_JUMP_SPEED, _JUMP_TURN_RATE, _JUMP_METRES = 3.0, 6.0, 3.0
 _UNEXPLAINED_SHARE = 0.6
 
 
@@ -47,8 +46,7 @@ class ScanMemory:
         previous = self._pose or (position, heading)
         shift = (position - previous[0]) * cmath.rect(1, -previous[1])
         turn = wrapped(heading - previous[1])
-        too_far = abs(shift) > min(_JUMP_METRES, 0.2 + _JUMP_SPEED * elapsed)
-        if too_far or abs(turn) > 0.2 + _JUMP_TURN_RATE * elapsed:
+        if jumped(abs(shift), turn, elapsed):
             self.forget()
         # Slower than this is a parked robot's odometry creeping.
         elif abs(shift) > _CREEP_SPEED * elapsed or abs(turn) > _CREEP_TURN_RATE * elapsed:
@@ -62,7 +60,8 @@ class ScanMemory:
 
     def complete(self, ring: np.ndarray, visible: np.ndarray) -> np.ndarray:
         """Return the uncleaned `ring` with remembered ranges where it is not `visible`."""
-        if self._changed_without_moving(ring, visible):
+        # Frozen odometry, or a robot that is being carried.
+        if self._ring_at_rest is not None and changed_throughout(self._ring_at_rest, ring, visible):
             self.forget()
         if self._ring_at_rest is None:
             self._ring_at_rest = ring
@@ -81,14 +80,6 @@ class ScanMemory:
             self._store(ring, keep=distances > seen_up_to[degrees])
         return completed
 
-    def _changed_without_moving(self, ring: np.ndarray, visible: np.ndarray) -> bool:
-        """Frozen odometry, or a robot that is being carried."""
-        if self._ring_at_rest is None:
-            return False
-        both = visible & (ring < NO_RETURN) & (self._ring_at_rest < NO_RETURN)
-        changed = both & (np.abs(ring - self._ring_at_rest) > _SAME_SURFACE)
-        return bool(np.count_nonzero(changed) > _UNEXPLAINED_SHARE * np.count_nonzero(both))
-
     def _store(self, ring: np.ndarray, keep: np.ndarray) -> None:
         keep &= self._stored_at > self._driven - _KEPT_METRES
         fresh = (ring * DIRECTIONS)[ring < FAR]
@@ -96,3 +87,10 @@ class ScanMemory:
         now = np.full(len(fresh), self._driven)
         self._stored_at = np.concatenate([self._stored_at[keep], now])[-MAX_POINTS:]
         self._shift_since_store, self._turn_since_store = 0j, 0.0
+
+
+def changed_throughout(before: np.ndarray, ring: np.ndarray, visible: np.ndarray) -> bool:
+    """Whether more of a ring has changed than people who pass could explain."""
+    both = visible & (ring < NO_RETURN) & (before < NO_RETURN)
+    changed = both & (np.abs(ring - before) > _SAME_SURFACE)
+    return bool(np.count_nonzero(changed) > _UNEXPLAINED_SHARE * np.count_nonzero(both))

@@ -85,3 +85,8 @@ def static_transforms(message: Any) -> list[StaticTransform]:
             )
         )
     return transforms
+
+
+def stamped_transforms(message: Any) -> list[tuple[float, StaticTransform]]:
+    """Convert a TFMessage of /tf."""
+    return list(zip(map(_stamp_of, message.transforms), static_transforms(message), strict=True))

@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.base.settings import Settings, setting
+from lidar_scene_elm.scan.frames import BASE_NAMES, top_of_the_robot
 from lidar_scene_elm.scan.messages import StaticTransform
 
-_BASE_NAMES = ("base_link", "base_footprint")
+_SAME_LINK = 0.01  # a mount that is repeated on /tf may tremble
+_MOST_FRAMES = 30
 _MAX_TILT = math.radians(45)
 _log = logging.getLogger(__name__)
 
@@ -61,7 +63,7 @@ class MountFinder:
     def __init__(self, settings: MountSettings) -> None:
         self._settings = settings
         self._links: dict[str, tuple[str, np.ndarray]] = {}
-        self._last: tuple[str, Mount] | None = None
+        self._mounts: dict[str, Mount] = {}
         self._warned = False
 
     def add(self, transform: StaticTransform) -> None:
@@ -69,13 +71,26 @@ class MountFinder:
         size = math.hypot(*transform.rotation)
         if 0.5 < size < 2 and math.hypot(*transform.translation) < 1e8:
             link = (transform.parent.lstrip("/"), _matrix(transform, size))
-            self._links[transform.child.lstrip("/")] = link
-            self._last = None
+            old = self._links.get(transform.child.lstrip("/"))
+            if not (old and old[0] == link[0] and np.abs(old[1] - link[1]).max() < _SAME_LINK):
+                self._links[transform.child.lstrip("/")], self._mounts = link, {}
 
     def mount(self, frame: str) -> Mount:
-        if self._last is None or self._last[0] != frame:
-            self._last = (frame, self._overridden(self._from_frames(frame.lstrip("/"))))
-        return self._last[1]
+        if frame not in self._mounts:
+            if len(self._mounts) > _MOST_FRAMES:
+                self._mounts = {}
+            self._mounts[frame] = self._overridden(self._from_frames(frame.lstrip("/")))
+        return self._mounts[frame]
+
+    def doubt(self, frame: str) -> str:
+        """Why the mount of this frame is only a guess, if it is."""
+        frames = {*self._links, *(parent for parent, _ in self._links.values())}
+        if not frames or frame.lstrip("/") in frames or self._settings.mount_yaw_deg is not None:
+            return ""
+        return (
+            f"the scans' frame {frame!r} is not in the TF tree, so the lidar is taken to face "
+            f"ahead; the frames are {', '.join(sorted(frames)[:_MOST_FRAMES])}"
+        )
 
     def _from_frames(self, frame: str) -> Mount:
         chain, lidar_in_root = self._to_root(frame)
@@ -94,7 +109,8 @@ class MountFinder:
         given = self._settings.base_frame.lstrip("/")
         if given in relatives:
             return given
-        base = next((name for name in relatives if name.endswith(_BASE_NAMES)), root)
+        # Only the whole name tells: a lidar's own description may have a lidar_base_link.
+        base = next((name for name in relatives if name in BASE_NAMES), top_of_the_robot(chain))
         if given and len(chain) > 1 and not self._warned:
             self._warned = True
             _log.warning("no static frames lead to base_frame %r so far; using %r", given, base)

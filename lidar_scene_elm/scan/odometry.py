@@ -8,8 +8,11 @@ from collections import deque
 from lidar_scene_elm.scan.messages import Odometry
 
 _MAX_LATENESS = 0.5
+_LONGEST_GAP, _LONGEST_DELAY = 1.0, 1.0  # seconds between two poses, and of a scan behind them
+_SCANS_TO_BE_SURE = 5
 _KEPT = 400
 _MIN_BASELINE = 0.05
+_JUMP_SPEED, _JUMP_TURN_RATE, _JUMP_METRES = 3.0, 6.0, 3.0
 
 
 class OdometryBuffer:
@@ -17,6 +20,12 @@ class OdometryBuffer:
 
     def __init__(self) -> None:
         self._poses: deque[Odometry] = deque(maxlen=_KEPT)
+        self._fresh = False
+        self._offset, self._scans_apart = 0.0, 0
+
+    @property
+    def other_clock(self) -> bool:
+        return self._scans_apart >= _SCANS_TO_BE_SURE
 
     def add(self, pose: Odometry) -> None:
         if not abs(pose.stamp) + abs(pose.x) + abs(pose.y) + abs(pose.yaw) < 1e10:
@@ -24,6 +33,17 @@ class OdometryBuffer:
         if self._poses and pose.stamp < self._poses[-1].stamp:
             self._poses.clear()
         self._poses.append(pose)
+        self._fresh = True
+
+    def paired(self, stamp: float, period: float) -> Odometry | None:
+        """The pose for a scan that has just arrived. Across two clocks, it is the newest one."""
+        if self._fresh and abs(stamp) < math.inf:
+            self._fresh, behind = False, stamp - self._poses[-1].stamp
+            in_step = -_LONGEST_DELAY <= behind <= _MAX_LATENESS + min(period, 2 * _LONGEST_GAP)
+            self._offset, self._scans_apart = (
+                (0.0, 0) if in_step else (behind, self._scans_apart + 1)
+            )
+        return self.at(stamp - self._offset)
 
     def at(self, stamp: float) -> Odometry | None:
         """Interpolate, or extrapolate a little; None if there is no odometry near that time."""
@@ -44,14 +64,21 @@ class OdometryBuffer:
         return later if later.stamp - stamp <= _MAX_LATENESS else None
 
 
+def jumped(metres: float, turn: float, elapsed: float) -> bool:
+    """Whether no robot could have moved so, or too far to follow."""
+    too_far = metres > min(_JUMP_METRES, 0.2 + _JUMP_SPEED * elapsed)
+    return too_far or abs(turn) > 0.2 + _JUMP_TURN_RATE * elapsed
+
+
 def wrapped(angle: float) -> float:
     """The same angle within half a turn of zero."""
     return math.remainder(angle, math.tau)
 
 
-def _along(first: Odometry, second: Odometry, stamp: float) -> Odometry:
-    if second.stamp == first.stamp:
-        return second
+def _along(first: Odometry, second: Odometry, stamp: float) -> Odometry | None:
+    if not 0 < second.stamp - first.stamp <= _LONGEST_GAP + 1e-3:  # no line is known between them
+        nearest = min(second, first, key=lambda pose: abs(pose.stamp - stamp))
+        return nearest if abs(nearest.stamp - stamp) <= _MAX_LATENESS else None
     share = (stamp - first.stamp) / (second.stamp - first.stamp)
     return Odometry(
         stamp,

@@ -18,6 +18,7 @@ NO_RETURN = 1000.0
 
 MIN_FIELD_OF_VIEW = 140
 _MAX_STEP = 10
+_FARTHEST_LIDAR = 100.0
 _ALL_ROUND = 345
 _FRONT_COVERED = 170
 # Beams exactly between two degrees are common, and must not change sides with rounding error.
@@ -37,6 +38,8 @@ class BeamLayout:
         self.all_round = span + abs(step) >= _ALL_ROUND
         self.visible = self._visible(start, span, step)
         self.degrees_seen = int(np.count_nonzero(self.visible))
+
+        self.visible_on_the_robot = self.visible
 
         # A lidar that faces sideways or backwards is read as if the robot faced that way.
         self.facing = 0
@@ -90,6 +93,14 @@ def resample(scan: Scan, mount: Mount, ignore_within: float) -> tuple[np.ndarray
     # Some drivers write range_max itself for "no return".
     returned = (ranges >= min(nearest, farthest)) & (ranges < farthest)
     return layout.resample(np.where(returned, ranges, _EMPTY_RING[0])), layout
+
+
+def in_millimetres(scan: Scan) -> bool:
+    """Whether the ranges are far past any lidar's limit, and sensible as thousandths."""
+    ranges = np.asarray(scan.ranges)
+    values = np.unique(ranges[(ranges > 0) & (ranges < 1000 * _FARTHEST_LIDAR)])
+    limit = scan.range_max if 0 < scan.range_max < _FARTHEST_LIDAR else _FARTHEST_LIDAR
+    return len(values) > 20 and bool(np.median(values) > 2 * limit)
 
 
 def _check(angle_min: float, step: float, beams: int, mount: Mount) -> None:

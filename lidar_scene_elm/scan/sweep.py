@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import RING_SIZE
+
+_BOTH_SIDES_DEGREES = 300
 
 
 class Pose(NamedTuple):
@@ -16,7 +19,7 @@ class Pose(NamedTuple):
 
     position: complex
     heading: float
-    frame: str = ""
+    robot: Odometry
 
 
 class Sweep(NamedTuple):
@@ -30,3 +33,10 @@ class Sweep(NamedTuple):
     mount: Mount = Mount()
     pose: Pose | None = None
     problem: str = ""  # why the scan is unusable
+    frame: str = ""  # of the lidar that `mount` describes
+    slits: np.ndarray | None = None  # the blind degrees, where their sector is narrow
+
+    @property
+    def sees_both_sides(self) -> bool:
+        """Whether one scan shows enough of a door that the lidar stands in."""
+        return self.all_round or int(np.count_nonzero(self.visible)) >= _BOTH_SIDES_DEGREES

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cmath
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,12 +36,16 @@ STYLES = {
     "cubicles": Style((1.1, 2.6), (6, 20), (2.0, 3.6), (2.2, 4.5), 0.08, 0.05),
     "lab": Style((1.8, 3.8), (8, 22), (3.5, 8.0), (4.0, 8.0), 0.25, 0.25),
     "home": Style((0.9, 1.6), (3.5, 8), (2.2, 5.5), (2.4, 5.5), 0.03, 0.5),
+    "flat": Style((1.0, 1.9), (1.5, 4), (2.0, 5.0), (2.2, 5.0), 0.02, 0.6),
 }
+_STYLE_CHANCES = (0.41, 0.17, 0.24, 0.11, 0.07)
+_LEAF_DEGREES = {"open": (82, 112), "flat against the wall": (170, 170), "half open": (50, 82)}
+_LEAF_CHANCES = (0.63, 0.22, 0.15)
 
 
 def random_building(rng: np.random.Generator, style: str | None = None) -> Floor:
     """A furnished floor, labelled with room, doorway and corridor."""
-    style = style or str(rng.choice(list(STYLES), p=[0.42, 0.18, 0.25, 0.15]))
+    style = style or str(rng.choice(list(STYLES), p=_STYLE_CHANCES))
     return _Builder(rng, STYLES[style]).build()
 
 
@@ -58,6 +62,7 @@ class _Builder:
         self.corridors: list[Box] = []
         self.halls: list[Box] = []  # corridors too
         self.rooms: list[Box] = []
+        self.doors: list[Box] = []
         self.keep_clear = np.zeros(shape, bool)
         self.wall = rng.uniform(0.08, 0.22) if self.chance(0.7) else rng.uniform(0.22, 0.55)
         self.door_width = rng.uniform(0.75, 1.1)
@@ -169,7 +174,10 @@ class _Builder:
                 rng.uniform(-0.4, 0.4) * corridor.length, self.side() * corridor.width / 2
             )
             slant = cmath.rect(1, rng.normal(0, 0.15) if self.crooked else 0)
-            size = rng.uniform(1, min(7, corridor.length)), rng.uniform(0.4, 0.9 * corridor.width)
+            size = (
+                rng.uniform(1, min(7, max(corridor.length, 1))),
+                rng.uniform(0.4, 0.9 * corridor.width),
+            )
             self.carve(Box(centre, corridor.direction * slant, *size), _CORRIDOR)
 
     def add_lobby(self, corridor: Box) -> None:
@@ -264,8 +272,8 @@ class _Builder:
     # Doors. A door's box is as long as its opening and as wide as its wall is thick.
 
     def opening(self) -> float:
-        if self.chance(0.1):
-            return self.rng.uniform(1.2, 1.8)
+        if self.chance(0.15):
+            return self.rng.uniform(1.2, 1.9)
         return self.door_width * self.rng.uniform(0.92, 1.1)
 
     def add_door(self, door: Box, may_be_shut: bool) -> None:
@@ -276,6 +284,7 @@ class _Builder:
             depth = rng.uniform(-0.5, 0.5) * door.width
             self.fill(Box(door.at(0, depth), door.direction, door.length + 0.1, 0.07))
             return
+        self.doors.append(door)
         band = Box(door.centre, door.direction, door.length, door.width + 2 * _DOORWAY_REACH)
         self.floor.places[self.floor.cells_in(band)] = _DOORWAY
         approach = Box(door.centre, door.direction, door.length, door.width + 1.7)
@@ -292,7 +301,8 @@ class _Builder:
             main = max(door.length / 2, self.rng.uniform(0.7, 0.95))
             leaves = [(hinge, main, False), (-hinge, door.length - main, self.chance(0.5))]
         for side, length, shut in leaves:
-            degrees = self.rng.uniform(82, 112) if deep or self.chance(0.75) else 170
+            stance = "open" if deep else self.rng.choice(list(_LEAF_DEGREES), p=_LEAF_CHANCES)
+            degrees = self.rng.uniform(*_LEAF_DEGREES[stance])
             angle = 0 if shut else math.radians(degrees)
             pointing = door.direction * complex(-side * math.cos(angle), swing * math.sin(angle))
             across = swing * door.width / 2 * (-1 if deep else 1)
@@ -318,4 +328,6 @@ class _Builder:
         margin = 8
         window = tuple(slice(max(a.min() - margin, 0), a.max() + margin) for a in (rows, columns))
         materials, places = self.floor.materials[window].copy(), self.floor.places[window].copy()
-        return Floor(materials, places, _RESOLUTION, SCENE_CLASSES)
+        corner = complex(window[1].start, window[0].start) * _RESOLUTION
+        doors = tuple(replace(door, centre=door.centre - corner) for door in self.doors)
+        return Floor(materials, places, _RESOLUTION, SCENE_CLASSES, doors)

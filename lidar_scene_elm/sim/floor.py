@@ -45,6 +45,7 @@ class Floor:
     places: np.ndarray
     resolution: float
     classes: tuple[str, ...]
+    doors: tuple[Box, ...] = ()  # the open ones: as long as from jamb to jamb, as wide as the wall
 
     def cells_at(self, points: np.ndarray) -> Cells:
         rows, columns = self.materials.shape

@@ -10,14 +10,18 @@ import numpy as np
 
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.scan.messages import Odometry, Scan
+from lidar_scene_elm.sim import people
 from lidar_scene_elm.sim.floor import Floor
 from lidar_scene_elm.sim.lidar import Lidar, RayCaster, add_faults, add_legs
 from lidar_scene_elm.sim.route import drive, plan_path
+from lidar_scene_elm.sim.wear import untidy
 
 LIDAR_FRAME = "laser"
 _SPEED = 0.5
 _START_STAMP = 1_700_000_000.0
 _SCANS_AT_ONCE = 128
+_RADIANS_PER_METRE, _SCALE_ERROR, _JITTER = 0.01, 0.015, 0.008  # spreads of the odometry's drift
+_RANGE_MIN = 0.05
 
 
 class TourStep(NamedTuple):
@@ -32,19 +36,33 @@ class TourStep(NamedTuple):
 class Tour:
     """A drive of about that many metres, among people, with odometry that drifts."""
 
-    def __init__(self, floor: Floor, lidar: Lidar, rng: np.random.Generator, metres: float) -> None:
+    def __init__(
+        self,
+        floor: Floor,
+        lidar: Lidar,
+        rng: np.random.Generator,
+        metres: float,
+        *,
+        crowded: bool = False,
+    ) -> None:
+        """`crowded` adds clutter, people who stand beside the way, and someone who walks along."""
         self._floor, self._lidar, self._rng = floor, lidar, rng
         self._path = plan_path(floor, rng, metres)
-        self._positions, self._headings = drive(self._path, rng, _SPEED, 1 / lidar.rate)
+        self.positions, self.headings = drive(self._path, rng, _SPEED, 1 / lidar.rate)
+        self._escort = []
+        if crowded:
+            floor = untidy(floor, self._path, rng)
+            self._floor = people.with_bystanders(floor, self._path, rng)
+            self._escort = people.escort(self.positions, self.headings, lidar.rate, rng)
         names = (*floor.classes, UNKNOWN)
-        self.labels = [names[place] for place in floor.places[floor.cells_at(self._positions)]]
+        self.labels = [names[place] for place in floor.places[floor.cells_at(self.positions)]]
 
     def __iter__(self) -> Iterator[TourStep]:
-        lidar, rng, positions, headings = self._lidar, self._rng, self._positions, self._headings
+        lidar, rng, positions, headings = self._lidar, self._rng, self.positions, self.headings
         drifted, drifted_headings = _drift(positions, headings, rng)
-        legs = _people(self._path, positions, lidar.rate, rng)
+        legs = people.walkers(self._path, positions, lidar.rate, rng) + self._escort
         caster, angles = RayCaster(self._floor), lidar.angles
-        geometry = (float(angles[0]), math.radians(lidar.step), 0.05, lidar.max_range)
+        geometry = (float(angles[0]), math.radians(lidar.step), _RANGE_MIN, lidar.max_range)
         for start in range(0, len(positions), _SCANS_AT_ONCE):
             part = slice(start, start + _SCANS_AT_ONCE)
             bearings = headings[part, None] + angles
@@ -66,25 +84,7 @@ def _drift(
 ) -> tuple[np.ndarray, np.ndarray]:
     steps = np.diff(positions, prepend=positions[0])
     metres, turns = np.abs(steps), np.diff(headings, prepend=headings[0])
-    bias = metres * rng.normal(0, 0.01) + turns * rng.normal(0, 0.015)
-    jitter = rng.normal(0, 0.008, len(steps)) * np.sqrt(metres + np.abs(turns))
+    bias = metres * rng.normal(0, _RADIANS_PER_METRE) + turns * rng.normal(0, _SCALE_ERROR)
+    jitter = rng.normal(0, _JITTER, len(steps)) * np.sqrt(metres + np.abs(turns))
     error = np.cumsum(bias + jitter)
-    return np.cumsum(steps * rng.normal(1, 0.015) * np.exp(1j * error)), headings + error
-
-
-def _people(
-    path: np.ndarray, positions: np.ndarray, rate: float, rng: np.random.Generator
-) -> list[tuple[np.ndarray, float]]:
-    """The track and radius of each leg. People use the robot's path, which is known to be free."""
-    seconds = np.arange(len(positions)) / rate
-    tracks = []
-    for _ in range(rng.choice([0, 2, 6], p=[0.35, 0.4, 0.25])):
-        cells_per_second = rng.choice([-9, 0, 9]) * rng.uniform(0.6, 1.2)
-        cells = (rng.uniform(0, len(path)) + cells_per_second * seconds).astype(np.intp)
-        tracks.append(path[cells % len(path)] + complex(*rng.normal(0, 0.25, 2)))
-    if rng.random() < 0.25:  # someone who follows the robot
-        tracks.append(np.roll(positions, math.ceil(rng.uniform(2, 5) * rate)))
-    stance = 0.11 * np.exp(1j * seconds * 2.3)
-    return [
-        (track + side * stance, rng.uniform(0.05, 0.09)) for track in tracks for side in (-1, 1)
-    ]
+    return np.cumsum(steps * rng.normal(1, _SCALE_ERROR) * np.exp(1j * error)), headings + error

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.labels import UNKNOWN, check_classes
+from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN, check_classes
+from lidar_scene_elm.doors.announcements import Approach, announcements
 from lidar_scene_elm.learn.metrics import Answer, Scores, score
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
@@ -48,14 +50,24 @@ class Evaluation:
         self.tracks: list[Track] = []
         self.mistakes: list[Mistake] = []  # the most confident first
         self._stretches: list[list[Answer]] = []
+        self._approaches: list[list[Approach]] = []
 
     def start(self, name: str) -> None:
         self.tracks.append(Track(name))
 
-    def add(self, time: float, answer: Answer, position: complex | None, ring: np.ndarray) -> None:
+    def add(
+        self,
+        time: float,
+        answer: Answer,
+        position: complex | None,
+        ring: np.ndarray,
+        door_distance: float = math.inf,
+    ) -> None:
         track = self.tracks[-1]
         if not track.times or time - track.times[-1] > _BREAK_SECONDS:
             self._stretches.append([])
+            self._approaches.append([])
+        self._approaches[-1].append(Approach(answer.truth == DOORWAY, position, door_distance))
         self._stretches[-1].append(answer)
         track.times.append(time)
         track.answers.append(answer)
@@ -70,7 +82,13 @@ class Evaluation:
 
     def add_result(self, seen: Seen, result: Result) -> None:
         answer = Answer(seen.truth, result.label, result.confidence)
-        self.add(seen.time, answer, seen.observation.position, seen.observation.ring)
+        self.add(
+            seen.time,
+            answer,
+            seen.observation.position,
+            seen.observation.ring,
+            result.door_distance,
+        )
 
     def truths(self) -> set[str]:
         return {answer.truth for track in self.tracks for answer in track.answers} - {UNKNOWN}
@@ -80,7 +98,13 @@ class Evaluation:
         if not truths:
             raise InputError("no scan has a label, so there is nothing to score")
         check_classes(truths, at_least=1)
-        return score(self._stretches)
+        told = announcements(self._approaches)
+        return replace(
+            score(self._stretches),
+            announced_metres=tuple(told.ahead),
+            announced_in_time=told.in_time,
+            needless_warning_share=told.needless_share,
+        )
 
     def _keep(self, mistake: Mistake) -> None:
         """Of mistakes close in time, which look alike, keep the most confident."""

@@ -15,13 +15,17 @@ from lidar_scene_elm.base.labels import UNKNOWN, check_classes, in_order
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, open_recording
 from lidar_scene_elm.scan.inputs import heads_of, input_count, inputs_of
+from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.observer import Observation, View
+from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import FRONT_SIZE, RING_SIZE
+from lidar_scene_elm.scan.sweep import Pose, Sweep
 from lidar_scene_elm.training.observing import Seen, batches
 
 _ROWS_AT_ONCE = 2048
 _RUN_UP_SCANS = 200
 _FEW_SCANS = 20
+_UNSEEN = -1
 _INDEX = np.dtype(
     [("track", "i4"), ("time", "f8"), ("elapsed", "f4"), ("label", "i2"), ("rear", "?")]
 )
@@ -39,6 +43,10 @@ def encode(kind: str, scans: Sequence[Seen]) -> tuple[np.ndarray, np.ndarray, li
         records["ring"] = [each.ring for each in observations]
         records["raw"] = [each.raw for each in observations]
         records["position"] = [np.nan if o.position is None else o.position for o in observations]
+        for record, each in zip(records, observations, strict=True):
+            if each.sweep and (pose := each.sweep.pose):
+                record["measured"] = np.where(each.sweep.visible, each.sweep.ring, _UNSEEN)
+                record["poses"] = pose.heading, pose.robot.x, pose.robot.y, pose.robot.yaw
         index["time"] = [seen.time for seen in scans]
         index["elapsed"] = [each.elapsed for each in observations]
         index["rear"] = [each.has_rear for each in observations]
@@ -50,6 +58,11 @@ def _decoded(entry: np.void, record: np.void, truth: str) -> Seen:
     view = View.MEMORY if entry["rear"] else View.FRONT
     position = None if np.isnan(record["position"]) else complex(record["position"])
     observation = Observation(ring, raw, view, float(entry["elapsed"]), position=position)
+    if position is not None:
+        visible, (heading, *robot) = record["measured"] != _UNSEEN, record["poses"].tolist()
+        measured = np.where(visible, record["measured"], NO_RETURN).astype(np.float32)
+        pose = Pose(position, heading, Odometry(0.0, *robot))
+        observation.sweep = Sweep(observation.elapsed, measured, visible, visible.all(), pose=pose)
     return Seen(float(entry["time"]), truth, observation)
 
 
@@ -140,6 +153,9 @@ def open_examples(kind: str) -> Iterator[Examples]:
 
 def _record_type(kind: str) -> np.dtype:
     inputs = [(head, "f2", (input_count(kind),)) for head in heads_of(kind)]
-    return np.dtype(
-        [*inputs, ("ring", "f2", (RING_SIZE,)), ("raw", "f2", (FRONT_SIZE,)), ("position", "c8")]
-    )
+    rings = [
+        ("ring", "f2", (RING_SIZE,)),
+        ("measured", "f2", (RING_SIZE,)),
+        ("raw", "f2", (FRONT_SIZE,)),
+    ]
+    return np.dtype([*inputs, *rings, ("position", "c8"), ("poses", "f4", (4,))])

@@ -47,11 +47,13 @@ def batches(recording: Recording, observer: Observer) -> Iterator[list[Seen]]:
         yield batch
     for problem, count in problems.most_common(3):
         _log.warning("%s: %d scans are unusable: %s", recording.name, count, problem)
+    for doubt in observer.doubts():
+        _log.warning("%s: %s", recording.name, doubt)
 
 
 def classified(recording: Recording, pipeline: Pipeline) -> Iterator[tuple[Seen, Result]]:
     for batch in batches(recording, pipeline.observer):
-        yield from zip(batch, pipeline.classify([seen.observation for seen in batch]), strict=True)
+        yield from zip(batch, pipeline.results([seen.observation for seen in batch]), strict=True)
 
 
 def usable_scans(

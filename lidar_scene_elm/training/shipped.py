@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-import multiprocessing
-import os
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.progress import counted
+from lidar_scene_elm.learn.model import Head
 from lidar_scene_elm.scan.inputs import GEOMETRIC
 from lidar_scene_elm.scan.observer import Observer
 from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import random_lidar
 from lidar_scene_elm.sim.tour import Tour
+from lidar_scene_elm.training.door_elm import fit_door_elm, gaps_of_building
 from lidar_scene_elm.training.examples import encode, open_examples
+from lidar_scene_elm.training.gap_examples import together
 from lidar_scene_elm.training.observing import observe
 from lidar_scene_elm.training.recipe import RECIPES
 from lidar_scene_elm.training.tours import tour_entries
 from lidar_scene_elm.training.train import Trained, Training
 
 BUILDINGS = 1600
+_SHARE_FOR_DOORS = 0.6  # of that number; they are other buildings, toured with a faster lidar
 _METRES_PER_BUILDING = 80
 _RECIPE = RECIPES["default"]._replace(
     neurons=3000, regularisation=200.0, class_balance=0.7, simulated_weight=0.0
@@ -32,18 +35,23 @@ _SAMPLE_ROWS = 120_000
 
 def train_on_simulation(buildings: int = BUILDINGS, seed: int = 0) -> Trained:
     """Build the shipped model. Every building has its own lidar and its own tour."""
-    # Each worker has a core to itself. Workers read this as they start.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    door = _door_elm(max(2, round(buildings * _SHARE_FOR_DOORS)), seed)
     with open_examples(GEOMETRIC) as examples:
-        with multiprocessing.get_context("spawn").Pool() as pool:
-            tours = pool.imap(partial(_encoded_tour, seed), range(buildings))
-            for number, encoded in enumerate(counted(tours, buildings, "simulated buildings")):
-                examples.start(f"building {number}")
-                examples.add(*encoded)
-        training = Training(examples, _RECIPE._replace(seed=seed), sample_rows=_SAMPLE_ROWS)
+        tours = in_parallel(partial(_encoded_tour, seed), range(buildings), usable_cores())
+        for number, encoded in enumerate(counted(tours, buildings, "buildings for the scene ELMs")):
+            examples.start(f"building {number}")
+            examples.add(*encoded)
+        training = Training(examples, _RECIPE._replace(seed=seed), None, _SAMPLE_ROWS, door)
         trained = training.run(_HELD_OUT_SHARE)
     step = {**trained.model.trained_on[0], "recordings": [f"{buildings} simulated buildings"]}
     return trained._replace(model=replace(trained.model, trained_on=(step,)))
+
+
+def _door_elm(buildings: int, seed: int) -> Head:
+    gaps = in_parallel(partial(gaps_of_building, seed), range(buildings), usable_cores())
+    return fit_door_elm(
+        together(list(counted(gaps, buildings, "buildings for the door ELM"))), seed
+    )
 
 
 def _encoded_tour(seed: int, number: int) -> tuple[np.ndarray, np.ndarray, list[str]]:

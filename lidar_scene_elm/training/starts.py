@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from lidar_scene_elm.base.labels import SCENE_CLASSES
+from lidar_scene_elm.base.labels import DOORWAY, SCENE_CLASSES
 from lidar_scene_elm.learn.elm import class_weights
-from lidar_scene_elm.learn.model import Model, Sample
+from lidar_scene_elm.learn.model import Head, Model, Sample
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.scan.inputs import FRONT, SURROUND, heads_of
+from lidar_scene_elm.scan.inputs import FRONT, GEOMETRIC, SURROUND, heads_of
 from lidar_scene_elm.training.fitting import HeadFit, blank_head, joined, with_classes
 from lidar_scene_elm.training.lesson import Lesson
 from lidar_scene_elm.training.recipe import Recipe
@@ -50,6 +50,13 @@ def simulated_model(recipe: Recipe, classes: tuple[str, ...]) -> Model | None:
         "no simulated scans: they need the default recipe, and two of room, doorway and corridor"
     )
     return None
+
+
+def door_elm(recipe: Recipe, classes: tuple[str, ...], base: Model | None) -> Head | None:
+    """Classic models, and those without the class doorway, label by their scene ELM alone."""
+    if recipe.inputs != GEOMETRIC or DOORWAY not in classes:
+        return None
+    return (base and base.door) or load_model().door
 
 
 def from_base(head: str, base: Model, classes: tuple[str, ...], recipe: Recipe) -> HeadFit:

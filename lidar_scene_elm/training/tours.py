@@ -27,6 +27,9 @@ class TourSettings(Settings):
     seed: int = setting(0, "Seed of the building and of the route.", (0, 2**32 - 1))
     metres: float = setting(200.0, "About how far to drive.", (5, 20_000))
     style: str | None = setting(None, "The kind of building.", kind=str, choices=tuple(STYLES))
+    crowded: bool = setting(
+        False, "Add clutter, people who stand, and perhaps one who walks along."
+    )
 
 
 def write_tour(
@@ -34,7 +37,13 @@ def write_tour(
 ) -> dict[str, int]:
     """Write a tour of `floor` or of a random building as a bag; return its scans by class."""
     rng = np.random.default_rng(settings.seed)
-    tour = Tour(floor or random_building(rng, settings.style), lidar, rng, settings.metres)
+    tour = Tour(
+        floor or random_building(rng, settings.style),
+        lidar,
+        rng,
+        settings.metres,
+        crowded=settings.crowded,
+    )
     write_bag(path, tour_entries(counted(tour, len(tour.labels), "scans")))
     return dict(Counter(tour.labels))
 

@@ -79,8 +79,12 @@ class Training:
         recipe: Recipe,
         base: Model | None = None,
         sample_rows: int = 3000,
+        door: Head | None = None,
     ) -> None:
-        """`sample_rows` scans are held in memory, to shape and to calibrate each ELM."""
+        """`sample_rows` scans are held in memory, to shape and to calibrate each ELM.
+
+        `door` is the door ELM to use instead of the base's or the shipped one.
+        """
         classes = in_order([*examples.counts(), *(base.classes if base else ())])
         check_classes(classes)
         if base and (added := [name for name in classes if name not in base.classes]):
@@ -89,6 +93,7 @@ class Training:
         self._simulated = starts.simulated_model(recipe, classes)
         self._recipe = recipe if self._simulated else recipe._replace(simulated_weight=0.0)
         self._sample_rows = sample_rows
+        self._door = door or starts.door_elm(recipe, classes, base)
 
     def run(self, held_out_share: float) -> Trained:
         lesson, base = self._lesson, self._base
@@ -136,4 +141,6 @@ class Training:
         recipe, examples = self._recipe, self._lesson.examples
         step = {"recordings": examples.track_names, "scans": examples.counts(), **recipe._asdict()}
         history = (*(self._base.trained_on if self._base else ()), step)
-        return Model(self._lesson.classes, recipe.inputs, heads, recipe.regularisation, history)
+        return Model(
+            self._lesson.classes, recipe.inputs, heads, recipe.regularisation, history, self._door
+        )

@@ -1,0 +1,93 @@
+"""The doors round a moving robot: from sweeps to tracks, and from tracks to answers."""
+
+from __future__ import annotations
+
+import math
+from enum import Enum
+
+from lidar_scene_elm.doors.judge import judge
+from lidar_scene_elm.doors.motion import Motion
+from lidar_scene_elm.doors.survey import Survey
+from lidar_scene_elm.doors.tracks import Tracks
+from lidar_scene_elm.learn.model import Head
+from lidar_scene_elm.scan.sweep import Sweep
+
+_WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
+_CLOSE, _SCENE_REACH = 1.6, 0.2  # metres from a door's middle, and beyond its band
+_RUN_UP_METRES, _METRES_PER_RADIAN = 0.7, 0.2  # until a lidar with a blind side has seen round
+
+
+class DoorwaySource(Enum):
+    """What decides whether the label is doorway."""
+
+    DOORS = "tracked doors"
+    NO_ODOMETRY = "scene ELM: no odometry"
+    STUCK = "scene ELM: the odometry stands still while the scans change"
+    SPARSE = "scene ELM: the scans are too far apart"
+    STARTING = "scene ELM: just started"
+    MODEL = "scene ELM: the model has no door ELM"
+
+
+class DoorTracker:
+    """For each sweep: `follow`, which is quick, then any questions and `look`."""
+
+    def __init__(self, elm: Head) -> None:
+        self.elm, self.tracks = elm, Tracks()
+        self.source = DoorwaySource.STARTING
+        self._survey, self._has_looked = Survey(), False
+        self._motion: Motion | None = None
+        self._unfollowed = 0.0  # seconds
+
+    def follow(self, sweep: Sweep) -> None:
+        self._unfollowed += sweep.elapsed
+        if sweep.pose is None:
+            self.source = DoorwaySource.NO_ODOMETRY
+            if sweep.elapsed == math.inf:
+                self.tracks.forget()
+            return
+        if not (self._motion and self._motion.follow(sweep, sweep.pose, self._unfollowed)):
+            self._motion, self._survey, self._has_looked = (
+                Motion(sweep, sweep.pose),
+                Survey(),
+                False,
+            )
+            self.tracks.forget()
+        self._unfollowed, motion = 0.0, self._motion
+        run_up = motion.driven + _METRES_PER_RADIAN * motion.turned
+        if motion.stuck:
+            self.source = DoorwaySource.STUCK
+            self.tracks.forget()
+        elif motion.spacing > _WIDEST_SPACING:
+            self.source = DoorwaySource.SPARSE
+        elif self._has_looked and (sweep.sees_both_sides or run_up > _RUN_UP_METRES):
+            self.source = DoorwaySource.DOORS
+        else:
+            self.source = DoorwaySource.STARTING
+
+    def look(self, sweep: Sweep) -> None:
+        """Keep the grid up, and judge its gaps when that is due."""
+        if not (sweep.pose and self._motion) or self._motion.stuck:
+            return
+        if look := self._survey.add(sweep, sweep.pose):
+            verdicts, self._has_looked = judge(self.elm, look.features, look.frames), True
+            self.tracks.add(verdicts, sweep.pose.position, look.reach, self._motion.driven)
+
+    def doorway(self, scene_probability: float) -> float | None:
+        """The probability that the lidar is in a doorway; None where the tracks cannot tell.
+
+        The scene ELM's probability counts only close to a tracked door, whose depth it sees better.
+        """
+        if self.source is not DoorwaySource.DOORS or not self._motion:
+            return None
+        lidar, probability = self._motion.pose.position, 0.0
+        for door in (each for each in self.tracks.near if abs(each.position - lidar) < _CLOSE):
+            widened = scene_probability * door.holds(lidar, _SCENE_REACH)
+            probability = max(probability, door.confidence * door.holds(lidar), widened)
+        return probability
+
+    def distance(self) -> float:
+        """Metres from the lidar to the door that the robot is heading for."""
+        if self.source is DoorwaySource.NO_ODOMETRY or not (self._motion and self.tracks.near):
+            return math.inf
+        lidar, course = self._motion.pose.position, self._motion.course
+        return min(door.distance_ahead(lidar, course) for door in self.tracks.near)

@@ -1,0 +1,147 @@
+"""Tracks: the verdicts of many looks, summed into doors with lasting ids."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.judge import Verdicts
+
+KEPT_METRES = 60.0
+"""The tracker's reach: a door is forgotten after this much driving without a sight of it."""
+
+_MOST_TRACKS = 100
+_SIDEWAYS, _THROUGH, _SAME_DIRECTION = 0.4, 0.35, 0.75  # metres, metres and a cosine
+_DRIFT_PER_METRE, _MOST_DRIFT = 0.05, 1.5
+_SURE_LOGIT, _MISSING_LOGIT = 5.0, -1.0
+_NEAR = 1.2  # metres from the door, at which a verdict counts half
+_DOUBT, _MOST_WEIGHT = 0.4, 4.0  # the weight of "no door" before any look, and of all looks
+_CONFIRMED_AT, _WITHDRAWN_AT = 1.2, -0.1
+_SHAPE_METRES = 1.5  # of driving, over which the place of a door is averaged
+
+
+@dataclass
+class _Track:
+    door: Door  # its id is 0 until it is confirmed
+    seen_at: float  # metres driven
+    logit_sum: float = 0.0
+    weight: float = 0.0
+    shape_weight: float = 0.0
+    confirmed: bool = False
+
+    @property
+    def logit(self) -> float:
+        return (self.logit_sum - _DOUBT) / (self.weight + _DOUBT)
+
+    def vote(self, logit: float, weight: float) -> None:
+        kept = min(1.0, _MOST_WEIGHT / (self.weight + weight))
+        self.logit_sum = kept * (
+            self.logit_sum + weight * max(-_SURE_LOGIT, min(logit, _SURE_LOGIT))
+        )
+        self.weight = kept * (self.weight + weight)
+
+    def move(self, jambs: list[complex], depth: float, weight: float, driven: float) -> None:
+        right, left = self.door.jambs
+        if ((jambs[1] - jambs[0]) / (left - right)).real < 0:
+            jambs = jambs[::-1]
+        self.shape_weight *= math.exp((self.seen_at - driven) / _SHAPE_METRES)
+        self.shape_weight = min(self.shape_weight + weight, _MOST_WEIGHT)
+        share, self.seen_at = weight / self.shape_weight, driven
+        self.door = self.door._replace(
+            jambs=(right + share * (jambs[0] - right), left + share * (jambs[1] - left)),
+            depth=self.door.depth + share * (depth - self.door.depth),
+        )
+
+    def drift(self, driven: float) -> float:
+        return min(_DRIFT_PER_METRE * (driven - self.seen_at), _MOST_DRIFT)
+
+
+class Tracks:
+    def __init__(self) -> None:
+        self.doors: list[Door] = []  # the confirmed ones
+        self.near: list[Door] = []  # those of them that the last look could judge
+        self.withdrawn: list[int] = []  # the ids that the last look took back
+        self._tracks: list[_Track] = []
+        self._ids = itertools.count(1)
+
+    def forget(self) -> None:
+        """Ids are never used again."""
+        self.doors, self.near, self.withdrawn, self._tracks = [], [], [], []
+
+    def add(self, verdicts: Verdicts, lidar: complex, reach: float, driven: float) -> None:
+        """The verdicts are those of all gaps within `reach` of the lidar."""
+        self._tracks = [t for t in self._tracks if driven - t.seen_at < KEPT_METRES][-_MOST_TRACKS:]
+        near = [
+            t
+            for t in self._tracks
+            if abs(t.door.position - lidar) < reach + t.drift(driven) + _SIDEWAYS
+        ]
+        judged: set[int] = set()
+        for gap in np.argsort(-verdicts.logits).tolist():  # a track hears its best gap only
+            logit, jambs = float(verdicts.logits[gap]), verdicts.jambs[gap].tolist()
+            track = _owner(near, jambs, driven, drifted=logit > 0)
+            if track is None and logit > 0:
+                track = _Track(_facing_away(jambs, lidar), driven)
+                near.append(track)
+                self._tracks.append(track)
+            if track and id(track) not in judged:
+                judged.add(id(track))
+                weight = _weight(abs(sum(jambs) / 2 - lidar))
+                track.vote(logit, weight)
+                if logit > 0:
+                    track.move(jambs, float(verdicts.depths[gap]), weight, driven)
+        for track in (each for each in near if id(each) not in judged):
+            distance = abs(track.door.position - lidar) + track.drift(driven)
+            if distance < reach - _SIDEWAYS:  # it was shut, or its jambs walked away
+                track.vote(_MISSING_LOGIT, _weight(distance))
+        self._decide(near)
+        self.doors = [track.door for track in self._tracks if track.confirmed]
+        self.near = [t.door for t in near if t.confirmed and t.drift(driven) < _THROUGH]
+
+    def _decide(self, tracks: list[_Track]) -> None:
+        self.withdrawn = []
+        for track in tracks:
+            was_confirmed, number = track.confirmed, track.door.id
+            track.confirmed = track.logit > (_WITHDRAWN_AT if was_confirmed else _CONFIRMED_AT)
+            if was_confirmed and not track.confirmed:
+                self.withdrawn.append(number)
+            if track.confirmed and not number:
+                number = next(self._ids)
+            track.door = track.door._replace(
+                id=number, confidence=1 / (1 + math.exp(-track.logit - 1))
+            )
+
+
+def _weight(distance: float) -> float:
+    return 1 / (1 + (distance / _NEAR) ** 2)
+
+
+def _facing_away(jambs: list[complex], lidar: complex) -> Door:
+    door = Door(0, (jambs[0], jambs[1]))
+    return door if door.offset(lidar).real < 0 else Door(0, (jambs[1], jambs[0]))
+
+
+def _owner(
+    tracks: list[_Track], jambs: list[complex], driven: float, drifted: bool
+) -> _Track | None:
+    """The nearest track that a gap may belong to. A door may have `drifted` since it was seen."""
+    middle, span = (jambs[0] + jambs[1]) / 2, jambs[1] - jambs[0]
+    best, least = None, math.inf
+    for track in tracks:
+        door, slack = track.door, track.drift(driven) if drifted else 0.0
+        if abs(middle - door.position) > 1 + slack:
+            continue
+        offset = door.offset(middle)
+        cost = abs(offset) - _SIDEWAYS * bool(door.id)
+        if (
+            abs(offset.imag) < max(_SIDEWAYS, door.width / 3) + slack
+            and abs(offset.real) < _THROUGH + door.depth / 2 + slack
+            and abs((span / door.through).imag) > _SAME_DIRECTION * abs(span)
+            and cost < least
+        ):
+            best, least = track, cost
+    return best
