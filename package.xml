@@ -7,10 +7,11 @@
   <maintainer email="maintainers@example.org">lidar_scene_elm maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- The classifier node -->
+  <!-- The nodes -->
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>nav2_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
@@ -27,12 +28,17 @@
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2run</exec_depend>
+  <exec_depend>rosbag2_storage_default_plugins</exec_depend>
+  <!-- Humble's default plugins have no MCAP, which `scene_elm simulate` writes. -->
+  <exec_depend>rosbag2_storage_mcap</exec_depend>
 
   <!-- Training, bags, maps and reports -->
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-skimage</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>python3-pytest</test_depend>

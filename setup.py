@@ -21,12 +21,22 @@ setup(
         (f"share/{NAME}/config", glob("config/*")),
     ],
     # From 0.11.7 on, rosbags brings backports.zstd, which recordings/bag.py uses too.
-    install_requires=["numpy>=1.21", "rosbags>=0.11.7", "scipy", "matplotlib", "pillow", "PyYAML"],
+    install_requires=[
+        "numpy>=1.21",
+        "rosbags>=0.11.7",
+        "scipy",
+        "scikit-image",
+        "matplotlib",
+        "pillow",
+        "PyYAML",
+    ],
     extras_require={"test": ["pytest"]},
     zip_safe=False,
     entry_points={
         "console_scripts": [
             f"scene_classifier = {NAME}.nodes.main:scene_classifier",
+            f"scene_places = {NAME}.nodes.main:scene_places",
+            f"scene_speed_limit = {NAME}.nodes.main:scene_speed_limit",
             f"scene_trainer = {NAME}.nodes.main:scene_trainer",
             f"scene_elm = {NAME}.cli.main:main",
         ]

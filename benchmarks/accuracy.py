@@ -1,49 +1,50 @@
-"""Accuracy on the real recordings and maps, and beside scikit-learn's classifiers."""
+"""Labels and doors on real recordings and maps. Model files as arguments are scored beside ours."""
 
 from __future__ import annotations
 
-import time
+import sys
 from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import DATA, HALVES, bag, both, entries_of, print_machine, print_table, scores_of
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from common import (
+    DATA,
+    HALVES,
+    LOCALISED,
+    bag,
+    both,
+    doors_found,
+    entries_of,
+    print_table,
+    run_parts,
+    scores_of,
+    spoiled,
+    true_doors,
+)
 
-from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN
-from lidar_scene_elm.learn.metrics import Answer, Scores, score
-from lidar_scene_elm.learn.model import Model, Sample
-from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.recordings.recording import Entry
-from lidar_scene_elm.scan.inputs import GEOMETRIC, SURROUND, inputs_of
-from lidar_scene_elm.scan.messages import Odometry, Scan
-from lidar_scene_elm.scan.observer import Observer
+from lidar_scene_elm import Odometry, Pipeline, Scan, load_model, open_recording, train
+from lidar_scene_elm.base.labels import DOORWAY
+from lidar_scene_elm.learn.metrics import Scores
+from lidar_scene_elm.places.localisation import Localisation
+from lidar_scene_elm.recordings.bag import open_bag
+from lidar_scene_elm.recordings.recording import Entry, Labels
+from lidar_scene_elm.scan.messages import static_transforms
+from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.painted_map import load_map
 from lidar_scene_elm.sim.tour import Tour
-from lidar_scene_elm.training.fitting import joined
-from lidar_scene_elm.training.observing import observe
-from lidar_scene_elm.training.recipe import TrainingSettings
+from lidar_scene_elm.training.observing import classified
 from lidar_scene_elm.training.tours import tour_entries
-from lidar_scene_elm.training.train import train
 
+DRIVES = (*HALVES, "saarbruecken_360", "intel", "csail")
+DOORS = ["Doors found", "False doors"]
 MAP_TOUR_METRES = 400
-PEERS = {
-    "random forest": lambda: RandomForestClassifier(
-        200, class_weight="balanced", n_jobs=-1, random_state=0
-    ),
-    "gradient boosting": lambda: HistGradientBoostingClassifier(
-        class_weight="balanced", random_state=0
-    ),
-    "SVM (RBF)": lambda: make_pipeline(StandardScaler(), SVC(class_weight="balanced")),
-}
 
 
 def details(scores: Scores) -> list[str]:
-    doors = f"{scores.doors_found} of {scores.doors}"
-    return [both(scores), doors, str(scores.false_doors), f"{scores.calibration_error:.3f}"]
+    told = [f"{scores.announced_in_time}", f"{100 * scores.needless_warning_share:.1f}"]
+    return [both(scores), *doors_found(scores), *told, f"{scores.calibration_error:.3f}"]
 
 
 def cut(entries: list[Entry], metres: float) -> Iterator[Entry]:
@@ -52,75 +53,122 @@ def cut(entries: list[Entry], metres: float) -> Iterator[Entry]:
         yield entry._replace(event=entry.event._replace(range_max=metres)) if is_scan else entry  # type: ignore
 
 
-def target_rows(shipped: Model, own: list[Model]) -> Iterator[list[str]]:
-    halves = [entries_of(name) for name in HALVES]
-    crossed = [scores_of(model, half) for model, half in zip(own, halves[::-1], strict=True)]
-    for name, other, scores in zip(HALVES, HALVES[::-1], crossed, strict=True):
-        yield [f"trained on {name}", other, "", *details(scores)]
-    yield ["trained on one half", "the other, mean", "96 / 94", both(*crossed), "", "", ""]
-    targets = {"intel": "88 / 88", "saarbruecken_360": "88 / 88", "csail": "80 / –"}
-    for name, target in (dict.fromkeys(HALVES, "90 / 88") | targets).items():
-        yield ["shipped", name, target, *details(scores_of(shipped, entries_of(name)))]
-    yield ["shipped", "fr079", "", *details(scores_of(shipped, *halves))]
+def real_rows() -> Iterator[list[str]]:
+    shipped, halves = load_model(), [entries_of(name) for name in HALVES]
+    for name in DRIVES:
+        yield [name, *details(scores_of(shipped, entries_of(name)))]
     blind = ([each for each in half if not isinstance(each.event, Odometry)] for half in halves)
-    yield ["shipped, no odometry", "fr079", "85 / 78", *details(scores_of(shipped, *blind))]
-    short = (cut(half, 3.5) for half in halves)
-    yield ["shipped, cut at 3.5 m", "fr079", "82 / 80", *details(scores_of(shipped, *short))]
+    yield ["fr079, both halves", *details(scores_of(shipped, *halves))]
+    yield ["fr079, no odometry", *details(scores_of(shipped, *blind))]
+    yield [
+        "fr079, cut at 3.5 m",
+        *details(scores_of(shipped, *(cut(each, 3.5) for each in halves))),
+    ]
+    for name, other, drive in zip(HALVES, HALVES[::-1], halves[::-1], strict=True):
+        yield [f"{other}, trained on {name}", *details(scores_of(train([bag(name)]).model, drive))]
 
 
-def map_rows(shipped: Model) -> Iterator[list[str]]:
-    for folder in sorted((DATA / "maps").iterdir()):
-        row, floor = [folder.name], load_map(folder)
-        for field_of_view in (360.0, 180.0):
-            tour = Tour(floor, Lidar(field_of_view), np.random.default_rng(0), MAP_TOUR_METRES)
-            row += details(scores_of(shipped, tour_entries(tour)))[:3]
-        yield row
+def real() -> None:
+    told = ["Announced in time", "Needless warnings, %"]
+    print_table(["Recording", "Score", *DOORS, *told, "Calibration error"], real_rows())
 
 
-def sample_of(name: str) -> Sample:
-    scans = observe(entries_of(name), Observer())
-    usable = [seen for seen in scans if seen.truth != UNKNOWN and seen.observation.has_rear]
-    rows = inputs_of(GEOMETRIC, SURROUND, [seen.observation for seen in usable])
-    return Sample(rows, np.array([SCENE_CLASSES.index(seen.truth) for seen in usable]))
+def people_rows() -> Iterator[list[str]]:
+    model = load_model()
+    for name in ("fr079_west", "saarbruecken_360"):
+        for trait in ("bystanders", "escort"):
+            with TemporaryDirectory() as scratch:
+                scores = scores_of(model, entries_of(spoiled(name, trait, Path(scratch))))
+            yield [f"{name}, `{trait}`", both(scores), *doors_found(scores)]
 
 
-def unsmoothed(sample: Sample, answers: np.ndarray) -> Scores:
-    pairs = zip(sample.labels, answers, strict=True)
-    return score([[Answer(SCENE_CLASSES[truth], SCENE_CLASSES[said], 1) for truth, said in pairs]])
+def people() -> None:
+    print_table(["Recording", "Score", *DOORS], people_rows())
+    for name in ("lds01_escorted", "lds02_varying_beams"):
+        with open_recording(str(DATA / "lidars" / name), labels=Labels.IGNORED) as recording:
+            labels = [result.label for _, result in classified(recording, Pipeline())]
+        print(f"{name} passes no door: {labels.count(DOORWAY)} of {len(labels)} scans say doorway")
 
 
-def peer_rows(shipped: Model, own: list[Model]) -> Iterator[list[str]]:
-    halves, simulated = [sample_of(name) for name in HALVES], shipped.heads[SURROUND].rehearsal
-    alone = [train([bag(name)], TrainingSettings(simulated_weight=0.0)).model for name in HALVES]
-    row = ["ELM"]
-    for models in (alone, own):
-        pairs = zip(models, halves[::-1], strict=True)
-        row += [both(*(unsmoothed(t, m.logits_from(SURROUND, t.rows).argmax(1)) for m, t in pairs))]
-    yield row
-    for name, peer in PEERS.items():
-        row = [name]
-        for extra in ([], [simulated]):
-            crossed = [
-                unsmoothed(test, peer().fit(*joined(training, *extra)).predict(test.rows))
-                for training, test in (halves, halves[::-1])
+def geometry() -> None:
+    """Each tracked door as the robot comes within a metre of it, carried onto the map."""
+    drive, frames, corrections = LOCALISED / "drive", Localisation("odom", timeout=np.inf), []
+    with open_bag(drive) as messages:
+        for topic, _, message in messages.messages(["/tf", "/scan"]):
+            if topic == "/scan":
+                corrections.append(frames.pose("map", 0) or (0j, 0j))
+            else:
+                frames.add(static_transforms(message), 0)
+    pipeline, true, errors = Pipeline(), true_doors(), []
+    near: set[int] = set()
+    with open_recording(str(drive)) as recording:
+        for (seen, _), (shift, turn) in zip(
+            classified(recording, pipeline), corrections, strict=True
+        ):
+            close = [
+                d
+                for d in pipeline.tracker.tracks.near
+                if abs(d.position - (seen.observation.position or 0)) < 1
             ]
-            row.append(both(*crossed))
-        yield row
+            for door in (each for each in close if each.id not in near):
+                middle = shift + turn * door.position
+                match = min(true, key=lambda each, at=middle: abs(each.position - at))  # type: ignore
+                errors.append((abs(match.position - middle), abs(match.width - door.width)))
+            near = {door.id for door in close}
+    matched = np.array([each for each in errors if each[0] < 0.75])
+    print(f"\n{len(matched)} of {len(errors)} approaches to a tracked door are to one of doors.csv")
+    figures = np.percentile(matched, [50, 90], axis=0).T
+    rows = (
+        [name, *(f"{v:.2f}" for v in row)]
+        for name, row in zip(("position", "width"), figures, strict=True)
+    )
+    print_table(["Error, m", "Median", "90th percentile"], rows)
 
 
-def main() -> None:
-    print_machine()
-    shipped, own = load_model(), []
-    for name in HALVES:
-        started = time.perf_counter()
-        own.append(train([bag(name)]).model)
-        print(f"Training on {name} took {time.perf_counter() - started:.0f} s.")
-    doors = ["Doors found", "False doors"]
-    headings = ["Model", "Tested on", "Target", "Result", *doors, "Calibration error"]
-    print_table(headings, target_rows(shipped, own))
-    print_table(["Map", "360° lidar", *doors, "180° lidar", *doors], map_rows(shipped))
-    print_table(["Classifier", "One half", "With simulated scans"], peer_rows(shipped, own))
+def maps() -> None:
+    def rows() -> Iterator[list[str]]:
+        for folder in sorted((DATA / "maps").iterdir()):
+            row, floor = [folder.name], load_map(folder)
+            for field_of_view in (360.0, 180.0):
+                tour = Tour(floor, Lidar(field_of_view), np.random.default_rng(0), MAP_TOUR_METRES)
+                row += details(scores_of(load_model(), tour_entries(tour)))[:3]
+            yield row
+
+    print_table(["Map", "360° lidar", *DOORS, "180° lidar", *DOORS], rows())
+
+
+def buildings() -> None:
+    """The demo's tours, for its first twelve seeds."""
+
+    def rows() -> Iterator[list[object]]:
+        for seed in range(12):
+            rng = np.random.default_rng(seed)
+            scores = scores_of(
+                load_model(), tour_entries(Tour(random_building(rng), Lidar(), rng, 100))
+            )
+            wrong = scores.confusion.copy()
+            np.fill_diagonal(wrong, 0)
+            truth, said = np.unravel_index(wrong.argmax(), wrong.shape)
+            mistake = f"{scores.classes[truth]} as {(*scores.classes, 'unknown')[said]}"
+            yield [
+                seed,
+                both(scores),
+                *doors_found(scores),
+                f"{mistake}: {wrong.max() / scores.scans:.0%}",
+            ]
+
+    print_table(["Seed", "Score", *DOORS, "Commonest mistake, of all scans"], rows())
+
+
+def seeds() -> None:
+    def cell(path: str, name: str) -> str:
+        scores = scores_of(load_model(path), entries_of(name))
+        return f"{both(scores)}; {scores.doors_found}, {scores.false_doors}"
+
+    if paths := [word for word in sys.argv[1:] if word.endswith(".npz")]:
+        rows = ([name, *(cell(path, name) for path in paths)] for name in DRIVES)
+        print_table(["Score; doors found, false", *(Path(path).stem for path in paths)], rows)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts({each.__name__: each for each in (real, people, geometry, maps, buildings, seeds)})

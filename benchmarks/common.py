@@ -5,19 +5,24 @@ from __future__ import annotations
 import os
 import platform
 import re
+import runpy
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
 
 import numpy as np
 
+from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
-from lidar_scene_elm.recordings.recording import Entry, Recording, open_recording
+from lidar_scene_elm.recordings.recording import Entry, Recording, SourceSettings, open_recording
 from lidar_scene_elm.training.evaluation import Evaluation
 
 DATA = Path(os.environ.get("SCENE_ELM_DATA", Path(__file__).parents[2] / "shared" / "data"))
+LOCALISED = DATA / "localised" / "fr079"
 HALVES = ("fr079_west", "fr079_east")
 
 
@@ -27,8 +32,16 @@ def bag(name: str) -> str:
     return str(DATA / "labelled" / name)
 
 
-def entries_of(name: str) -> list[Entry]:
-    with open_recording(bag(name)) as recording:
+def spoiled(name: str, trait: str, folder: Path, **options: Any) -> str:
+    """A copy of a bag with one trait of a real robot, by the script that comes with the data."""
+    script = runpy.run_path(str(DATA.parent / "tools" / "spoil.py"))
+    drive = script["TRAITS"][trait](script["read"](bag(name)), **options)
+    return str(script["write"](Path(mkdtemp(dir=folder), f"{name}_{trait}"), drive))
+
+
+def entries_of(name: str, source: SourceSettings | None = None) -> list[Entry]:
+    """Of a labelled bag by its name, or of any by its full path."""
+    with open_recording(bag(name), source) as recording:
         return list(recording.entries)
 
 
@@ -44,6 +57,23 @@ def both(*scores: Scores) -> str:
     """Accuracy / balanced accuracy in per cent; of several scores, the mean."""
     accuracy, balanced = np.mean([(s.accuracy, s.balanced_accuracy) for s in scores], axis=0)
     return f"{100 * accuracy:.1f} / {100 * balanced:.1f}"
+
+
+def doors_found(scores: Scores) -> list[str]:
+    return [f"{scores.doors_found} of {scores.doors}", str(scores.false_doors)]
+
+
+def true_doors() -> list[Door]:
+    """Those of fr079, in its map's frame."""
+    rows = np.loadtxt(LOCALISED / "doors.csv", delimiter=",", skiprows=1)
+    return [Door(0, (complex(*row[:2]), complex(*row[2:]))) for row in rows]
+
+
+def run_parts(parts: Mapping[str, Callable[[], None]]) -> None:
+    """Those that the command line names, or all."""
+    print_machine()
+    for name in [word for word in sys.argv[1:] if word in parts] or parts:
+        parts[name]()
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

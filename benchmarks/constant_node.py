@@ -1,4 +1,4 @@
-"""The floor of a node's cost: the classifier's subscriptions, and a constant label."""
+"""The floor of a node's cost: the classifier's raw subscriptions, and a constant label."""
 
 from contextlib import suppress
 
@@ -16,10 +16,10 @@ labels = node.create_publisher(String, "scene/label", latched)
 with suppress(ImportError):
     from tf2_msgs.msg import TFMessage
 
-    node.create_subscription(TFMessage, "/tf_static", lambda _: None, latched)
-node.create_subscription(Odometry, "odom", lambda _: None, qos_profile_sensor_data)
+    node.create_subscription(TFMessage, "/tf_static", lambda _: None, latched, raw=True)
+node.create_subscription(Odometry, "odom", lambda _: None, qos_profile_sensor_data, raw=True)
 node.create_subscription(
-    LaserScan, "scan", lambda _: labels.publish(label), qos_profile_sensor_data
+    LaserScan, "scan", lambda _: labels.publish(label), qos_profile_sensor_data, raw=True
 )
 with suppress(KeyboardInterrupt, ExternalShutdownException):
     rclpy.spin(node)

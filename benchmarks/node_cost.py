@@ -39,6 +39,15 @@ class Subject:
     def resident_megabytes(self) -> float:
         return int(re.findall(r"VmRSS:\s*(\d+)", (self._process / "status").read_text())[0]) / 1024
 
+    def load(self, rate: float, drive: Sequence[tuple[bytes, bytes]]) -> float:
+        """The share of a core that it takes to answer at that rate."""
+        before, started = self.cpu_seconds(), time.perf_counter()
+        for number, (pose, scan) in enumerate(drive, 1):
+            self.player.odometry.publish(pose)
+            self.player.scans.publish(scan)
+            self.player.pause(started + number / rate - time.perf_counter())
+        return (self.cpu_seconds() - before) / (time.perf_counter() - started)
+
     def sustains(self, rate: float, drive: Sequence[tuple[bytes, bytes]]) -> bool:
         """Whether 99% of the scans are answered, with a pose before each."""
         player, started = self.player, time.perf_counter()

@@ -1,48 +1,55 @@
-"""The README's picture: the shipped model's labels on the plan of a simulated building."""
+"""The docs' pictures of one simulated building: a drive with its doors, and the map's places."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 
+from lidar_scene_elm import Pipeline, load_model
 from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.base.palette import colours_of
-from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.places.naming import named
+from lidar_scene_elm.places.segment import segment
+from lidar_scene_elm.report.map_plots import places_figure
 from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.floor import FREE, SOLID, UNLABELLED
+from lidar_scene_elm.sim.floor_map import map_of_floor
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.tour import Tour
 
 METRES = 200
-OUTPUT = Path(__file__).parents[1] / "docs" / "tour.png"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 def main() -> None:
-    rng, pipeline = np.random.default_rng(0), Pipeline()
+    rng, pipeline, labels, doors = np.random.default_rng(0), Pipeline(), [], {}
     floor = random_building(rng, "office")
-    steps, labels = list(Tour(floor, Lidar(), rng, METRES)), []
-    for step in steps:
+    tour, grid = Tour(floor, Lidar(), rng, METRES), map_of_floor(floor)
+    for step, heading in zip(tour, tour.headings, strict=True):
         pipeline.add(step.odometry)
         labels.append(pipeline.process(step.scan).label)
-    places, said = np.array([step.position for step in steps]), np.array(labels)
-    right = said == [step.label for step in steps]
+        drifted, turn = complex(*step.odometry[1:3]), np.exp(1j * (heading - step.odometry.yaw))
+        for door in pipeline.tracker.tracks.near:  # from the odometry's frame onto the plan
+            doors[door.id] = step.position + (np.array(door.jambs) - drifted) * turn
+        for number in pipeline.tracker.tracks.withdrawn:
+            doors.pop(number, None)
+    places = named(segment(grid, load_model()), grid.layout, grid.frame)
+    places_figure(grid, places).savefig(DOCS / "places.png", dpi=80, bbox_inches="tight")
 
-    height, width = np.array(floor.materials.shape) * floor.resolution
-    figure = Figure(figsize=(9, 9 * height / width + 0.8), constrained_layout=True)
-    axes = figure.add_subplot()
-    kinds = [floor.materials == FREE, floor.places == UNLABELLED, floor.materials == SOLID]
-    shades = np.select(kinds, [1, 0.55, 0.3], 0.88)
-    axes.imshow(shades, "gray", vmin=0, vmax=1, origin="lower", extent=(0, width, 0, height))
-    for name, colour in colours_of(SCENE_CLASSES).items():
-        if (own := places[said == name]).size:
-            axes.plot(own.real, own.imag, ".", color=colour, ms=5, label=name)
-    axes.plot(places[~right].real, places[~right].imag, "k.", ms=1.5, label="wrong")
-    axes.set_title(f"A simulated building that the model has never seen: {right.mean():.0%} right")
+    figure = places_figure(grid, places._replace(by_id={}, passages=[], ids=0 * places.ids))
+    (axes,), said, colours = figure.axes, np.array(labels), colours_of(SCENE_CLASSES)
+    for name in SCENE_CLASSES:
+        own = tour.positions[said == name]
+        axes.plot(own.real, own.imag, ".", color=colours[name], ms=6, label=name)
+    ends = np.array([[*jambs, np.nan] for jambs in doors.values()]).ravel()
+    axes.plot(ends.real, ends.imag, color="#D55E00", lw=3, label="tracked door")
+    wrong = tour.positions[said != tour.labels]
+    axes.plot(wrong.real, wrong.imag, "k.", ms=2, label="wrong")
+    right = 1 - len(wrong) / len(said)
+    axes.set_title(f"A simulated building that the model has never seen: {right:.0%} right")
     axes.set_axis_off()
-    figure.legend(loc="outside lower center", ncols=5, frameon=False, markerscale=2.5)
-    figure.savefig(OUTPUT, dpi=100)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=5, frameon=False, markerscale=2)
+    figure.savefig(DOCS / "tour.png", dpi=80, bbox_inches="tight")
 
 
 if __name__ == "__main__":

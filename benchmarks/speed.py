@@ -4,31 +4,40 @@ from __future__ import annotations
 
 import contextlib
 import io
+import itertools
 import subprocess
 import sys
 import time
 import timeit
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import hpelm
 import numpy as np
-from common import entries_of, print_machine, print_table
+from common import LOCALISED, entries_of, print_machine, print_table
 from node_cost import COMMANDS, Subject, as_messages, started
 
+from lidar_scene_elm.jobs.mapping import map_places
 from lidar_scene_elm.learn.elm import ELMClassifier
 from lidar_scene_elm.nodes.runtime import ros_started
+from lidar_scene_elm.recordings.bag import open_bag, ros2_types
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.replay.loopback import stay_on_loopback
+from lidar_scene_elm.replay.process import node_command, running
 from lidar_scene_elm.scan.messages import Scan, StaticTransform
+from lidar_scene_elm.sim.building import random_building
+from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.tour import Tour, TourStep
 
 Row = list[str]
 
 LIVE_SCANS, LIVE_RATE = 1200, 20
+PACE_SECONDS, TOURS = 20, 6
 ROWS, INPUTS, NEURONS = 50_000, 181, 2000
 PEAK_MEMORY = (
     "import re, sys; from lidar_scene_elm.cli.main import main; assert not main(sys.argv[1:]);"
@@ -36,9 +45,8 @@ PEAK_MEMORY = (
 )
 
 
-def row(what: str, ours: float, theirs: float, unit: str, target: str = "") -> Row:
-    ratio = f"{theirs / ours:.2f}× faster" if "faster" in target else f"{ours / theirs:.2f}×"
-    return [what, f"{ours:.3g} {unit}", f"{theirs:.3g} {unit}", ratio, target]
+def row(what: str, ours: float, theirs: float, unit: str) -> Row:
+    return [what, f"{ours:.3g} {unit}", f"{theirs:.3g} {unit}", f"{ours / theirs:.2f}×"]
 
 
 def live_rows(entries: list[Entry]) -> Iterator[Row]:
@@ -59,12 +67,111 @@ def live_rows(entries: list[Entry]) -> Iterator[Row]:
         ]
         median, worst = np.percentile(np.reshape(latencies, (-1, 2)), [50, 99], axis=0)
         memory = [node.resident_megabytes() for node in nodes]
-        yield row("Live: median latency", median[0], median[1], "ms", "at most 2×")
+        yield row("Live: median latency", median[0], median[1], "ms")
         yield row("Live: p99 latency", worst[0], worst[1], "ms")
-        yield row("Live: CPU time per scan", cpu[0], cpu[1], "ms", "at most 2.5×")
-        yield row("Live: resident memory", memory[0], memory[1], "MB", "at most 1.5×")
+        yield row("Live: CPU time per scan", cpu[0], cpu[1], "ms")
+        yield row("Live: resident memory", memory[0], memory[1], "MB")
         rates = [highest_rate(node, drive) / 1000 for node in nodes]
         yield row("Live: highest rate sustained", rates[0], rates[1], "kHz")
+
+
+def pace_rows() -> Iterator[Row]:
+    """CPU time for each second of a simulated drive at 0.5 m/s, which is played in real time."""
+
+    def drive(rate: float) -> list[TourStep]:
+        rng = np.random.default_rng(0)
+        return list(
+            itertools.islice(
+                Tour(random_building(rng), Lidar(rate=rate), rng, 40), round(PACE_SECONDS * rate)
+            )
+        )
+
+    def cost(name: str, steps: list[TourStep]) -> float:
+        messages = as_messages([event for step in steps for event in step[:2]])
+        with started(name, steps[0].scan) as node:
+            return 100 * node.load(len(steps) / PACE_SECONDS, messages)
+
+    slow, fast = drive(10), drive(40)
+    parked = [
+        step._replace(
+            odometry=slow[0].odometry._replace(stamp=step.scan.stamp),
+            scan=slow[0].scan._replace(stamp=step.scan.stamp),
+        )
+        for step in slow
+    ]
+    moving = cost("classifier", slow)
+    yield row("CPU at 10 Hz, beside the empty node", moving, cost("constant", slow), "%")
+    yield row("CPU standing, beside moving", cost("classifier", parked), moving, "%")
+    yield row("CPU at 40 Hz, beside 10 Hz", at_40 := cost("classifier", fast), moving, "%")
+    yield row("CPU at 40 Hz, beside the empty node", at_40, cost("constant", fast), "%")
+
+
+def companion_rows() -> Iterator[Row]:
+    """The other nodes on the localised drive, each beside the empty node in the same seconds."""
+    from tf2_msgs.msg import TFMessage
+
+    with open_bag(LOCALISED / "drive") as bag:
+        frames = [
+            bytes(ros2_types().serialize_cdr(m, m.__msgtype__)) for _, _, m in bag.messages(["/tf"])
+        ]
+    events = [entry.event for entry in entries_of(str(LOCALISED / "drive"))]
+    drive, first = (
+        as_messages(events)[: 10 * PACE_SECONDS],
+        next(e for e in events if isinstance(e, Scan)),
+    )
+    with (
+        TemporaryDirectory() as scratch,
+        started("classifier", first) as ours,
+        started("constant", first) as floor,
+        contextlib.ExitStack() as stack,
+    ):
+        map_places(LOCALISED, Path(scratch))
+        nodes = {"scene_classifier, with both listening": ours, "": floor}
+        for name, parameters in (
+            ("scene_places", {"places_path": scratch}),
+            ("scene_speed_limit", {}),
+        ):
+            command = node_command(name, parameters, ["-r", "__ns:=/classifier"])
+            nodes[name] = Subject(
+                ours.player, stack.enter_context(running(command, stderr=subprocess.DEVNULL)).pid, 0
+            )
+        links = ours.player.create_publisher(TFMessage, "tf", 10)
+        ours.player.pause(8)
+        before = {name: node.cpu_seconds() for name, node in nodes.items()}
+        for number, (pose, scan) in enumerate(drive):
+            for message in frames[2 * number : 2 * number + 2]:
+                links.publish(message)
+            for node in (ours, floor):
+                node.player.odometry.publish(pose)
+                node.player.scans.publish(scan)
+                node.player.pause(0.05)
+        cpu = {
+            name: 100 * (node.cpu_seconds() - before[name]) / PACE_SECONDS
+            for name, node in nodes.items()
+        }
+        for name in filter(None, nodes):
+            yield row(f"{name}: CPU", cpu[name], cpu[""], "%")
+            yield row(
+                f"{name}: memory",
+                nodes[name].resident_megabytes(),
+                floor.resident_megabytes(),
+                "MB",
+            )
+
+
+def core_rows() -> Iterator[Row]:
+    """Each command on all cores, beside one core."""
+    with TemporaryDirectory() as scratch:
+        bags, model = [f"{scratch}/0/tour_{seed}" for seed in range(TOURS)], f"{scratch}/m.npz"
+        commands: dict[str, Callable[[int], list[object]]] = {
+            "simulate": lambda run: ["-o", f"{scratch}/{run}", "--tours", TOURS],
+            "evaluate": lambda _: [*bags],
+            "train": lambda _: [*bags, "-o", model],
+            "rebuild": lambda _: ["--buildings", 40, "-o", model],
+        }
+        for name, arguments in commands.items():
+            seconds = [cost_of(name, *arguments(run), one_core=bool(run))[0] for run in (0, 1)]
+            yield row(f"`{name}` on one core, beside all", seconds[1], seconds[0], "s")
 
 
 def start_rows(scan: Scan) -> Iterator[Row]:
@@ -108,10 +215,10 @@ def elm_rows() -> Iterator[Row]:
     peer = 1 + seconds[1:].argmin()
     said = elms[0].predict(inputs[ROWS:]), elms[peer].predict(inputs[ROWS:]).argmax(axis=1)
     ours, theirs = (100 * np.mean(each == labels[ROWS:]) for each in said)
-    yield row("ELM: fit", seconds[0], seconds[peer], "s", "at least 2.5× faster")
-    yield row("ELM: test accuracy of that fit", ours, theirs, "%", "no lower")
+    yield row("ELM: fit", seconds[0], seconds[peer], "s")
+    yield row("ELM: test accuracy of that fit", ours, theirs, "%")
     ours, theirs = 1e6 * answers[0], 1e6 * answers[1:].min()
-    yield row("ELM: answer for one sample", ours, theirs, "µs", "at least 2× faster")
+    yield row("ELM: answer for one sample", ours, theirs, "µs")
 
 
 def best_seconds(jobs: Sequence[Callable[[], object]], calls: int, rounds: int) -> np.ndarray:
@@ -128,9 +235,11 @@ def repeated(entries: list[Entry], times: int) -> Iterator[Entry]:
             yield Entry(moment + shift, event, label)
 
 
-def cost_of(*arguments: object) -> tuple[float, float]:
+def cost_of(*arguments: object, one_core: bool = False) -> tuple[float, float]:
     command, start = [sys.executable, "-c", PEAK_MEMORY, *map(str, arguments)], time.perf_counter()
-    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    printed = subprocess.run(
+        ["taskset", "-c", "0"] * one_core + command, check=True, capture_output=True, text=True
+    ).stdout
     return time.perf_counter() - start, int(printed.split()[-1]) / 1024
 
 
@@ -141,18 +250,26 @@ def scaling_rows(entries: list[Entry]) -> Iterator[Row]:
             write_bag(path, repeated(entries, times))
         for name, options in (("train", ["-o", Path(scratch, "model.npz")]), ("classify", [])):
             long, short = (cost_of(name, path, *options) for path in bags.values())
-            yield row(f"`{name}`, 10× the bag: time", long[0], short[0], "s", "at most 11×")
-            yield row(f"`{name}`, 10× the bag: memory", long[1], short[1], "MB", "at most 1.3×")
+            yield row(f"`{name}`, 10× the bag: time", long[0], short[0], "s")
+            yield row(f"`{name}`, 10× the bag: memory", long[1], short[1], "MB")
 
 
 def main() -> None:
     stay_on_loopback()
     print_machine()
     entries = entries_of("fr079_east")
-    parts = {"live": live_rows(entries), "elm": elm_rows(), "bags": scaling_rows(entries)}
+    parts = {
+        "live": live_rows(entries),
+        "pace": pace_rows(),
+        "cores": core_rows(),
+        "elm": elm_rows(),
+        "bags": scaling_rows(entries),
+    }
+    if find_spec("tf2_msgs") and find_spec("nav2_msgs"):
+        parts["companions"] = companion_rows()
     rows = (each for name in sys.argv[1:] or parts for each in parts[name])
     with ros_started([]):
-        print_table(["What", "Measured", "Beside it", "Ratio", "Target"], rows)
+        print_table(["What", "Measured", "Beside it", "Ratio"], rows)
 
 
 if __name__ == "__main__":

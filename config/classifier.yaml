@@ -1,8 +1,8 @@
-# Parameters of scene_classifier. Copy this file, and pass it as params_file:=FILE.
+# Parameters of the live nodes. Copy this file, and pass it as params_file:=FILE.
 # Commented lines show the defaults, or an example where a value is unset by default.
 /**:
   ros__parameters:
-    # These can be set while the node runs.
+    # scene_classifier. These can be set while the node runs.
     model_path: ""              # empty: the shipped model
     # min_confidence: 0.35      # if no class is this probable, the label is unknown
     # smoothing_seconds: 3.0    # how long evidence for a place lasts; 0 turns smoothing off
@@ -10,7 +10,7 @@
     # hysteresis: 0.3           # the lead in probability that takes over the label
     # scan_timeout: 2.0         # seconds without a scan before the label is unknown
 
-    # The lidar. Each mount_ value that is set overrides that part of /tf_static.
+    # The lidar. Each mount_ value that is set overrides that part of TF.
     # base_frame: ""            # empty: base_link, base_footprint or the root frame
     # mount_yaw_deg: 180.0      # bearing of the lidar's zero angle; left is positive
     # mount_upside_down: true
@@ -19,3 +19,17 @@
     # ignore_within: 0.05       # nearer returns are the robot itself, or error codes
     # blind_bearings: auto      # none, or degrees with left positive: "135..225, -50..-40"
     # converter_path: ""        # a file from `scene_elm convert`
+
+    # scene_places, which reads base_frame too.
+    # places_path: ""           # a folder from `scene_elm map`; empty: use the live map
+    # pose_timeout: 3.0         # seconds without TF before the place is unknown
+
+    # scene_speed_limit, in percent of the top speed. These can be set while the node runs.
+    # room_percent: 60.0
+    # doorway_percent: 30.0
+    # corridor_percent: 100.0
+    # other_percents: ""        # of your own classes: "lift=20, lobby=50"
+    # careful_percent: 25.0     # for unknown, a class without a speed, and stopped inputs
+    # door_metres: 0.7          # this near to a door, doorway_percent holds
+    # ramp_metres: 0.8          # over this distance before that, the speed falls
+    # input_timeout: 0.7        # seconds; keep it above the time between two scans

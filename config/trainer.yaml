@@ -11,6 +11,7 @@
     # scan_topic: ""            # empty: /scan, or the bag's only LaserScan topic
     # odom_topic: ""            # empty: /odom, or the only Odometry topic; or "none"
     # table_classes: ""         # what a table's class numbers mean, as in "0=room,1=corridor"
+    # places: ""                # a folder from `scene_elm map`, to label a localised drive by
 
     # recipe: default           # or classic_raw, classic_neighbour_mean, classic_normalised
     # seed: 0

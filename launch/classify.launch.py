@@ -1,4 +1,4 @@
-"""Start scene_classifier, and RViz or a bag player if asked."""
+"""Start scene_classifier and, if asked, the places, the speed limit, RViz or a bag player."""
 
 from pathlib import Path
 
@@ -6,6 +6,8 @@ from ament_index_python.packages import get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch.conditions import evaluate_condition_expression
+from launch.event_handlers import OnProcessExit
+from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -15,49 +17,90 @@ ARGUMENTS = {
     "scan_topic": ("scan", "The LaserScan topic."),
     "odom_topic": ("odom", "The Odometry topic. It need not exist."),
     "model": ("", "A model file. Empty: the parameter file's, or the shipped model."),
-    "namespace": ("", "The namespace of the node, and of relative topics."),
-    "params_file": (str(CONFIG / "classifier.yaml"), "The node's parameters."),
-    "use_sim_time": ("auto", "true, false, or auto: true when a bag is played."),
+    "namespace": ("", "The namespace of the nodes, and of relative topics."),
+    "params_file": (str(CONFIG / "classifier.yaml"), "The nodes' parameters."),
+    "use_sim_time": ("auto", "true, false, or auto: true with a bag, else the parameter file's."),
+    "places": ("false", "Whether to start scene_places."),
+    "places_path": ("", "A folder from `scene_elm map`. Starts scene_places with it."),
+    "map_topic": ("map", "The OccupancyGrid topic, for scene_places."),
+    "speed_limit": ("false", "Whether to start scene_speed_limit."),
+    "respawn": ("false", "Whether to restart a node that ends, instead of failing."),
     "rviz": ("false", "Whether to start RViz."),
     "fixed_frame": ("odom", "RViz's fixed frame. Without odometry, name the lidar's frame."),
     "bag": ("", "A bag to play."),
 }
 DISCOVERY_SECONDS = "2"
+RESPAWN_SECONDS = 2.0
 
 
 def start(context: LaunchContext) -> list[Action]:
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
-    sim_time = bool(given["bag"])
-    if given["use_sim_time"] != "auto":
-        sim_time = evaluate_condition_expression(context, [LaunchConfiguration("use_sim_time")])
+
+    def is_true(name: str) -> bool:
+        return bool(evaluate_condition_expression(context, [LaunchConfiguration(name)]))
+
     parameter_file = Path(given["params_file"]).expanduser()
     if not parameter_file.is_file():
         raise FileNotFoundError(f"params_file {parameter_file} does not exist")
-    model = {"model_path": ParameterValue(given["model"], value_type=str)} if given["model"] else {}
+    clock = {"use_sim_time": True} if given["bag"] else {}
+    if given["use_sim_time"] != "auto":
+        clock = {"use_sim_time": is_true("use_sim_time")}
     shared = {
         "namespace": given["namespace"] or None,
-        "remappings": [("scan", given["scan_topic"]), ("odom", given["odom_topic"])],
+        "remappings": [(name, given[f"{name}_topic"]) for name in ("scan", "odom", "map")],
     }
-    actions = [
-        Node(
-            package="lidar_scene_elm",
-            executable="scene_classifier",
-            output="screen",
-            parameters=[str(parameter_file), {"use_sim_time": sim_time, **model}],
-            **shared,
-        )
-    ]
-    if evaluate_condition_expression(context, [LaunchConfiguration("rviz")]):
-        view = ["-d", str(CONFIG / "scene.rviz"), "-f", given["fixed_frame"]]
-        clock = [{"use_sim_time": sim_time}]
+    nodes = {"scene_classifier": {"model_path": given["model"]}}
+    if given["places_path"] or is_true("places"):
+        nodes["scene_places"] = {"places_path": given["places_path"]}
+    if is_true("speed_limit"):
+        nodes["scene_speed_limit"] = {}
+    # The speed limit must outlive the others, so beside it a failure only counts at the end.
+    on_exit = fail_at_the_end if is_true("speed_limit") else fail_at_once
+    actions = []
+    for name, texts in nodes.items():
+        values = clock | {
+            key: ParameterValue(text, value_type=str) for key, text in texts.items() if text
+        }
         actions.append(
-            Node(package="rviz2", executable="rviz2", arguments=view, parameters=clock, **shared)
+            Node(
+                package="lidar_scene_elm",
+                executable=name,
+                output="screen",
+                parameters=[str(parameter_file), *([values] if values else [])],
+                respawn=is_true("respawn"),
+                respawn_delay=RESPAWN_SECONDS,
+                on_exit=None if is_true("respawn") else on_exit,
+                **shared,
+            )
+        )
+    if is_true("rviz"):
+        view = ["-d", str(CONFIG / "scene.rviz"), "-f", given["fixed_frame"]]
+        parameters = [str(parameter_file), *([clock] if clock else [])]
+        actions.append(
+            Node(
+                package="rviz2", executable="rviz2", arguments=view, parameters=parameters, **shared
+            )
         )
     if given["bag"]:
         bag = str(Path(given["bag"]).expanduser())
         play = ["ros2", "bag", "play", bag, "--delay", DISCOVERY_SECONDS]
-        actions.append(ExecuteProcess(cmd=play + ["--clock"] * sim_time, output="screen"))
+        play += ["--clock"] * clock["use_sim_time"]
+        actions.append(ExecuteProcess(cmd=play, output="screen", on_exit=fail_at_once))
     return actions
+
+
+def fail_at_once(event: ProcessExited, context: LaunchContext) -> None:
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} failed; its reason is above")
+
+
+def fail_at_the_end(event: ProcessExited, context: LaunchContext) -> None:
+    def fail(*_: object) -> None:
+        context.unregister_event_handler(handler)
+        raise RuntimeError(f"{event.process_name} had failed; its reason is above")
+
+    if event.returncode and not context.is_shutdown:
+        context.register_event_handler(handler := OnProcessExit(on_exit=fail))
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
+from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 
 ARGUMENTS = {
@@ -17,14 +18,22 @@ ARGUMENTS = {
 
 def start(context: LaunchContext) -> list[Action]:
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
-    names = (given["scan_topic"], given["odom_topic"], "/tf_static", "scene/truth")
-    topics = [str(PurePosixPath("/", given["namespace"], name)) for name in names]
+    frames = ("/tf", "/tf_static", "tf", "tf_static")  # some robots remap TF into their namespace
+    names = (given["scan_topic"], given["odom_topic"], *frames, "scene/truth")
+    topics = list(
+        dict.fromkeys(str(PurePosixPath("/", given["namespace"], each)) for each in names)
+    )
     command = ["ros2", "bag", "record"]
     if given["bag"]:
         command += ["--output", str(Path(given["bag"]).expanduser())]
     if os.environ.get("ROS_DISTRO") not in ("humble", "iron"):
         command.append("--topics")
-    return [ExecuteProcess(cmd=command + topics, output="screen")]
+    return [ExecuteProcess(cmd=command + topics, output="screen", on_exit=fail_with_the_recorder)]
+
+
+def fail_with_the_recorder(event: ProcessExited, context: LaunchContext) -> None:
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError("the recording failed; its reason is above")
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -19,6 +19,8 @@ _MODULE_OF = {
     "Scan": "scan.messages",
     "Odometry": "scan.messages",
     "StaticTransform": "scan.messages",
+    "Door": "doors.door",
+    "load_places": "places.folder",
     "load_model": "learn.model_file",
     "save_model": "learn.model_file",
     "open_recording": "recordings.recording",

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from lidar_scene_elm.base.settings import setting
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.pace import Pace, Reading
 from lidar_scene_elm.doors.tracker import DoorTracker, DoorwaySource
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import door_elm_of, load_model
@@ -64,6 +65,8 @@ class Pipeline:
         self.observer = (lidar or LidarSettings()).observer()
         self.smoother = Smoother(self.model.classes, smoothing)
         self.tracker = DoorTracker(door_elm_of(self.model))
+        self._pace = Pace()
+        self._logits: list[float] | None = None  # of the scene ELM's last reading
 
     @property
     def doors(self) -> list[Door]:
@@ -73,7 +76,7 @@ class Pipeline:
     def use_model(self, model: Model) -> None:
         """Swap the model, and keep the mount, the scan memory and the doors."""
         self.model, self.smoother = model, Smoother(model.classes, self.smoother.settings)
-        self.tracker.elm = door_elm_of(model)
+        self.tracker.elm, self._logits = door_elm_of(model), None
 
     def add(self, event: Odometry | StaticTransform) -> None:
         self.observer.add(event)
@@ -81,19 +84,19 @@ class Pipeline:
     def process(self, scan: Scan, on_label: Callable[[str], None] | None = None) -> Result:
         """Label one scan. A scan that cannot be used is `unknown`; nothing is raised.
 
-        `on_label` gets the label as soon as it is known, before the work on doors.
+        `on_label` gets the label as soon as it is known, before the work that can wait.
         """
-        observer, model, logits = self.observer, self.model, None
+        observer = self.observer
         sweep = observer.resample(scan)  # 360 ranges in the robot's frame, less its own parts
+        reading = self._follow(sweep)  # among the tracked doors
+        if reading is not Reading.BEFORE_THE_LABEL:
+            decision = self._decide(sweep, on_label)
         ring, view = observer.remember(sweep)  # with the rear from earlier scans
         observation = observer.clean(sweep, ring, view)  # with dropouts repaired
-        if view is not View.NONE:
-            head = model.head_for(observation.has_rear)  # the scene ELM for that view
-            features = inputs_of(model.inputs, head, [observation])  # of the model's feature set
-            logits = model.logits_from(head, features)[0].tolist()
-        decision = self._decide(logits, sweep)  # steady over time, and doorway at a tracked door
-        if on_label:
-            on_label(decision.label)
+        if reading is not Reading.NONE:
+            self._logits = self._read(observation)  # features, and the scene ELM
+        if reading is Reading.BEFORE_THE_LABEL:
+            decision = self._decide(sweep, on_label)  # steady in time; doorway at a tracked door
         observer.learn()  # the lidar's blind bearings
         self.tracker.look(sweep)  # grid, gaps, door ELM and tracks
         return self._result(decision, observation)
@@ -109,18 +112,39 @@ class Pipeline:
         )
         for observation in observations:
             sweep = observation.sweep or Sweep(observation.elapsed)
-            decision = self._decide(None if observation.view is View.NONE else next(rows), sweep)
+            earlier, reading = self._logits, self._follow(sweep)
+            logits = None if observation.view is View.NONE else next(rows)
+            self._logits = logits if reading is Reading.BEFORE_THE_LABEL else earlier
+            decision = self._decide(sweep)
+            self._logits = earlier if reading is Reading.NONE else logits
             self.tracker.look(sweep)
             yield self._result(decision, observation)
 
-    def _decide(self, logits: list[float] | None, sweep: Sweep) -> Decision:
+    def _follow(self, sweep: Sweep) -> Reading:
         self.tracker.follow(sweep)
+        reading = self._pace.reading(sweep, self.tracker)
+        may_wait = self.model.door and self._logits and self.smoother.settings.smoothing_seconds
+        return reading if may_wait else Reading.BEFORE_THE_LABEL
+
+    def _read(self, observation: Observation) -> list[float] | None:
+        if observation.view is View.NONE:
+            return None
+        head = self.model.head_for(observation.has_rear)
+        features = inputs_of(self.model.inputs, head, [observation])
+        return list(self.model.logits_from(head, features)[0].tolist())
+
+    def _decide(self, sweep: Sweep, on_label: Callable[[str], None] | None = None) -> Decision:
+        smoother, logits = self.smoother, self._logits
         if logits is None:
-            return self.smoother.skip(sweep.elapsed)
-        if self.model.door is None:
-            return self.smoother.decide(logits, sweep.elapsed)
-        doorway = self.tracker.doorway(self.smoother.doorway_in(logits))
-        return self.smoother.decide(logits, sweep.elapsed, doorway).agreeing()
+            decision = smoother.skip(sweep.elapsed)
+        elif self.model.door is None:
+            decision = smoother.decide(logits, sweep.elapsed)
+        else:
+            doorway = self.tracker.doorway(smoother.doorway_in(logits))
+            decision = smoother.decide(logits, sweep.elapsed, doorway).agreeing()
+        if on_label:
+            on_label(decision.label)
+        return decision
 
     def _result(self, decision: Decision, observation: Observation) -> Result:
         result = Result(*decision, observation)

@@ -1,14 +1,20 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
+import floors
+import generated_messages
 import pytest
 from scenes import tour
 
 from lidar_scene_elm.cli.main import main
+from lidar_scene_elm.maps.nav2_file import write_map
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.replay.loopback import stay_on_loopback
 
 stay_on_loopback()
+if not all(map(find_spec, generated_messages.PACKAGES)):
+    collect_ignore = generated_messages.TESTS  # test_optional_messages.py runs them
 
 
 @pytest.fixture(scope="session")
@@ -73,3 +79,16 @@ def ros():
 
     with ros_started([]):
         yield
+
+
+@pytest.fixture
+def flat(tmp_path):
+    """The path of a map of `floors.flat`."""
+    write_map(tmp_path / "map.yaml", floors.flat())
+    return tmp_path / "map.yaml"
+
+
+@pytest.fixture
+def folder(scene_elm, flat, tmp_path):
+    scene_elm("map", flat, "-o", tmp_path / "places")
+    return tmp_path / "places"

@@ -20,6 +20,9 @@ PACKAGES = {
     },
     "nav2_msgs": {"SpeedLimit": "std_msgs/Header header\nbool percentage\nfloat64 speed_limit"},
 }
+TESTS = ["test_live_frames.py", "test_live_places.py", "test_live_speed.py"]
+"""The tests that need these packages."""
+
 MANIFEST = """<package format="3">
 <name>{name}</name><version>0.0.0</version><description>For tests</description>
 <maintainer email="maintainers@example.org">maintainers</maintainer><license>Apache-2.0</license>

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 import tempfile
 from contextlib import contextmanager
 
@@ -21,6 +22,13 @@ class Robot(Player):
 
     def __init__(self, qos=10):
         super().__init__(f"robot_{os.getpid()}_{next(_numbers)}", qos)
+        self.log, self.subject = "", "scene_classifier"
+
+    def publisher(self, kind, topic, qos=1000):
+        publisher = self.create_publisher(kind, topic, qos)
+        self.wait_until(publisher.get_subscription_count, f"a reader of {topic}")
+        self.pause(0.3)
+        return publisher
 
     def listen(self, kind, topic, qos=1000):
         messages = []
@@ -53,7 +61,7 @@ class Robot(Player):
         return statuses[-1].message, {pair.key: pair.value for pair in statuses[-1].values}
 
     def call(self, kind, service, request, meanwhile=lambda: None):
-        client = self.create_client(kind, f"scene_classifier/{service}")
+        client = self.create_client(kind, f"{self.subject}/{service}")
         self.wait_until(client.service_is_ready, service)
         self.pause(0.3)
         future = client.call_async(request)
@@ -68,18 +76,27 @@ class Robot(Player):
 
 
 @contextmanager
-def classifier(qos=10, **parameters):
-    """Yield a connected robot. Its classifier must survive the block, and then end quietly."""
-    robot, parameters = Robot(qos), {"scan_timeout": 600, **parameters}
-    command = node_command("scene_classifier", parameters, ["-r", f"__ns:={robot.get_namespace()}"])
+def node(robot, name, **parameters):
+    """Yield its process. Unless the test kills it, it must survive the block and end quietly."""
+    command = node_command(name, parameters, ["-r", f"__ns:={robot.get_namespace()}"])
     with tempfile.TemporaryFile("a+") as log:
         try:
-            with running(command, stderr=log) as robot.process:
-                robot.connect()
-                yield robot
+            with running(command, stderr=log) as process:
+                yield process
         finally:
-            robot.destroy_node()
             log.seek(0)
-            robot.log = log.read()
+            robot.log += log.read()
             print(robot.log)
-    assert robot.process.returncode == 0 and "Traceback" not in robot.log
+    assert process.returncode in (0, -signal.SIGKILL) and "Traceback" not in robot.log
+
+
+@contextmanager
+def classifier(qos=10, **parameters):
+    """Yield a robot that is connected to a classifier."""
+    robot = Robot(qos)
+    try:
+        with node(robot, "scene_classifier", **{"scan_timeout": 600} | parameters) as robot.process:
+            robot.connect()
+            yield robot
+    finally:
+        robot.destroy_node()

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from functools import cache
+from html.parser import HTMLParser
 
 import numpy as np
 from rosbags import rosbag2
@@ -110,3 +111,18 @@ def through_a_door(xs, field_of_view=360.0, legs=(), period=0.1):
             Entry(time, scan, truth),
         ]
     return entries
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.pictures, self.text = set(), {}, ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "img":
+            self.pictures[dict(attributes)["alt"]] = dict(attributes)["src"]
+
+    def handle_data(self, text):
+        self.text += text

@@ -162,3 +162,15 @@ def test_a_bad_start_is_one_line(parameters, cause):
     command = node_command("scene_classifier", parameters)
     ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert ended.returncode == 1 and cause in ended.stderr and ended.stderr.count("\n") == 1
+
+
+def test_a_misspelt_parameter_gets_the_nearest_name():
+    with classifier(min_confidense=0.5, room_percent=50) as robot:
+        pass
+    assert "did you mean 'min_confidence'" in robot.log and "room_percent" not in robot.log
+
+
+@pytest.mark.parametrize("name", ["classifier", "places", "speed_limit", "trainer"])
+def test_help_starts_no_node(name):
+    command = [*node_command(f"scene_{name}", {})[:3], "--help"]
+    assert f"usage: scene_{name}" in subprocess.check_output(command, text=True, timeout=60)

@@ -1,6 +1,7 @@
 """Doors as objects, in a world small enough to know every answer."""
 
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from lidar_scene_elm.doors.announcements import Approach, announcements
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.features import GAP_FEATURE_COUNT
 from lidar_scene_elm.doors.grid import LocalGrid
+from lidar_scene_elm.doors.pace import Pace, Reading
 from lidar_scene_elm.doors.tracker import DoorwaySource
 from lidar_scene_elm.learn.model import DOOR_INPUT_COUNT
 from lidar_scene_elm.learn.model_file import load_model
@@ -160,3 +162,17 @@ def test_announcements_are_measured_in_metres_of_driving():
 
 def test_the_model_file_and_the_features_agree():
     assert GAP_FEATURE_COUNT == DOOR_INPUT_COUNT
+
+
+def test_the_scene_elm_is_paid_by_the_metre_and_seldom_before_the_label():
+    def readings(xs, period):
+        pace, pipeline, counts = Pace(), Pipeline(), Counter()
+        drive = through_a_door(xs, period=period)
+        for entries in zip(drive[::2], drive[1::2], strict=True):
+            (result,) = results_of(entries, pipeline)
+            counts[pace.reading(result.observation.sweep, pipeline.tracker)] += 1
+        return counts[Reading.BEFORE_THE_LABEL], counts[Reading.AFTER_THE_LABEL]
+
+    slow, fast = readings(THERE, 0.1), readings(np.arange(1, 8, 0.0125), 0.025)
+    assert slow[0] < len(THERE) / 4 and sum(fast) < 1.2 * sum(slow)
+    assert sum(readings([2.0] * 400, 0.025)) <= 21

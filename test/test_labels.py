@@ -7,10 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.recordings.label_file import LabelFile
+from lidar_scene_elm.recordings.table import Table, write_table
 
 SPANS = [(0, 12.5, "room"), (12.5, 14, "doorway"), (20, 75, "corridor")]
 CLEAN = "start,end,label\n0,12.5,room\n12.5,14,doorway\n20,75,corridor\n"
@@ -111,3 +113,52 @@ def test_a_name_that_the_locale_cannot_spell_is_still_printed(bag):
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     printed = subprocess.check_output(command, env=ascii_only, cwd=bag.parent)
     assert rb"k\xfcche.csv" in printed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,start,end,class\n1,5,60,room\n2,70,90,corridor",
+        "start,end,label_id,label\n5,60,7,room\n70,90,8,corridor",
+        "start_frame,end_frame,start,end,label\n10,120,5,60,room\n140,180,70,90,corridor",
+        "start,end,label\n5,60,room;\n70,90,corridor;",
+        "5,60,room\nstart,end,label\n70,90,corridor",
+        "start,end,label\n5,60,room\nstart,end,label\n70,90,corridor",
+        "start_time,end_time,label_name\n5,60,room\n70,90,corridor",
+        "von,bis,Ort\n5,60,room\n70,90,corridor",
+    ],
+)
+def test_columns_are_read_by_their_exact_names(tmp_path, text):
+    assert spans(tmp_path, text) == [(5, 60, "room"), (70, 90, "corridor")]
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("5 60 room\n70 90 corridor", "not by spaces"),
+        ("5 60 room\n70,90,corridor", "line 1: .*not by spaces"),
+        ("1,5,60,room", "line 1: .*name the columns"),
+        ("nr,von,bis,Ort\n1,5,60,room", "line 2: .*name the columns"),
+        ("start,duration,label\n5,55,room", "line 1: no column is named end"),
+        ("start_frame,end_frame,label\n10,90,room", "line 1: no column is named start and end"),
+        ("start,end,label,Label\n5,60,room,lab", "line 1: either of"),
+        ("start,end,label\n5,60,room;note", "line 2: .*two fields"),
+    ],
+)
+def test_a_doubtful_layout_is_refused(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        spans(tmp_path, text)
+
+
+def test_a_small_doorway_class_is_no_typo(scene_elm, bag, tmp_path):
+    copy = shutil.copytree(bag, tmp_path / "copy")
+    (copy / "labels.csv").write_text("0,40,room\n40,41,doorway\n41,90,corridor\n")
+    assert "typo" not in scene_elm("train", copy, "-o", tmp_path / "m.npz", "--neurons", 20).err
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_every_class_survives_a_table(tmp_path, delimiter):
+    names = ["#1 lab", "007", "1", "0", "4", "1.50", "1,0", "nan", "%", "=a", "'=a", "'a", "room"]
+    with (tmp_path / "table").open("w") as file:
+        write_table(file, ((name, np.ones(181)) for name in names), delimiter)
+    assert [name for name, _ in Table(tmp_path / "table")] == names

@@ -5,11 +5,14 @@ import runpy
 import shutil
 import signal
 import subprocess
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from live import Robot
+from rcl_interfaces.srv import GetParameters
 from scenes import box_scan
 
 from lidar_scene_elm.learn.model_file import load_model
@@ -30,19 +33,58 @@ def installed():
 
 def test_classify(ros, model, tmp_path):
     robot, path = Robot(), shutil.copy(model, tmp_path / "my model: 1.npz")
-    space = robot.get_namespace()
     robot.scans = robot.create_publisher(robot.scans.msg_type, "front/ranges", 10)
-    arguments = [f"namespace:={space}", "scan_topic:=front/ranges", f"model:={path}"]
-    command = [*LAUNCH, "classify.launch.py", *arguments, "--noninteractive"]
-    with running(command, stdout=subprocess.PIPE, text=True) as launch:
+    with launched(robot, "scan_topic:=front/ranges", f"model:={path}"):
+        robot.connect()
+        assert robot.ask(box_scan())[0] == "room"
+    assert "my model: 1.npz" in robot.log and "finished cleanly" in robot.log
+
+
+@contextmanager
+def launched(robot, *arguments):
+    command = [*LAUNCH, "classify.launch.py", f"namespace:={robot.get_namespace()}", *arguments]
+    with running([*command, "--noninteractive"], stdout=subprocess.PIPE, text=True) as launch:
         try:
-            robot.connect()
-            assert robot.ask(box_scan())[0] == "room"
+            yield launch
         finally:
             launch.send_signal(signal.SIGINT)
-            log = launch.communicate(timeout=60)[0]
-    robot.destroy_node()
-    assert "my model: 1.npz" in log and "finished cleanly" in log
+            robot.log = launch.communicate(timeout=60)[0]
+            robot.destroy_node()
+
+
+def test_places_and_the_speed_limit_start_and_the_file_sets_the_clock(ros, folder, tmp_path):
+    robot, file = Robot(), tmp_path / "mine.yaml"
+    file.write_text("/**: {ros__parameters: {use_sim_time: true, room_percent: 50}}")
+    with launched(
+        robot, f"places_path:={folder}", "speed_limit:=true", f"params_file:={file}"
+    ) as launch:
+        for robot.subject in ("scene_classifier", "scene_places", "scene_speed_limit"):
+            request = GetParameters.Request(names=["use_sim_time"])
+            assert robot.call(GetParameters, "get_parameters", request).values[0].bool_value
+    assert launch.returncode == 0 and "no parameter" not in robot.log
+
+
+def test_a_failed_process_fails_the_launch(tmp_path):
+    for arguments in (
+        ["classify.launch.py", "model:=missing"],
+        ["record.launch.py", f"bag:={tmp_path}"],
+    ):
+        assert subprocess.run([*LAUNCH, *arguments], timeout=60).returncode != 0
+
+
+def test_the_speed_limit_outlives_a_failed_classifier(ros):
+    robot = Robot()
+    with launched(robot, "model:=missing", "speed_limit:=true") as launch:
+        assert any("process has died" in line for line in launch.stdout)
+        robot.pause(1)
+        assert robot.diagnostics(DiagnosticStatus.STALE)[1]["percent"] == "25.0"
+    assert launch.returncode != 0
+
+
+def test_respawn(ros):
+    with launched(Robot(), "model:=missing", "respawn:=true") as launch:
+        starts = (line for line in launch.stdout if "process started" in line)
+        assert next(starts) != next(starts)
 
 
 def test_train(bag, other_bag, tmp_path):
@@ -69,5 +111,13 @@ def test_record_names_the_topics_that_training_needs(monkeypatch, distribution, 
         declaration.execute(context)
     (recorder,) = start.execute(context)
     words = [perform_substitutions(context, word) for word in recorder.cmd]
-    topics = ["/lidar", "/one/odom", "/tf_static", "/one/scene/truth"]
+    topics = [
+        "/lidar",
+        "/one/odom",
+        "/tf",
+        "/tf_static",
+        "/one/tf",
+        "/one/tf_static",
+        "/one/scene/truth",
+    ]
     assert words == ["ros2", "bag", "record", "--output", "my bag", *flags, *topics]

@@ -10,10 +10,8 @@ import pytest
 import yaml
 
 from lidar_scene_elm.cli.main import COMMANDS, main
-from lidar_scene_elm.learn.smoothing import SmoothingSettings
-from lidar_scene_elm.nodes.classifier import NodeSettings
+from lidar_scene_elm.nodes.settings import LIVE_SETTINGS
 from lidar_scene_elm.nodes.trainer import FileSettings
-from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings
 from lidar_scene_elm.training.recipe import RECIPES, TrainingSettings
 
@@ -25,9 +23,10 @@ LAYERS = [
     "learn",
     "doors",
     "pipeline",
-    "recordings",
     "maps",
     "sim",
+    "places",
+    "recordings",
     "training",
     "report",
     "jobs",
@@ -39,6 +38,7 @@ ROSDEP_KEYS = {
     "numpy": "python3-numpy",
     "matplotlib": "python3-matplotlib",
     "scipy": "python3-scipy",
+    "skimage": "python3-skimage",
     "PIL": "python3-pil",
     "yaml": "python3-yaml",
     **dict.fromkeys(["rosbags", "backports", "compression"], "python3-rosbags-pip"),
@@ -75,17 +75,17 @@ def test_every_module_is_in_a_layer():
 
 def test_package_xml_names_what_the_code_imports():
     declared = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
+    tools = {"ros2bag", "ros2launch", "ros2run"}
+    tools |= {"rosbag2_storage_default_plugins", "rosbag2_storage_mcap"}
     imported = foreign_imports(*SOURCE.rglob("*.py"), *ROOT.glob("launch/*.py"))
-    assert {ROSDEP_KEYS.get(name, name) for name in imported} == declared - {
-        "ros2bag",
-        "ros2launch",
-    }
+    assert {ROSDEP_KEYS.get(name, name) for name in imported} == declared - tools
+    assert tools <= declared
 
 
 @pytest.mark.parametrize(
     "name, kinds",
     [
-        ("classifier.yaml", [NodeSettings, LidarSettings, SmoothingSettings]),
+        ("classifier.yaml", LIVE_SETTINGS),
         ("trainer.yaml", [FileSettings, SourceSettings, TrainingSettings]),
     ],
 )

@@ -1,26 +1,15 @@
 import shutil
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
-from scenes import rows_of
+from scenes import Page, rows_of, through_a_door
+
+from lidar_scene_elm.learn.metrics import Answer
+from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.training.evaluation import Evaluation
 
 HTML_NAME = "<b>$x^&\"'"
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.pictures, self.text = set(), {}, ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        if tag == "img":
-            self.pictures[dict(attributes)["alt"]] = dict(attributes)["src"]
-
-    def handle_data(self, text):
-        self.text += text
 
 
 @pytest.mark.parametrize("command", ["train", "evaluate", "study"])
@@ -60,3 +49,26 @@ def test_names_stay_text_in_spreadsheets(scene_elm, bag, other_bag, tmp_path):
 
 def test_a_plot_needs_a_known_format(refusal, bag, tmp_path):
     assert ".png or .svg" in refusal("plot", bag, "-o", tmp_path / "plot.doc")
+
+
+def test_an_unlabelled_bag_gets_a_report(scene_elm, tmp_path):
+    write_bag(
+        tmp_path / "bag",
+        (e._replace(label="unknown") for e in through_a_door(np.arange(1, 8, 0.05))),
+    )
+    scene_elm("classify", tmp_path / "bag", "--report", tmp_path / "report.html")
+    page = Page(tmp_path / "report.html")
+    assert len(page.pictures) == 2 and "accuracy" not in page.text
+    assert all(
+        text in page.text for text in ("Doors: 1", "10.0 Hz", "blind bearingsnone", "doorway")
+    )
+
+
+def test_the_mistakes_shown_are_the_longest_and_at_different_places():
+    evaluation, xs = Evaluation(["room", "corridor"]), np.r_[0:20:0.1, 20:0:-0.1]
+    evaluation.start("there and back")
+    for number, x in enumerate(xs):
+        short, long = 2 < x < 2.5, 10 < x < 12
+        answer = Answer("room", "corridor" if short or long else "room", 0.99 if short else 0.6)
+        evaluation.add(number / 5, answer, complex(x), np.zeros(360))
+    assert [round(run.position.real / 10) for run in evaluation.wrong_runs] == [1, 0]

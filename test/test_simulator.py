@@ -58,6 +58,11 @@ def test_the_seed_decides_the_tour(scene_elm, refusal, tmp_path):
         scene_elm("simulate", "-o", tmp_path / name, "--seed", seed, "--metres", 10)
     first, again, other = (scene_elm("classify", tmp_path / name).out for name in "abc")
     assert first == again != other
+    scene_elm("simulate", "-o", tmp_path / "many", "--seed", 1, "--metres", 10, "--tours", 2)
+    assert [scene_elm("classify", tmp_path / "many" / f"tour_{n}").out for n in (1, 2)] == [
+        first,
+        other,
+    ]
     assert "exists already" in refusal("simulate", "-o", tmp_path / "a")
 
 

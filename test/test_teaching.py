@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Twist, TwistStamped
 from live import Robot, classifier
 from rosbags.rosbag2 import Writer
-from scenes import box_scan
+from scenes import Page, box_scan
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 
@@ -101,24 +101,33 @@ def test_the_trail_is_bounded_and_marks_each_door_once():
     assert (len(trail.steps), len(trail.doors)) == (MAX_STEPS, MAX_DOORS)
 
 
-def test_the_example_slows_down_in_doorways():
+@pytest.mark.parametrize("kind", [Twist, TwistStamped])
+def test_the_example_slows_down_in_doorways_and_when_labels_stop(kind):
     robot, example = Robot(), Path(__file__).parents[1] / "examples" / "slow_in_doorways.py"
     labels = robot.create_publisher(String, "scene/label", latched(1))
-    wishes, wish = robot.create_publisher(Twist, "cmd_vel_in", 1), Twist()
-    wish.linear.x = 1.0
-    with running([sys.executable, example, "--ros-args", "-r", f"__ns:={robot.get_namespace()}"]):
-        commands = robot.listen(Twist, "cmd_vel")
+    wishes, wish = robot.create_publisher(kind, "cmd_vel_in", 1), kind()
+    getattr(wish, "twist", wish).linear.x = 1.0
+    options = ["-r", f"__ns:={robot.get_namespace()}", "-p", f"stamped:={kind is TwistStamped}"]
+    with running([sys.executable, example, "--ros-args", *options]):
+        commands = robot.listen(kind, "cmd_vel")
 
-        def speed():
+        def speed(label):
+            if label:
+                labels.publish(String(data=label))
             wishes.publish(wish)
             robot.pause(0.05)
-            return commands and commands[-1].linear.x
+            return commands and getattr(commands[-1], "twist", commands[-1]).linear.x
 
-        for label, limit in (("corridor", 0.8), ("doorway", 0.15), ("room", 0.4)):
-            labels.publish(String(data=label))
-            robot.wait_until(lambda limit=limit: speed() == limit, f"the speed for {label}")
+        for label, limit in (("room", 0.4), ("doorway", 0.15), ("corridor", 0.8), (None, 0.15)):
+            robot.wait_until(lambda a=label, b=limit: speed(a) == b, f"the speed for {label}")
     robot.destroy_node()
-    assert max(command.linear.x for command in commands) == 0.8
+
+
+def test_the_demo_shows_labels_doors_places_and_speed(tmp_path):
+    command = [*SCENE_ELM, "demo", "-o", tmp_path, "--speed", "1000"]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert all(text in shown for text in ("door in", "room_", "limit  30%"))
+    assert len(Page(tmp_path / "report.html").pictures) == 6 and (tmp_path / "model.npz").exists()
 
 
 def test_the_demo_replays_a_bag_and_leaves_a_report(other_bag, tmp_path):

@@ -3,13 +3,15 @@ import shutil
 
 import numpy as np
 import pytest
-from scenes import box_scan, rows_of, tour
+from scenes import box_scan, rows_of, through_a_door, tour
 
+from lidar_scene_elm import evaluate, train
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.training.holdout import GUARD_SECONDS, hold_out
+from lidar_scene_elm.training.recipe import TrainingSettings
 
 SMALL = ("--neurons", 100)
 
@@ -143,3 +145,31 @@ def test_no_other_output_replaces_a_model_or_labels(refusal, model, bag, tmp_pat
 def test_the_shipped_model_can_be_rebuilt(scene_elm, scores, other_bag, tmp_path):
     scene_elm("rebuild", "--buildings", 8, "-o", tmp_path / "m.npz")
     assert scores(other_bag, "--model", tmp_path / "m.npz")["accuracy"] > 0.6
+
+
+def test_a_door_can_be_taught_away_and_back(scene_elm, tmp_path):
+    xs, path = np.arange(1, 8, 0.05), tmp_path / "m.npz"
+    write_bag(bag := tmp_path / "bag", through_a_door(xs))
+    write_bag(next_pass := tmp_path / "next", through_a_door(np.arange(1.52, 8, 0.07)))
+    printed = scene_elm("train", f"room={bag}", "--from", "shipped", "-o", path).out
+    assert "1 of the 1 longest mistakes are gone" in printed and "door gaps" in printed
+    assert not rows_of(scene_elm("doors", next_pass, "--model", path))
+    scene_elm("train", bag, "--from", path, "-o", path)
+    assert len(rows_of(scene_elm("doors", next_pass, "--model", path))) == 1
+
+
+def test_a_new_class_that_takes_from_the_old_ones_draws_a_warning(scene_elm, bag, tmp_path):
+    printed = scene_elm("train", f"lobby={bag}", "--from", "shipped", "-o", tmp_path / "m.npz")
+    assert "of its stored corridor scans, most of them to 'lobby'" in printed.err
+
+
+def test_results_do_not_depend_on_the_number_of_workers(bag, other_bag):
+    bags, settings = [str(bag), str(other_bag)], TrainingSettings(neurons=100)
+    one, two = (train(bags, settings, workers=count) for count in (1, 2))
+    assert one.held_out.scores().as_dict() == two.held_out.scores().as_dict()
+    for first, second in (
+        (one.model.heads["front"], two.model.heads["front"]),
+        (one.model.door, two.model.door),
+    ):
+        np.testing.assert_array_equal(first.output_weights, second.output_weights)
+    assert len({str(evaluate(bags, one.model, workers=n).scores().as_dict()) for n in (1, 2)}) == 1

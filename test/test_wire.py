@@ -1,5 +1,7 @@
 """The node's readers agree with two independent serialisers."""
 
+import struct
+
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
@@ -58,3 +60,9 @@ def test_a_truncated_message_raises_nothing():
     for length in range(80):
         assert pipeline.process(read_scan(scan[:length])[0]).label == "unknown"
         assert read_odometry(odometry[:length]) is None
+
+
+@pytest.mark.parametrize("order, encoding", [("<", 7), (">", 6)])
+def test_xcdr2_aligns_doubles_to_four_bytes(order, encoding):
+    body = struct.pack(f"{order}iII4sI4s7d", 5, 0, 4, b"odo", 4, b"car", 1.5, -2, 0, 0, 0, 0, 1)
+    assert read_odometry(bytes([0, encoding, 0, 0]) + body) == (5, 1.5, -2, 0, "odo")

@@ -28,6 +28,7 @@ MOVED = {
     "nodes.player": "replay.player",
     "nodes.process": "replay.process",
     "sim.nav2_map": "sim.painted_map",
+    "report.html:save_figure": "report.page",
     "training.fitting:calibrated": "training.calibration",
     "training.fitting:REHEARSAL_ROWS": "training.rehearsal",
 }

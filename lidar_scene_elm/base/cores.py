@@ -6,12 +6,17 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import partial
 from logging.handlers import BufferingHandler
 from typing import TypeVar
+
+from lidar_scene_elm.base.errors import InputError
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -20,7 +25,7 @@ _log = logging.getLogger("lidar_scene_elm")
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0))
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def in_parallel(
@@ -31,8 +36,10 @@ def in_parallel(
         yield from map(work, jobs)
         return
     others = set(multiprocessing.active_children())
-    context = multiprocessing.get_context("spawn")  # a fork would copy the threads of DDS and BLAS
-    pool = ProcessPoolExecutor(min(workers, len(jobs)), context, _leave_ctrl_c_to_the_parent)
+    # A plain fork would copy the threads of DDS and BLAS. The server imports once for all pools.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([getattr(work, "func", work).__module__])
+    pool = ProcessPoolExecutor(min(workers, len(jobs)), context, _follow_the_parent)
     try:
         with _one_blas_thread():
             outcomes = pool.map(partial(_with_warnings, work), jobs)
@@ -40,9 +47,11 @@ def in_parallel(
             for warning in warnings:
                 _log.warning("%s", warning)
             yield outcome
-    except BaseException:
+    except BaseException as error:
         for worker in set(multiprocessing.active_children()) - others:
             worker.terminate()
+        if isinstance(error, BrokenProcessPool):
+            raise InputError("a worker was killed, most likely for lack of memory") from error
         raise
     finally:
         pool.shutdown()
@@ -54,8 +63,16 @@ def _with_warnings(work: Callable[[Job], Outcome], job: Job) -> tuple[Outcome, l
     return work(job), [record.getMessage() for record in handler.buffer]
 
 
-def _leave_ctrl_c_to_the_parent() -> None:
+def _follow_the_parent() -> None:
+    """Ctrl-C is the parent's business, and a worker must not outlive a parent that is killed."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()
 
 
 @contextmanager

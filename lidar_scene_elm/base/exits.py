@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable
+from typing import TextIO
 
 from lidar_scene_elm.base.errors import InputError
 
-INTERRUPTED = 130
+INTERRUPTED, CLOSED_PIPE = 130, 141
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -28,15 +30,39 @@ def run(program: str, work: Callable[[], None]) -> int:
         for number in _STOP_SIGNALS:  # a launch file repeats the terminal's Ctrl-C
             signal.signal(number, signal.SIG_IGN)
         return INTERRUPTED
-    except BrokenPipeError:  # as in `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, OSError) as error:
-        cause = str(error)
-        if isinstance(error, OSError) and error.filename:
-            cause = f"{error.filename}: {error.strerror}"
-        print(f"{program}: error: {' '.join(cause.splitlines())}", file=sys.stderr)
-        return 1
+    except BrokenPipeError:
+        silence(sys.stdout)
+        return CLOSED_PIPE
+    except MemoryError:
+        return _failed(program, "out of memory; close other programs, or ask for less at once")
+    except InputError as error:
+        return _failed(program, str(error))
+    except OSError as error:
+        if error.errno == errno.ENOSPC and not error.filename:  # other files name themselves
+            silence(sys.stdout)
+            return _failed(program, f"cannot write the standard output: {error.strerror}")
+        return _failed(
+            program, f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        )
     return 0
+
+
+def tell(line: str) -> None:
+    """A message for the user. The work goes on when nobody reads them."""
+    try:
+        print(line, file=sys.stderr)
+    except OSError:
+        silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    """Or Python would fail again, as it flushes the stream at the end."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _failed(program: str, cause: str) -> int:
+    tell(f"{program}: error: {' '.join(cause.splitlines())}")
+    return 1
 
 
 def stop_requests() -> threading.Event:

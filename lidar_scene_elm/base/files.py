@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
+import shutil
 import tempfile
+import time
 import uuid
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import LABEL_FILE
 
+_SECONDS_TO_LOCK = 0.05  # a younger draft may be about to get its lock
 _RECORDING_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 _RECORDING_NAMES = (LABEL_FILE, "metadata.yaml")
 
@@ -50,13 +54,50 @@ def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a path to write, which takes the place of `path` once the block has succeeded."""
     target = Path(path).expanduser().resolve()
     _check_writable(target)
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        yield draft
+    with writing(path), scratch_in(target.parent) as scratch:
+        yield (draft := scratch / "draft")
         with draft.open("rb") as file:
             os.fsync(file.fileno())
         draft.replace(target)
+
+
+@contextmanager
+def writing(what: object) -> Iterator[None]:
+    """A full disk does not say which file it is about."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
+        raise InputError(f"cannot write {what}: {error.strerror}") from error
+
+
+def writing_scratch() -> AbstractContextManager[None]:
+    return writing(f"a temporary file in {tempfile.gettempdir()} (TMPDIR names another folder)")
+
+
+@contextmanager
+def scratch_in(folder: Path | None = None) -> Iterator[Path]:
+    """A hidden folder for the block. Its lock tells it from those that killed runs left behind."""
+    folder = folder or Path(tempfile.gettempdir())
+    for left in folder.glob(f".{'[0-9a-f]' * 32}.part"):
+        with suppress(OSError), _locked(left):
+            if time.time() - left.stat().st_mtime > _SECONDS_TO_LOCK:
+                shutil.rmtree(left) if left.is_dir() else left.unlink()
+    scratch = folder / f".{uuid.uuid4().hex}.part"
+    scratch.mkdir(0o700)
+    try:
+        with _locked(scratch, fcntl.LOCK_SH):
+            yield scratch
     finally:
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def _locked(path: Path, how: int = fcntl.LOCK_EX | fcntl.LOCK_NB) -> Iterator[None]:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)

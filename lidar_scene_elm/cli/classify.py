@@ -6,34 +6,58 @@ import argparse
 import csv
 import sys
 
-from lidar_scene_elm.cli.options import (
-    RECORDINGS_HELP,
-    add_pipeline,
-    pipeline_of,
-)
+from lidar_scene_elm.base.files import check_outputs
+from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_pipeline, add_report, pipeline_of
+from lidar_scene_elm.doors.log import DoorLog
+from lidar_scene_elm.learn.model_file import model_path
 from lidar_scene_elm.pipeline import Result
-from lidar_scene_elm.recordings.recording import Labels, SourceSettings, open_recording
+from lidar_scene_elm.recordings.recording import (
+    Labels,
+    SourceSettings,
+    itinerary_of,
+    open_recording,
+    paths_of,
+)
 from lidar_scene_elm.recordings.text import as_cell
+from lidar_scene_elm.report.tables import door_table
+from lidar_scene_elm.training.evaluation import Evaluation
 from lidar_scene_elm.training.observing import classified
 
 _DETAILS = ["x", "y", "yaw", "door_distance"]
+_PLACES = ["place", "place_class"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", metavar="BAG", help=RECORDINGS_HELP)
     text = "add the robot's x, y and yaw in the odometry's frame, and door_distance"
     parser.add_argument("--details", action="store_true", help=text)
+    add_report(parser)
     add_pipeline(parser)
 
 
 def run(options: argparse.Namespace) -> None:
+    check_outputs([options.report], [model_path(options.model), *paths_of([options.recording])])
     pipeline, source = pipeline_of(options), SourceSettings.pick(vars(options))
+    itinerary = itinerary_of(options.recording, source) if source.places else None
+    drive, doors = Evaluation(pipeline.model.classes), DoorLog()
     with open_recording(options.recording, source, Labels.IGNORED) as recording:
+        drive.start(recording.name)
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(["time", "label", "confidence", *_DETAILS * options.details])
+        more = _DETAILS * options.details + _PLACES * bool(itinerary)
+        writer.writerow(["time", "label", "confidence", *more])
         for seen, result in classified(recording, pipeline):
             row = [f"{seen.time:.3f}", as_cell(result.label), f"{result.confidence:.4f}"]
-            writer.writerow(row + (_details(result) if options.details else []))
+            row += _details(result) if options.details else []
+            writer.writerow(row + list(map(as_cell, itinerary.at(seen.time) if itinerary else ())))
+            if options.report:
+                drive.add_result(seen, result, pipeline.tracker.tracks.near)
+                doors.follow(seen.time, pipeline.tracker.tracks)
+    if options.report:
+        from lidar_scene_elm.report.html import drive_tables, write_report
+
+        drive.describe(pipeline.observer)
+        tables = [*drive_tables(drive.tracks[0]), door_table(doors.rows())]
+        write_report(options.report, f"Labels and doors of {recording.name}", tables, drive)
 
 
 def _details(result: Result) -> list[str]:

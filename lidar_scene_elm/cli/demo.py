@@ -15,10 +15,11 @@ from lidar_scene_elm.recordings.recording import SourceSettings
 @dataclass(frozen=True)
 class DemoSettings(Settings):
     speed: float = setting(8.0, "How many times faster than it was recorded to replay.", (0.1, 1e6))
+    seed: int = setting(0, "Seed of the simulated building.", (0, 2**32 - 1))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    text = "replay this bag to the shipped model, instead of training and touring"
+    text = "replay this bag to the shipped model, instead of a simulated tour"
     parser.add_argument("bag", nargs="?", metavar="BAG", help=text)
     text = "where to leave the model and the report (default: demo_output)"
     parser.add_argument(
@@ -31,5 +32,5 @@ def run(options: argparse.Namespace) -> None:
     require_ros()
     from lidar_scene_elm.replay.demo import run_demo
 
-    speed, source = DemoSettings.pick(vars(options)).speed, SourceSettings.pick(vars(options))
-    run_demo(options.bag, options.output, speed, source)
+    demo, source = DemoSettings.pick(vars(options)), SourceSettings.pick(vars(options))
+    run_demo(options.bag, options.output, demo.speed, source, demo.seed)

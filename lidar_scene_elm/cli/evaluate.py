@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 
+from lidar_scene_elm.base.cores import usable_cores
 from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.cli.options import (
     add_json,
@@ -35,6 +36,7 @@ def run(options: argparse.Namespace) -> None:
         SourceSettings.pick(vars(options)),
         LidarSettings.pick(vars(options)),
         SmoothingSettings.pick(vars(options)),
+        usable_cores(),
     )
     scores = evaluation.scores()
     tables = score_tables("Scores", {"": scores}) + announcement_tables(scores)

@@ -10,8 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from lidar_scene_elm.cli.options import add_json, add_settings
+from lidar_scene_elm.learn.archive import kind_of
 from lidar_scene_elm.learn.model_file import load_model, model_path
+from lidar_scene_elm.learn.scan_converter import ScanConverter
 from lidar_scene_elm.pipeline import LidarSettings
+from lidar_scene_elm.places.folder import is_places, load_places
 from lidar_scene_elm.recordings.bag import is_bag, open_bag
 from lidar_scene_elm.recordings.recording import (
     Labels,
@@ -23,7 +26,7 @@ from lidar_scene_elm.training.observing import batches
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    text = "a model, a bag or a scan table (default: the shipped model)"
+    text = "a model, converter, folder of places, bag or table (default: the shipped model)"
     parser.add_argument("path", nargs="?", default="shipped", help=text)
     add_json(parser)
     add_settings(parser, recordings=SourceSettings, lidar=LidarSettings)
@@ -31,9 +34,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     path = model_path(options.path)
-    is_model = path.suffix == ".npz" or (not is_bag(path) and zipfile.is_zipfile(path))
-    facts = _of_model(path) if is_model else _of_recording(options)
+    if is_places(path):
+        facts = _of_places(path)
+    elif path.suffix == ".npz" or (not is_bag(path) and zipfile.is_zipfile(path)):
+        facts = _of_converter(path) if kind_of(path) == "converter" else _of_model(path)
+    else:
+        facts = _of_recording(options)
     print(json.dumps(facts, indent=2) if options.json else "\n".join(_lines(facts)))
+
+
+def _of_places(path: Path) -> dict[str, Any]:
+    places = load_places(path)
+    each_place = {
+        place.name: {"class": place.kind, "area": place.area, "pose": place.pose}
+        for place in places.by_id.values()
+    }
+    return {
+        "folder": str(path),
+        "frame": places.frame,
+        "doors": len(places.passages),
+        "places": each_place,
+    }
+
+
+def _of_converter(path: Path) -> dict[str, Any]:
+    converter = ScanConverter.load(path).converter
+    reads = f"{converter.radius} degrees on each side"
+    return {"converter": str(path), "neurons": len(converter.hidden.biases), "reads": reads}
 
 
 def _of_model(path: Path) -> dict[str, Any]:

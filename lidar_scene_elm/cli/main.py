@@ -14,8 +14,9 @@ COMMANDS = {
     "train": "train a model on labelled recordings, or adapt one",
     "classify": "print a label for each scan of a recording",
     "doors": "print the doors found along a recording",
+    "map": "find a map's places and doors, and write a speed mask for Nav2",
     "evaluate": "score a model on labelled recordings",
-    "info": "describe a model or a recording",
+    "info": "describe a model, a converter, places or a recording",
     "plot": "draw each class's scans, before and after cleaning",
     "export": "write recordings as a scan table",
     "simulate": "write a labelled tour of a random building or of your map",
@@ -23,8 +24,9 @@ COMMANDS = {
     "convert": "fit a converter from one lidar to another",
     "rebuild": "train the shipped model anew, on the simulator alone",
     "label": "label a drive from the keyboard (needs ROS)",
-    "demo": "train, then classify a tour live over DDS (needs ROS)",
+    "demo": "run the nodes on a simulated tour, or on your bag (needs ROS)",
 }
+_RESULT_IS_THE_OUTPUT = ("classify", "doors", "evaluate", "info", "study")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -47,10 +49,16 @@ def _run(words: list[str]) -> None:
     log.handlers = [_ToStderr()]
     log.setLevel(logging.INFO)
     log.propagate = False
-    command.run(options)
+    try:
+        command.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        if words[0] not in _RESULT_IS_THE_OUTPUT or getattr(options, "report", None):
+            raise
+        exits.silence(sys.stdout)  # as in `| head`
 
 
 class _ToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr)
+        exits.tell(prefix + record.getMessage())

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lidar_scene_elm.base.cores import usable_cores
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.cli.options import add_settings
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.painted_map import LABEL_IMAGE, load_map
-from lidar_scene_elm.training.tours import TourSettings, write_tour
+from lidar_scene_elm.training.tours import TourSettings, write_tours
+
+
+@dataclass(frozen=True)
+class ManyTours(Settings):
+    tours: int = setting(
+        1, "Tours, with rising seeds. Several become bags in the output.", (1, 10_000)
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--map", type=Path, metavar="MAP.yaml", help="tour this Nav2 map instead")
     text = f"the map painted green, red and blue (default: {LABEL_IMAGE} beside it)"
     parser.add_argument("--labels", type=Path, metavar="IMAGE", help=text)
-    add_settings(parser, tour=TourSettings, lidar=Lidar)
+    add_settings(parser, tour=TourSettings, many=ManyTours, lidar=Lidar)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -27,5 +37,12 @@ def run(options: argparse.Namespace) -> None:
         raise InputError("--labels needs --map")
     settings, lidar = TourSettings.pick(vars(options)), Lidar.pick(vars(options))
     floor = load_map(options.map, options.labels) if options.map else None
-    counts = write_tour(options.output, settings, lidar, floor)
-    print(f"Saved {options.output}: {', '.join(f'{n} {name}' for name, n in counts.items())} scans")
+    tours, folder = [(options.output, settings)], options.output
+    if (count := ManyTours.pick(vars(options)).tours) > 1:
+        seeds = range(settings.seed, settings.seed + count)
+        tours = [(folder / f"tour_{seed}", replace(settings, seed=seed)) for seed in seeds]
+        folder.mkdir(exist_ok=True)
+    for (path, _), counts in zip(
+        tours, write_tours(tours, lidar, floor, usable_cores()), strict=True
+    ):
+        print(f"Saved {path}: {', '.join(f'{n} {name}' for name, n in counts.items())} scans")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _BAND, _BEYOND_THE_WALL = 0.35, 0.25  # a doorway reaches this far from the line, or from the wall
 _BESIDE_THE_JAMB, _BLUR = 0.15, 0.04
@@ -40,9 +40,13 @@ class Door(NamedTuple):
         """How far the doorway reaches on each side of the line between the jambs."""
         return max(_BAND, self.depth / 2 + _BEYOND_THE_WALL)
 
-    def offset(self, point: complex) -> complex:
-        """From the middle: through + i sideways."""
+    def offset(self, point: Any) -> Any:
+        """From the middle: through + i sideways. Of a point, or of an array of them."""
         return (point - self.position) / self.through
+
+    def in_doorway(self, offset: Any) -> Any:
+        beside = self.width / 2 + _BESIDE_THE_JAMB
+        return (abs(offset.real) < self.band) & (abs(offset.imag) < beside)
 
     def holds(self, point: complex, further: float = 0.0) -> float:
         """The probability that the point is in the doorway, if this is a door."""

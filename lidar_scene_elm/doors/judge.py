@@ -19,11 +19,15 @@ class Verdicts(NamedTuple):
     depths: np.ndarray  # [N]
 
 
+def logits_of(elm: Head, outputs: np.ndarray) -> np.ndarray:
+    return outputs[:, 0] * elm.sharpness + _PRIOR
+
+
 def judge(elm: Head, features: np.ndarray, gaps: GapFrames) -> Verdicts:
     """The outputs are a score, each jamb's shift along, then through the gap, and the depth."""
     outputs = elm.outputs(features).astype(float)
     shifts = np.clip(outputs[:, 1:5], -_LARGEST_CORRECTION, _LARGEST_CORRECTION)
-    logits = outputs[:, 0] * elm.sharpness + _PRIOR
+    logits = logits_of(elm, outputs)
     shifts[logits < 0] = 0  # it has learnt the shapes of doors only
     half_widths = gaps.width[:, None] * (0.5, -0.5)
     along = half_widths + np.clip(shifts[:, :2], -gaps.width[:, None] / 3, gaps.width[:, None] / 3)

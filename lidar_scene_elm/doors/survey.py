@@ -31,8 +31,8 @@ class Look(NamedTuple):
 
 
 class Survey:
-    def __init__(self) -> None:
-        self.grid = LocalGrid()
+    def __init__(self, look_metres: float = _LOOK_METRES) -> None:
+        self.grid, self._look_metres = LocalGrid(), look_metres
         self._updated_at: Pose | None = None
         self._seconds = 0.0
         self._since_look = math.inf
@@ -50,7 +50,7 @@ class Survey:
         self.grid.add(sweep, pose, driven)
         self._updated_at, self._seconds = pose, 0.0
         self._since_look += news
-        if self._since_look < _LOOK_METRES:
+        if self._since_look < self._look_metres:
             return None
         self._since_look = 0.0
         plan = self.grid.plan()

@@ -14,6 +14,7 @@ from lidar_scene_elm.scan.sweep import Sweep
 
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
 _CLOSE, _SCENE_REACH = 1.6, 0.2  # metres from a door's middle, and beyond its band
+_NEXT_TO_NOTHING = 0.01
 _RUN_UP_METRES, _METRES_PER_RADIAN = 0.7, 0.2  # until a lidar with a blind side has seen round
 
 
@@ -46,11 +47,8 @@ class DoorTracker:
                 self.tracks.forget()
             return
         if not (self._motion and self._motion.follow(sweep, sweep.pose, self._unfollowed)):
-            self._motion, self._survey, self._has_looked = (
-                Motion(sweep, sweep.pose),
-                Survey(),
-                False,
-            )
+            self._motion = Motion(sweep, sweep.pose)
+            self._survey, self._has_looked = Survey(), False
             self.tracks.forget()
         self._unfollowed, motion = 0.0, self._motion
         run_up = motion.driven + _METRES_PER_RADIAN * motion.turned
@@ -84,6 +82,14 @@ class DoorTracker:
             widened = scene_probability * door.holds(lidar, _SCENE_REACH)
             probability = max(probability, door.confidence * door.holds(lidar), widened)
         return probability
+
+    def is_between_doors(self) -> bool:
+        """Whether the tracks say that this is no doorway, whatever the scene ELM says."""
+        if self.source is not DoorwaySource.DOORS or not self._motion:
+            return False
+        lidar = self._motion.pose.position
+        close = (door for door in self.tracks.near if abs(door.position - lidar) < _CLOSE)
+        return all(door.holds(lidar, _SCENE_REACH) < _NEXT_TO_NOTHING for door in close)
 
     def distance(self) -> float:
         """Metres from the lidar to the door that the robot is heading for."""

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from lidar_scene_elm.base.cores import usable_cores
 from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.learn.model_file import load_model, save_model
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
+from lidar_scene_elm.report.gain_tables import gain_tables
 from lidar_scene_elm.report.tables import Table, as_text, score_tables
 from lidar_scene_elm.training.recipe import TrainingSettings
 from lidar_scene_elm.training.train import Trained, train
@@ -28,14 +30,18 @@ class TrainingJob(NamedTuple):
         """Return the text to show."""
         check_outputs([self.report_path], paths_of(self.recordings), archive=self.model_path)
         base = None if self.from_model is None else load_model(self.from_model)
-        trained = train(self.recordings, self.settings, self.source, self.lidar, base)
+        trained = train(
+            self.recordings, self.settings, self.source, self.lidar, base, usable_cores()
+        )
         save_model(trained.model, self.model_path)
-        tables = held_out_tables(trained)
+        tables, shown = held_out_tables(trained), trained.held_out
+        if trained.gain:
+            tables, shown = gain_tables(trained.gain) + tables, trained.gain.after
         if self.report_path:
             from lidar_scene_elm.report.html import write_report
 
             title = f"Training of {Path(self.model_path).name}"
-            write_report(self.report_path, title, tables, trained.held_out)
+            write_report(self.report_path, title, tables, shown)
         return f"{as_text(tables)}\n\nSaved {self.model_path}, trained on all labelled scans."
 
 
@@ -47,4 +53,5 @@ def held_out_tables(trained: Trained) -> list[Table]:
     columns = {"": trained.held_out.scores()}
     if trained.before:
         columns = {"before": trained.before.scores(), "after": columns[""]}
-    return score_tables("Held-out stretches", columns)
+    note = ", by a model that was not taught them" if trained.before else ""
+    return score_tables(f"Held-out stretches{note}", columns)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +34,21 @@ def read_archive(path: Path, kind: str, version: int) -> Iterator[tuple[dict[str
     """Yield the JSON and the arrays. Whatever fails in the block is blamed on the file."""
     try:
         yield _read(path, kind, version)
+    except MemoryError:
+        raise
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except Exception as error:  # damaged bytes raise almost anything in zipfile, zlib and numpy
         cause = getattr(error, "strerror", None) or f"damaged, or not a lidar_scene_elm {kind}"
         raise InputError(f"{path}: {cause}") from error
+
+
+def kind_of(path: Path) -> str:
+    """Empty if it cannot tell. Reading the archive then says why."""
+    with suppress(Exception), np.load(path, allow_pickle=False) as archive:
+        if archive.zip.getinfo("meta.npy").file_size < MAX_UNPACKED_BYTES:
+            return str(json.loads(str(archive["meta"]))["format"]).removeprefix("lidar_scene_elm ")
+    return ""
 
 
 def checked(arrays: Arrays, name: str, *shape: int) -> np.ndarray:

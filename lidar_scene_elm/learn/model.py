@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +45,15 @@ class Model:
     regularisation: float
     trained_on: tuple[dict[str, Any], ...]  # one record for each training or adaptation
     door: Head | None = None  # judges gaps; its rehearsal labels are 1 for a door, else 0
+
+    def without_rehearsal(self) -> Model:
+        """All that classifying needs, which is far less to send to another process."""
+
+        def bare(head: Head) -> Head:
+            return replace(head, rehearsal=Sample(*(each[:0] for each in head.rehearsal)))
+
+        heads = {name: bare(head) for name, head in self.heads.items()}
+        return replace(self, heads=heads, door=self.door and bare(self.door))
 
     def head_for(self, has_rear: bool) -> str:
         return SURROUND if has_rear and SURROUND in self.heads else FRONT

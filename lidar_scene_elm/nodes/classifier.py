@@ -8,7 +8,6 @@ from collections.abc import Iterable
 
 from nav_msgs.msg import Odometry
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -20,6 +19,7 @@ from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.nodes.health import Health
 from lidar_scene_elm.nodes.outputs import Outputs
 from lidar_scene_elm.nodes.parameters import declare, warn_of_unknown_parameters
+from lidar_scene_elm.nodes.runtime import every
 from lidar_scene_elm.nodes.settings import NodeSettings
 from lidar_scene_elm.nodes.tf_input import HAS_TF, TfInput
 from lidar_scene_elm.nodes.wire import read_odometry, read_scan
@@ -51,11 +51,8 @@ class SceneClassifier(Node):
         self.add_on_set_parameters_callback(self._on_parameters)
 
         # rclpy serves subscriptions in this order, so a scan finds its mount and pose there.
-        self._frames, self._scans_since_odometry, self._odometry_at = (
-            FrameReader(True),
-            0,
-            -math.inf,
-        )
+        self._frames = FrameReader(wants_odometry=True)
+        self._scans_since_odometry, self._odometry_at = 0, -math.inf
         topics = [self.resolve_topic_name(name) for name in ("scan", "scene")]
         self._tf = TfInput(self, topics, self._on_static_frames, self._on_moving_frames)
         if not HAS_TF:
@@ -67,10 +64,7 @@ class SceneClassifier(Node):
         self._scans = self.create_subscription(
             LaserScan, "scan", self._on_scan, _SCAN_QOS, raw=True
         )
-        # On a steady clock, because simulated time stops together with the scans.
-        self.create_timer(
-            _CHECK_SECONDS, self._check, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+        every(_CHECK_SECONDS, self, self._check)
 
     def _on_static_frames(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
         self._add(self._frames.static((link for _, link in links), rank))

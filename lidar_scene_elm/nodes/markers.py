@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.base.palette import colours_of
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.nodes.marker_parts import colour_of, door_markers, new_marker, with_points
 from lidar_scene_elm.nodes.trail import Trail
 from lidar_scene_elm.pipeline import Result
 from lidar_scene_elm.scan.observer import Observation, View
@@ -22,7 +22,6 @@ from lidar_scene_elm.scan.ring import BEARINGS, FRONT_SIZE, RING_SIZE
 _OUTLINE_SECONDS, _TRAIL_SECONDS = 0.2, 1.0
 _OUTLINE_STEP = 2
 _TEXT_HEIGHT = 0.8
-_LINES = (Marker.LINE_STRIP, Marker.LINE_LIST)
 
 
 class Sketch:
@@ -55,13 +54,13 @@ class Sketch:
         self._drawn, changed = time.monotonic(), result.label != self._drawn_label
         self._drawn_label = result.label
         codes = colours_of(classes, (label for _, label in self._trail.steps))
-        colours = {name: _colour(code) for name, code in codes.items()}
+        colours = {name: colour_of(code) for name, code in codes.items()}
         markers = self._present(result.label, colours[result.label], _outline(result.observation))
         if self._odometry_frame and (changed or self._drawn - self._trail_drawn >= _TRAIL_SECONDS):
             self._trail_drawn, frame, steps = self._drawn, self._odometry_frame, self._trail.steps
-            trail = _marker("trail", Marker.SPHERE_LIST, frame, 0.12, colours[UNKNOWN])
+            trail = new_marker("trail", Marker.SPHERE_LIST, frame, 0.12, colours[UNKNOWN])
             trail.colors = [colours[label] for _, label in steps]
-            markers.append(_with(trail, (place for place, _ in steps)))
+            markers.append(with_points(trail, (place for place, _ in steps)))
         if self._odometry_frame and (changed or doors or self._doors_drawn):
             self._doors_drawn = bool(doors)
             markers += door_markers(doors, self._odometry_frame)
@@ -69,25 +68,14 @@ class Sketch:
 
     def silence(self) -> MarkerArray:
         self._drawn_label = UNKNOWN
-        return MarkerArray(markers=self._present(UNKNOWN, _colour(colours_of([])[UNKNOWN]), []))
+        return MarkerArray(markers=self._present(UNKNOWN, colour_of(colours_of([])[UNKNOWN]), []))
 
     def _present(self, label: str, colour: ColorRGBA, outline: list[complex]) -> list[Marker]:
-        line = _marker("outline", Marker.LINE_STRIP, self._lidar_frame, 0.04, colour)
-        text = _marker("label", Marker.TEXT_VIEW_FACING, self._lidar_frame, 0.4, colour)
-        text.text = label.replace(" ", "_")  # RViz draws a space metres wide
+        line = new_marker("outline", Marker.LINE_STRIP, self._lidar_frame, 0.04, colour)
+        text = new_marker("label", Marker.TEXT_VIEW_FACING, self._lidar_frame, 0.4, colour)
+        text.text = label.replace(" ", "_")  # older RViz draws a space metres wide
         text.pose.position.z = _TEXT_HEIGHT * self._up
-        return [_with(line, outline), text]
-
-
-def door_markers(doors: Sequence[Door], frame: str) -> list[Marker]:
-    """A cube in the middle of each door, and a line from jamb to jamb."""
-    colour = _colour(colours_of([])[DOORWAY])
-    cubes = _marker("doors", Marker.CUBE_LIST, frame, 0.2, colour)
-    lines = _marker("thresholds", Marker.LINE_LIST, frame, 0.08, colour)
-    return [
-        _with(cubes, (door.position for door in doors)),
-        _with(lines, (jamb for door in doors for jamb in door.jambs)),
-    ]
+        return [with_points(line, outline), text]
 
 
 def _outline(seen: Observation) -> list[complex]:
@@ -97,27 +85,3 @@ def _outline(seen: Observation) -> list[complex]:
     angles = (BEARINGS[shown] - seen.mount.yaw) * seen.mount.handedness
     points: list[complex] = (seen.ring[shown] * np.exp(1j * angles)).tolist()
     return points + points[:1]
-
-
-def _marker(name: str, shape: int, frame: str, size: float, colour: ColorRGBA) -> Marker:
-    """Its stamp stays zero, so that RViz uses the newest transform and never waits for one."""
-    marker = Marker(ns=name, type=shape, color=colour, frame_locked=True)
-    marker.header.frame_id = frame.lstrip("/")
-    if shape != Marker.TEXT_VIEW_FACING:
-        marker.scale.x = size
-    if shape not in (Marker.TEXT_VIEW_FACING, *_LINES):
-        marker.scale.y = size
-    if shape not in _LINES:
-        marker.scale.z = size
-    return marker
-
-
-def _with(marker: Marker, places: Iterable[complex]) -> Marker:
-    marker.points = [Point(x=place.real, y=place.imag) for place in places]
-    marker.action = Marker.ADD if marker.points else Marker.DELETE
-    return marker
-
-
-def _colour(code: str) -> ColorRGBA:
-    red, green, blue = (value / 255 for value in bytes.fromhex(code[1:]))
-    return ColorRGBA(r=red, g=green, b=blue, a=1.0)

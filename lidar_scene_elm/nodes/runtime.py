@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import rclpy
+from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -34,6 +35,11 @@ def ros_started(arguments: list[str] | None = None) -> Iterator[None]:
         raise InputError(str(error)) from error
     finally:
         rclpy.try_shutdown()
+
+
+def every(seconds: float, node: Node, callback: Callable[[], None]) -> None:
+    """On a steady clock, because simulated time stops together with the inputs."""
+    node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 def spin(node: Node, stop: threading.Event) -> None:

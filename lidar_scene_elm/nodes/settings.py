@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings
+from lidar_scene_elm.places.localisation import POSE_TIMEOUT
+from lidar_scene_elm.places.speed import SpeedSettings
 
 
 @dataclass(frozen=True)
@@ -17,4 +19,22 @@ class NodeSettings(Settings):
     )
 
 
-LIVE_SETTINGS = (NodeSettings, LidarSettings, SmoothingSettings)
+@dataclass(frozen=True)
+class PlacesSettings(Settings):
+    places_path: str = setting("", "A folder from `scene_elm map`. Empty: use the live map.")
+    base_frame: str = setting("", "The robot's frame. Empty: base_link or base_footprint.")
+    pose_timeout: float = setting(
+        POSE_TIMEOUT, "Seconds without TF after which the place is unknown.", (0.1, 1e6)
+    )
+
+
+@dataclass(frozen=True)
+class LimitSettings(SpeedSettings):
+    input_timeout: float = setting(
+        0.7,
+        "Seconds without a label or a door distance after which the speed is careful.",
+        (0.05, 60),
+    )
+
+
+LIVE_SETTINGS = (NodeSettings, LidarSettings, SmoothingSettings, PlacesSettings, LimitSettings)

@@ -12,6 +12,7 @@ from rclpy.node import Node
 OK, WARN, STALE = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.STALE
 _SECONDS_FOR_DISCOVERY = 5.0
 _SECONDS_BETWEEN_WARNINGS = 30.0
+_SAME_START = 12
 
 
 class Status:
@@ -21,6 +22,7 @@ class Status:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._started = time.monotonic()
         self._warned = -math.inf
+        self._told: set[str] = set()
 
     def report(
         self, level: bytes, message: str, values: Callable[[], Mapping[str, object]], *, heard: bool
@@ -28,8 +30,10 @@ class Status:
         """Until the node has `heard` its inputs, DDS may merely not have found them yet."""
         now = time.monotonic()
         settled = heard or now - self._started > _SECONDS_FOR_DISCOVERY
-        if level != OK and settled and now - self._warned > _SECONDS_BETWEEN_WARNINGS:
+        news = message[:_SAME_START] not in self._told  # the rest holds figures that change
+        if level != OK and settled and (news or now - self._warned > _SECONDS_BETWEEN_WARNINGS):
             self._warned = now
+            self._told.add(message[:_SAME_START])
             self._node.get_logger().warning(message)
         if self._publisher.get_subscription_count():
             pairs = [KeyValue(key=key, value=str(value)) for key, value in values().items()]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass
 
 from rcl_interfaces.msg import ParameterDescriptor
@@ -11,6 +10,7 @@ from rclpy.node import Node
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.jobs.training import TrainingJob
+from lidar_scene_elm.nodes.log import log_through
 from lidar_scene_elm.nodes.parameters import declare, warn_of_unknown_parameters
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings
@@ -49,21 +49,6 @@ class SceneTrainer(Node):
         warn_of_unknown_parameters(self)
 
     def train(self) -> None:
-        log = logging.getLogger("lidar_scene_elm")
-        log.addHandler(_ToRosLog(self))
-        log.setLevel(logging.INFO)
-        log.propagate = False
+        log_through(self)
         for line in self._job.run().splitlines():
             self.get_logger().info(line)
-
-
-class _ToRosLog(logging.Handler):
-    def __init__(self, node: Node) -> None:
-        super().__init__()
-        self._logger = node.get_logger()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            self._logger.warning(record.getMessage())
-        else:
-            self._logger.info(record.getMessage())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import re
 import shlex
 import shutil
@@ -11,7 +12,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import yaml
@@ -20,6 +20,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import scratch_in, writing_scratch
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -90,7 +91,7 @@ def open_bag(path: Path) -> Iterator[Bag]:
     """Open a bag's folder or one storage file. The metadata file is not needed."""
     files = storage_files(path)
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(TemporaryDirectory()))
+        scratch = stack.enter_context(scratch_in())
         readers = {}
         for number, file in enumerate(files):
             # A plain name, because rosbags puts it into an sqlite URI unescaped.
@@ -187,7 +188,12 @@ def _blaming(file: Path) -> Iterator[None]:
     """Damaged bytes raise almost any exception in the storage libraries."""
     try:
         yield
+    except MemoryError:
+        raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            with writing_scratch():  # a packed bag is unpacked there
+                raise
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{file}: {error.strerror}") from error
         command = _RECOVERY[_kind(file)].format(shlex.quote(str(file).removesuffix(".zstd")))

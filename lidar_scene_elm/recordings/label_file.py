@@ -12,14 +12,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.labels import UNKNOWN, normalised
+from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN, normalised
+from lidar_scene_elm.recordings.label_columns import columns_named
 from lidar_scene_elm.recordings.text import from_cell, numbered_lines
 
-_COLUMNS = ("start", "end", "label")
 _DELIMITERS = (";", "\t", ",")
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*s?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
-_BOTCHED_SPAN = re.compile(r"\s*\d[\d\s.:–-]*[,;\t]\s*\w+\W*")  # 0-10,room is no title
+# Only what comes before the first such line is a title. 0-10,room is none, nor is 0 10 room.
+_LIKE_A_SPAN = re.compile(
+    r"""\s*\d[\d\s.:–-]*[,;\t]\s*\w+\W*$"""
+    r"""|[\s"]*-?[.,]?\d[\d.,:e]*\s*s?[\s,;"]+-?[.,]?\d[\d.,:e]*\s*s?[\s,;"]"""
+    r"""|([^,;\t]*[,;\t])?[\s"]*\d[\d.:]*[\s"]*[,;\t][^,;\t]*[,;\t]"""
+)
+_TWO_FIELDS = re.compile(rf"({'|'.join(SCENE_CLASSES)})\s*[,;\t]")
+_SEPARATE = "separate the fields by commas, and not by spaces"
+_TOO_MANY = (
+    "too many fields; name the columns start, end and label in a first line, "
+    "and with decimal commas separate the fields by semicolons"
+)
 _SWALLOWED_SPAN = re.compile(r"\n.*\d\s*[,;\t]\s*\d")
 _REMARK = re.compile(r"\s#(?!\d).*")  # but "room #2" is a name
 _ROUNDING_UP = 1.0
@@ -61,20 +72,20 @@ class LabelFile:
 
 def _read_spans(path: Path) -> list[Span]:
     lines = list(numbered_lines(path))
-    delimiter, columns, first = _find_layout(path, [line for _, line in lines])
-    rows = list(_rows(path, lines[first:], delimiter))
-    header_width = len(_cells(lines[first - 1][1], delimiter)) if first else 0
+    delimiter, columns, heading = _find_layout(path, lines)
+    first = next((n for n, (_, line) in enumerate(lines) if _LIKE_A_SPAN.match(line)), len(lines))
+    names = _cells(lines[heading][1], delimiter) if heading is not None else []
+    start = first if heading is None else min(first, heading)
+    rows = [row for row in _rows(path, lines[start:], delimiter) if row[1] != names]
     times = [cells[column] for _, cells in rows for column in columns[:2] if column < len(cells)]
     decimal = "," if delimiter != "," and any("," in time for time in times) else "."
     spans = []
     for number, cells in rows:
         try:
-            if any(cells[max(header_width, max(columns) + 1) :]) and _TIME.fullmatch(
+            if any(cells[max(len(names), max(columns) + 1) :]) and _TIME.fullmatch(
                 cells[columns[2]]
             ):
-                raise InputError(
-                    "too many fields; with decimal commas, separate fields by semicolons"
-                )
+                raise InputError(_TOO_MANY)
             spans.append(_span(cells, columns, decimal, number))
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
@@ -83,20 +94,21 @@ def _read_spans(path: Path) -> list[Span]:
     return spans
 
 
-def _find_layout(path: Path, lines: list[str]) -> tuple[str, list[int], int]:
-    """The delimiter, the three columns, and the index of the first span's line."""
-    for index, line in enumerate(lines):
+def _find_layout(path: Path, lines: list[tuple[int, str]]) -> tuple[str, list[int], int | None]:
+    """The delimiter, the three columns, and the index of the line that names them."""
+    for index, (number, line) in enumerate(lines):
         for delimiter in _DELIMITERS:
-            names = [re.split(r"[^a-z]", cell.lower())[0] for cell in _cells(line, delimiter)]
-            if all(column in names for column in _COLUMNS):
-                return delimiter, [names.index(column) for column in _COLUMNS], index + 1
-    for index, line in enumerate(lines):
+            try:
+                if columns := columns_named(_cells(line, delimiter)):
+                    return delimiter, columns, index
+            except InputError as error:
+                raise InputError(f"{path}, line {number}: {error}") from None
+    for _, line in lines:
         for delimiter in _DELIMITERS:
             cells = _cells(line, delimiter)
             if len(cells) >= 3 and any(_TIME.fullmatch(cell) for cell in cells[:2]):
-                botched = (n for n in range(index) if _BOTCHED_SPAN.fullmatch(lines[n]))
-                return delimiter, [0, 1, 2], next(botched, index)
-    raise InputError(f"{path} has no rows of start,end,label")
+                return delimiter, [0, 1, 2], None
+    raise InputError(f"{path} has no rows of start,end,label; {_SEPARATE}")
 
 
 def _rows(
@@ -125,13 +137,17 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _span(cells: list[str], columns: list[int], decimal: str, line: int) -> Span:
     if len(cells) <= max(columns) or not cells[columns[2]]:
-        raise InputError(f"expected start, end and label; write {UNKNOWN} to skip a span")
+        hint = _SEPARATE if " " in cells[0] else f"write {UNKNOWN} to skip a span"
+        raise InputError(f"expected start, end and label; {hint}")
     start, end = (_seconds(cells[column], decimal) for column in columns[:2])
     if end <= start:
         raise InputError(
             f"the span is reversed or empty: it starts at {start:g} s, ends at {end:g} s"
         )
-    return Span(start, end, normalised(from_cell(_REMARK.sub("", cells[columns[2]]))), line)
+    label = _REMARK.sub("", cells[columns[2]]).rstrip(",; \t")
+    if _TWO_FIELDS.match(label.lower()):
+        raise InputError(f"{label!r} holds two fields; use one kind of separator throughout")
+    return Span(start, end, normalised(from_cell(label)), line)
 
 
 def _seconds(text: str, decimal: str) -> float:

@@ -14,7 +14,9 @@ from typing import NamedTuple
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import LABEL_FILE, TRUTH_TOPIC, UNKNOWN, normalised
 from lidar_scene_elm.base.settings import Settings, setting
+from lidar_scene_elm.places.folder import load_places
 from lidar_scene_elm.recordings import bag as bags
+from lidar_scene_elm.recordings.itinerary import Itinerary
 from lidar_scene_elm.recordings.label_file import LabelFile
 from lidar_scene_elm.recordings.table import Table
 from lidar_scene_elm.recordings.topics import (
@@ -49,6 +51,9 @@ class SourceSettings(Settings):
     table_classes: str = setting(
         "", "What a table's class numbers mean. Empty: 1=room,2=doorway,3=corridor."
     )
+    places: str = setting(
+        "", "A folder from `scene_elm map`. The bag's poses on that map then label its scans."
+    )
 
 
 class Labels(Enum):
@@ -79,6 +84,8 @@ def open_recording(
     settings = settings or SourceSettings()
     label, path = split_argument(argument)
     if path.is_file() and not bags.is_bag(path):
+        if settings.places and not label:
+            raise InputError(f"{path} is a table, which has no poses to find places by")
         table = Table(path, settings.table_classes)
         yield Recording(path.name, table.row_count, _table_entries(table, label))
         return
@@ -90,6 +97,8 @@ def open_recording(
         label_at = None
         if label:
             label_at = lambda _: label  # noqa: E731
+        elif settings.places and labels is not Labels.IGNORED:
+            label_at = Itinerary(bag, scan_topic, load_places(settings.places)).label_at
         elif labels is not Labels.IGNORED:
             label_file = _label_file_of(path)
             if label_file:
@@ -100,11 +109,20 @@ def open_recording(
                 labelled = shlex.quote(f"LABEL={path}")
                 raise InputError(
                     f"{path} has no labels: write it as {labelled}, put a {LABEL_FILE} "
-                    f"in its folder, or record /{TRUTH_TOPIC}"
+                    f"in its folder, record /{TRUTH_TOPIC}, or give --places; "
+                    "`scene_elm classify --report` needs no labels"
                 )
         entries = _bag_entries(bag, topics, FrameReader(wants_odometry), label_at)
         count = bag.topics[scan_topic].messages
         yield Recording(path.resolve().name, count, entries)
+
+
+def itinerary_of(argument: str, settings: SourceSettings) -> Itinerary:
+    places = load_places(settings.places)
+    with bags.open_bag(split_argument(argument)[1]) as bag:
+        return Itinerary(
+            bag, chosen_topic(bag, bags.LASER_SCAN, settings.scan_topic, "scan"), places
+        )
 
 
 def split_argument(argument: str) -> tuple[str | None, Path]:

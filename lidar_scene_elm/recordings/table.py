@@ -13,10 +13,11 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import SCENE_CLASSES, normalised
-from lidar_scene_elm.recordings.text import as_cell, from_cell, numbered_lines
+from lidar_scene_elm.recordings.text import as_cell, numbered_lines
 from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import FRONT_SIZE
 
+_QUOTE = "'"  # before a class, as in a spreadsheet: take this as text
 _NUMBERS = {name: str(number) for number, name in enumerate(SCENE_CLASSES, 1)}
 
 
@@ -35,7 +36,9 @@ class Table:
         self._names = _parsed_names(class_names) if class_names else usual
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
-        return ((self._names.get(name, name), ranges) for name, ranges in _rows(self.path))
+        for name, ranges in _rows(self.path):
+            quoted = name.startswith(_QUOTE) and _would_change(name[1:])
+            yield name[1:] if quoted else self._names.get(name, name), ranges
 
 
 def write_table(file: TextIO, rows: Iterable[tuple[str, np.ndarray]], delimiter: str) -> int:
@@ -43,9 +46,17 @@ def write_table(file: TextIO, rows: Iterable[tuple[str, np.ndarray]], delimiter:
     writer, count = csv.writer(file, delimiter=delimiter, lineterminator="\n"), 0
     for label, ranges in rows:
         cells = [f"{value:.3f}" if value < NO_RETURN else "Inf" for value in ranges.tolist()]
-        writer.writerow([_NUMBERS.get(label, as_cell(label)), *cells])
+        writer.writerow([_NUMBERS.get(label, _QUOTE * _would_change(label) + label), *cells])
         count += 1
     return count
+
+
+def _would_change(name: str) -> bool:
+    """Whether a bare name would be read as a comment, a formula or another class."""
+    name = name.lstrip(_QUOTE)
+    if _is_number(name.replace(",", ".")):
+        return _class_name(name) != name or name in ("0", "-1", *_NUMBERS.values())
+    return name.startswith(("#", "%")) or as_cell(name) != name
 
 
 def _parsed_names(text: str) -> dict[str, str]:
@@ -111,4 +122,4 @@ def _class_name(cell: str) -> str:
         return normalised("")
     if _is_number(number) and float(number).is_integer():
         return str(int(float(number)))
-    return normalised(from_cell(cell))
+    return normalised(cell)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import scratch_in, writing
 from lidar_scene_elm.base.labels import TRUTH_TOPIC
 from lidar_scene_elm.recordings import bag as bags
 from lidar_scene_elm.recordings.recording import Entry
@@ -52,21 +52,18 @@ def write_bag(path: Path, entries: Iterable[Entry | tuple[float, Moving, str]]) 
     if path.exists():
         raise InputError(f"{path} exists already; a bag needs a new folder")
     types, connections = bags.ros2_types(), {}
-    try:
-        with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-            draft = Path(scratch) / path.name
-            with Writer(draft, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
-                for topic, time, message in _topic_messages(entries):
-                    if topic not in connections:
-                        qos = [_LATCHED] if topic in ("/tf_static", f"/{TRUTH_TOPIC}") else []
-                        connections[topic] = writer.add_connection(
-                            topic, message.__msgtype__, typestore=types, offered_qos_profiles=qos
-                        )
-                    data = types.serialize_cdr(message, message.__msgtype__)
-                    writer.write(connections[topic], round(time * 1e9), data)
-            draft.rename(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    with writing(path), scratch_in(path.parent) as scratch:
+        draft = scratch / path.name
+        with Writer(draft, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
+            for topic, time, message in _topic_messages(entries):
+                if topic not in connections:
+                    qos = [_LATCHED] if topic in ("/tf_static", f"/{TRUTH_TOPIC}") else []
+                    connections[topic] = writer.add_connection(
+                        topic, message.__msgtype__, typestore=types, offered_qos_profiles=qos
+                    )
+                data = types.serialize_cdr(message, message.__msgtype__)
+                writer.write(connections[topic], round(time * 1e9), data)
+        draft.rename(path)
 
 
 def _topic_messages(

@@ -3,68 +3,120 @@
 from __future__ import annotations
 
 import math
+import os
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.files import check_outputs
+from lidar_scene_elm.base.files import check_outputs, scratch_in
 from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN
-from lidar_scene_elm.learn.metrics import Answer
+from lidar_scene_elm.jobs.mapping import map_places
+from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.nodes.runtime import ros_started
+from lidar_scene_elm.pipeline import Pipeline, Result
+from lidar_scene_elm.places.mask import speed_mask
+from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.whereabouts import Whereabouts
 from lidar_scene_elm.recordings.recording import Labels, Recording, SourceSettings, open_recording
+from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.replay.loopback import stay_on_loopback
 from lidar_scene_elm.replay.player import Player
 from lidar_scene_elm.replay.process import node_command, running
 from lidar_scene_elm.report.html import write_report
-from lidar_scene_elm.report.tables import as_text, score_tables
+from lidar_scene_elm.report.page import heading, image
+from lidar_scene_elm.report.places_page import places_parts, summary
+from lidar_scene_elm.report.plots import speed_timeline
+from lidar_scene_elm.report.tables import announcement_tables, as_text, score_tables
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountFinder, MountSettings
-from lidar_scene_elm.scan.observer import Observer
+from lidar_scene_elm.sim.building import random_building
+from lidar_scene_elm.sim.floor_map import map_of_floor
 from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.tour import Tour
 from lidar_scene_elm.training.evaluation import Evaluation
-from lidar_scene_elm.training.tours import TourSettings, write_tour
+from lidar_scene_elm.training.observing import Seen
+from lidar_scene_elm.training.tours import tour_entries
 
-_TRAINING_TOURS = (TourSettings(1, 150.0, "office"), TourSettings(2, 150.0, "lab"))
-_REPLAYED_TOUR = TourSettings(5, 80.0, "office")  # many doors, and a typical score
+_METRES = 100.0
 _LONGEST_PAUSE = 0.5
+_SPEEDS = SpeedSettings()
 
 
-def run_demo(bag: str | None, output: Path, speed: float, source: SourceSettings) -> None:
+def run_demo(
+    bag: str | None, output: Path, speed: float, source: SourceSettings, seed: int = 0
+) -> None:
+    """Without a bag, it tours the building of that seed."""
     stay_on_loopback()
     output.mkdir(parents=True, exist_ok=True)
     report = output / "report.html"
     check_outputs([str(report)])
-    with TemporaryDirectory() as scratch:
-        model = "" if bag else _train(Path(scratch), output / "model.npz")
+    with scratch_in() as scratch:
+        places, names = None, iter(list[str]())
         if not bag:
-            bag = str(Path(scratch) / "another_building")
-            write_tour(Path(bag), _REPLAYED_TOUR, Lidar())
-        parameters = {"model_path": model, "scan_timeout": 60.0, **_mount_parameters(bag, source)}
-        _say(f"Replaying {Path(bag).name} to scene_classifier, {speed:g} times as fast")
-        with (
-            open_recording(bag, source, Labels.OPTIONAL) as recording,
-            running(node_command("scene_classifier", parameters)),
-            ros_started([]),
-        ):
-            evaluation = _replay(recording, Player(), speed)
-    tables = score_tables("Scores", {"": evaluation.scores()}) if evaluation.truths() else []
-    print(f"\n{as_text(tables) or 'The bag has no labels, so there is no score.'}")
-    write_report(report, "Demo: labels from the live node", tables, evaluation)
+            bag = str(scratch / f"building_{seed}")
+            places, names = _simulate(Path(bag), output / f"building_{seed}", seed)
+        evaluation, distances = _classify(bag, source, speed, lambda: next(names, ""))
+        scores = evaluation.scores() if evaluation.truths() else None
+        tables = (
+            score_tables("Scores", {"": scores}) + announcement_tables(scores) if scores else []
+        )
+        print(f"\n{as_text(tables) or 'The bag has no labels, so there is no score.'}")
+        more = list(_speed_parts(evaluation, distances))
+        if places:
+            grid = read_map(output / f"building_{seed}")
+            more += [
+                heading("The map's places"),
+                *places_parts(grid, places, speed_mask(places, _SPEEDS), _SPEEDS),
+            ]
+        write_report(report, "Demo: the shipped model in the live node", tables, evaluation, more)
+        if places:
+            _teach(bag, output / "model.npz")
     _say(f"Report: {report}")
 
 
-def _train(scratch: Path, model: Path) -> str:
-    _say(f"Training with scene_trainer on tours of {len(_TRAINING_TOURS)} simulated buildings")
-    bags = [scratch / f"{tour.style}_tour" for tour in _TRAINING_TOURS]
-    for bag, tour in zip(bags, _TRAINING_TOURS, strict=True):
-        write_tour(bag, tour, Lidar())
-    parameters = {"bags": [str(bag) for bag in bags], "model_path": str(model)}
-    with running(node_command("scene_trainer", parameters)) as trainer:
+def _simulate(bag: Path, folder: Path, seed: int) -> tuple[Places, Iterator[str]]:
+    """Write a tour and the building's map. Return its places, and the one at each scan."""
+    rng = np.random.default_rng(seed)
+    floor = random_building(rng)
+    tour = Tour(floor, Lidar(), rng, _METRES)
+    write_bag(bag, tour_entries(tour))
+    folder.mkdir(exist_ok=True)
+    write_map(folder / "map.yaml", map_of_floor(floor))
+    where = Whereabouts(map_places(folder / "map.yaml", folder / "places"))
+    _say(f"A simulated building that the model has never seen. Its map has {summary(where.places)}")
+    names = []
+    for position in tour.positions:
+        where.follow(position)
+        names.append(where.name)
+    return where.places, iter(names)
+
+
+def _teach(bag: str, model: Path) -> None:
+    _say("Teaching the model this drive, with scene_trainer")
+    parameters = {"bags": [bag], "from_model": "shipped", "model_path": str(model)}
+    plain_lines = os.environ | {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}"}
+    with running(node_command("scene_trainer", parameters), env=plain_lines) as trainer:
         if trainer.wait():
             raise InputError("scene_trainer failed; its reason is above")
-    return str(model)
+
+
+def _classify(
+    bag: str, source: SourceSettings, speed: float, place: Callable[[], str]
+) -> tuple[Evaluation, list[float]]:
+    parameters = {"scan_timeout": 60.0, **_mount_parameters(bag, source)}
+    _say(f"Replaying {Path(bag).name} to scene_classifier, {speed:g} times as fast")
+    with (
+        open_recording(bag, source, Labels.OPTIONAL) as recording,
+        running(node_command("scene_classifier", parameters)),
+        ros_started([]),
+    ):
+        player = Player()
+        return _replay(recording, player, speed, place), player.door_distances
 
 
 def _mount_parameters(bag: str, source: SourceSettings) -> dict[str, Any]:
@@ -85,27 +137,47 @@ def _mount_parameters(bag: str, source: SourceSettings) -> dict[str, Any]:
     }
 
 
-def _replay(recording: Recording, player: Player, speed: float) -> Evaluation:
-    """The labels are the live node's. The local observer only supplies the report's pictures."""
-    evaluation, observer = Evaluation(SCENE_CLASSES), Observer()
+def _replay(
+    recording: Recording, player: Player, speed: float, place: Callable[[], str]
+) -> Evaluation:
+    """Labels and distances are the live node's. The local pipeline only supplies the pictures."""
+    evaluation, pipeline = Evaluation(SCENE_CLASSES), Pipeline()
     evaluation.start(recording.name)
     player.connect()
-    shown, previous, sent = "", 0.0, time.monotonic()
+    shown, previous, sent = ("", False), 0.0, time.monotonic()
     for moment, event, truth in recording.entries:
         if not isinstance(event, Scan):
-            observer.add(event)
+            pipeline.add(event)
             if isinstance(event, Odometry):
                 player.send(event)
             continue
         player.pause(sent + min((moment - previous) / speed, _LONGEST_PAUSE) - time.monotonic())
-        previous, sent = moment, time.monotonic()
-        label, confidence = player.ask(event)
-        seen = observer.observe(event)
-        evaluation.add(moment, Answer(truth, label, confidence), seen.position, seen.ring)
-        if label != shown:
-            remark = "" if truth in (label, UNKNOWN) else f"  (truly {truth})"
-            print(f"{moment:7.1f} s  {(shown := label):<9} {confidence:4.0%}{remark}", flush=True)
+        previous, sent, name = moment, time.monotonic(), place()
+        result = Result(*player.ask(event), [], pipeline.process(event).observation)
+        label, result.door_distance = result.label, player.door_distances[-1]
+        evaluation.add_result(
+            Seen(moment, truth, result.observation), result, pipeline.tracker.tracks.near
+        )
+        if (state := (label, result.door_distance < math.inf)) != shown:
+            shown, limit = state, _SPEEDS.limit(label, result.door_distance)
+            ahead = f"door in {result.door_distance:.1f} m" if state[1] else ""
+            remark = "" if truth in (label, UNKNOWN) else f"(truly {truth})"
+            print(
+                f"{moment:7.1f} s  {label:<9} {name:<12} limit {limit:3.0f}%  {ahead:<14} {remark}",
+                flush=True,
+            )
     return evaluation
+
+
+def _speed_parts(evaluation: Evaluation, distances: list[float]) -> Iterator[str]:
+    track = evaluation.tracks[0]
+    distances = distances[: len(track.times)]
+    limits = [
+        _SPEEDS.limit(a.label, metres) for a, metres in zip(track.answers, distances, strict=True)
+    ]
+    yield heading("Doors ahead, and the speed limit")
+    yield "<p>The limit follows from the live answers, by the rule of scene_speed_limit.</p>"
+    yield image(speed_timeline(track.times, distances, limits), "Door distance and speed limit")
 
 
 def _say(text: str) -> None:

@@ -26,6 +26,7 @@ class Player(Node):
         super().__init__("scene_player", namespace=namespace)
         self.labels: list[str] = []
         self.confidences: list[float] = []
+        self.door_distances: list[float] = []
         self.scans = self.create_publisher(LaserScan, "scan", qos)
         self.odometry = self.create_publisher(OdometryMessage, "odom", qos)
         self.create_subscription(String, "scene/label", self._on_label, latched(1000))
@@ -36,6 +37,7 @@ class Player(Node):
         """Wait until a classifier listens and can be heard."""
         if confidences:
             self.create_subscription(Float32, "scene/confidence", self._on_confidence, 1000)
+            self.create_subscription(Float32, "scene/door_distance", self._on_distance, 1000)
         self.wait_until(
             lambda: (
                 self.scans.get_subscription_count()
@@ -50,12 +52,11 @@ class Player(Node):
         (self.scans if isinstance(event, Scan) else self.odometry).publish(serialised(event))
 
     def ask(self, scan: Scan) -> tuple[str, float]:
-        """Send a scan, and wait for its label and confidence."""
-        labels, confidences = len(self.labels), len(self.confidences)
+        """Send a scan, and wait for its label, confidence and door distance."""
+        heard = [(each, len(each)) for each in (self.labels, self.confidences, self.door_distances)]
         self.send(scan)
         self.wait_until(
-            lambda: len(self.labels) > labels and len(self.confidences) > confidences,
-            "the classifier's answer",
+            lambda: all(len(each) > count for each, count in heard), "the classifier's answer"
         )
         return self.labels[-1], self.confidences[-1]
 
@@ -76,3 +77,6 @@ class Player(Node):
 
     def _on_confidence(self, message: Float32) -> None:
         self.confidences.append(message.data)
+
+    def _on_distance(self, message: Float32) -> None:
+        self.door_distances.append(message.data)

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from lidar_scene_elm.base.labels import UNKNOWN, in_order
+from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN, in_order
 from lidar_scene_elm.base.palette import colours_of
 from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.scan.observer import Observation
 from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import BEARINGS, FAR, FRONT_SIZE
-from lidar_scene_elm.training.evaluation import Mistake, Track
+from lidar_scene_elm.training.evaluation import Track
+from lidar_scene_elm.training.mistakes import Mistake
 
 Colours = Mapping[str, str]
 
@@ -43,12 +44,16 @@ def class_plots(by_class: Mapping[str, Sequence[Observation]], count: int) -> Fi
     return figure
 
 
-def mistake_plots(mistakes: Sequence[Mistake], colours: Colours) -> Figure:
+def mistake_plots(
+    mistakes: Sequence[Mistake], colours: Colours, lengths: Sequence[int] = ()
+) -> Figure:
+    """`lengths` are the scans that each mistake lasted."""
     rows = -(-len(mistakes) // _MISTAKES_PER_ROW)
     figure = Figure(figsize=(11, 3.2 * rows), constrained_layout=True)
     for number, (recording, time, answer, ring) in enumerate(mistakes, 1):
+        lasted = f", {lengths[number - 1]} scans" if lengths else ""
         title = (
-            f"{recording[:24]}, {time:.1f} s\n"
+            f"{number}. {recording[:14]}, {time:.0f} s{lasted}\n"
             f"{answer.truth[:14]}; said {answer.label[:14]} ({answer.confidence:.0%})"
         )
         axes = _polar(figure, (rows, _MISTAKES_PER_ROW, number), title, reach=6)
@@ -64,7 +69,10 @@ def timeline(track: Track, colours: Colours) -> Figure:
     gaps = np.diff(times, append=times[-1] + 0.1)
     ends = times + np.where(gaps > _LONGEST_SCAN_SECONDS, np.median(gaps), gaps)
     stretches = np.cumsum(np.roll(gaps > _LONGEST_SCAN_SECONDS, 1))
-    for height, labels in enumerate(_predicted_and_true(track)):
+    bars = dict(zip(("predicted", "true"), _predicted_and_true(track), strict=True))
+    if set(bars["true"]) == {UNKNOWN}:
+        del bars["true"]
+    for height, labels in enumerate(bars.values()):
         spans: dict[str, list[tuple[float, float]]] = {}
         keys = list(zip(labels, stretches, strict=True))
         for (label, _), run in itertools.groupby(range(len(times)), keys.__getitem__):
@@ -72,7 +80,21 @@ def timeline(track: Track, colours: Colours) -> Figure:
             spans.setdefault(label, []).append((times[scans[0]], ends[scans[-1]] - times[scans[0]]))
         for label, parts in spans.items():
             axes.broken_barh(parts, (height - 0.45, 0.9), color=colours[label], lw=0)
-    axes.set(yticks=[0, 1], yticklabels=["predicted", "true"], xlabel="seconds", ylim=(-0.5, 1.5))
+    axes.set(yticks=range(len(bars)), yticklabels=list(bars), xlabel="seconds")
+    return figure
+
+
+def speed_timeline(
+    times: Sequence[float], distances: Sequence[float], percents: Sequence[float]
+) -> Figure:
+    figure = Figure(figsize=(11, 3.2), constrained_layout=True)
+    above, below = figure.subplots(2, sharex=True)
+    above.plot(
+        times, np.where(np.isfinite(distances), distances, np.nan), color=colours_of([])[DOORWAY]
+    )
+    above.set(ylabel="door ahead, m", ylim=(0, 3))
+    below.step(times, percents, "k", where="post", lw=1)
+    below.set(ylabel="speed limit, %", ylim=(0, 105), xlabel="seconds")
     return figure
 
 

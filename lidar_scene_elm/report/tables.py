@@ -9,6 +9,7 @@ import numpy as np
 
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.doors.announcements import IN_TIME_METRES
+from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.training.study import SINGLE_RUNS, Study, Task
@@ -19,6 +20,7 @@ class Table(NamedTuple):
     rows: list[list[str]]  # the first holds the headings
 
 
+_DOORS_LISTED = 12
 _ANNOUNCED: list[tuple[str, Callable[[Scores], str]]] = [
     (f"{IN_TIME_METRES} m ahead", lambda each: f"{each.announced_in_time} of {each.doors}"),
     ("ahead, median", lambda each: f"{np.median(each.announced_metres or [0]):.1f} m"),
@@ -41,11 +43,15 @@ def as_text(tables: Iterable[Table]) -> str:
 def score_tables(title: str, columns: Mapping[str, Scores]) -> list[Table]:
     """Scores of the same scans side by side, then the last one's confusion matrix."""
     every, last = list(columns.values()), list(columns.values())[-1]
+    counts = dict(zip(last.classes, last.confusion.sum(axis=1), strict=True))
     rows = [
         ["", *columns],
         ["accuracy", *(_percent(each.accuracy) for each in every)],
         ["balanced accuracy", *(_percent(each.balanced_accuracy) for each in every)],
-        *([f"recall: {name}", *(_percent(e.recall[name]) for e in every)] for name in last.recall),
+        *(
+            [f"recall: {name} ({counts[name]} scans)", *(_percent(e.recall[name]) for e in every)]
+            for name in last.recall
+        ),
         ["doors found", *(f"{each.doors_found} of {each.doors}" for each in every)],
         ["false doors", *(str(each.false_doors) for each in every)],
         *(
@@ -68,6 +74,15 @@ def announcement_tables(scores: Scores) -> list[Table]:
     ]
     title = "Metres of driving by which each door was announced"
     return [Table(title, [["passage", *[""] * 10], *rows])] if cells else []
+
+
+def door_table(doors: Sequence[tuple[float, Door]]) -> Table:
+    rows = [
+        [str(door.id), f"{time:.0f}", f"{door.width:.2f}", f"{door.confidence:.0%}"]
+        for time, door in doors[:_DOORS_LISTED]
+    ]
+    title = f"Doors: {len(doors)}" + "; `scene_elm doors` lists them all" * (len(doors) > len(rows))
+    return Table(title, [["id", "first seen, s", "width, m", "confidence"], *rows])
 
 
 def study_tables(study: Study) -> list[Table]:

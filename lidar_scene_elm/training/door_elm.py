@@ -24,7 +24,7 @@ from lidar_scene_elm.training.gap_examples import (
 )
 
 _METRES_PER_BUILDING, _RATE, _CROWDED_CHANCE, _MAPPED_SPOTS = 50, (2, 3.5), 0.7, 6
-_DOORS_KEPT, _OTHERS_KEPT = 0.6, 0.25  # successive looks are near copies
+_OTHERS_KEPT = 0.45  # of the gaps that are no door
 _NEURONS, _PILOT_NEURONS, _PILOT_ROUNDS, _PILOT_ROWS = 3000, 800, 3, 100_000
 _PENALTY_PER_ROW = 0.02  # strong, since real clutter differs from the simulator's
 _SHAPE_PENALTY = 200.0
@@ -38,9 +38,7 @@ def gaps_of_building(seed: int, number: int) -> GapExamples:
     floor, lidar = random_building(rng), replace(random_lidar(rng), rate=rng.uniform(*_RATE))
     tour = Tour(floor, lidar, rng, _METRES_PER_BUILDING, crowded=rng.random() < _CROWDED_CHANCE)
     driven = gaps_on_tour(tour, floor.doors, rng)
-    driven = driven.at(
-        rng.random(len(driven.labels)) < np.where(driven.labels, _DOORS_KEPT, _OTHERS_KEPT)
-    )
+    driven = driven.at(rng.random(len(driven.labels)) < np.where(driven.labels, 1, _OTHERS_KEPT))
     gaps = together([driven, gaps_on_plan(floor, thinned(tour.positions, _MAPPED_SPOTS), rng)])
     return gaps.at(gaps.labels != UNCLEAR)
 

@@ -6,32 +6,29 @@ import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
+from lidar_scene_elm.base.cores import in_parallel
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN, check_classes
 from lidar_scene_elm.doors.announcements import Approach, announcements
+from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.learn.metrics import Answer, Scores, score
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
 from lidar_scene_elm.recordings.recording import Recording, SourceSettings, open_recording
+from lidar_scene_elm.scan.observer import Observer
 from lidar_scene_elm.training.examples import Examples
+from lidar_scene_elm.training.mistakes import MISTAKES_KEPT, Mistake, WrongRun, longest
 from lidar_scene_elm.training.observing import Seen, classified
+from lidar_scene_elm.training.records import Replay
+from lidar_scene_elm.training.surroundings import Surroundings
 
 _BREAK_SECONDS = 5.0
-_MISTAKES_KEPT = 12
-_MISTAKES_APART_SECONDS = 5.0
 _log = logging.getLogger(__name__)
-
-
-class Mistake(NamedTuple):
-    recording: str
-    time: float
-    answer: Answer
-    ring: np.ndarray
 
 
 @dataclass
@@ -42,15 +39,31 @@ class Track:
     times: list[float] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     positions: list[complex | None] = field(default_factory=list)
+    surroundings: Surroundings = field(default_factory=Surroundings)
 
 
 class Evaluation:
     def __init__(self, classes: Sequence[str]) -> None:
         self.classes = classes  # the model's
         self.tracks: list[Track] = []
-        self.mistakes: list[Mistake] = []  # the most confident first
+        self._runs: list[WrongRun] = []  # the last one may still grow
         self._stretches: list[list[Answer]] = []
         self._approaches: list[list[Approach]] = []
+
+    @property
+    def wrong_runs(self) -> list[WrongRun]:
+        """The longest first, each at another place."""
+        return longest(self._runs)
+
+    @property
+    def mistakes(self) -> list[Mistake]:
+        return [run.shown for run in self.wrong_runs]
+
+    def extend(self, other: Evaluation) -> None:
+        self._runs += [replace(run, track=run.track + len(self.tracks)) for run in other._runs]
+        self.tracks += other.tracks
+        self._stretches += other._stretches
+        self._approaches += other._approaches
 
     def start(self, name: str) -> None:
         self.tracks.append(Track(name))
@@ -73,14 +86,21 @@ class Evaluation:
         track.answers.append(answer)
         track.positions.append(position)
         if answer.truth not in (UNKNOWN, answer.label):
-            self._keep(Mistake(track.name, time, answer, ring.copy()))
+            self._keep(Mistake(track.name, time, answer, ring.copy()), position)
 
     def add_recording(self, recording: Recording, pipeline: Pipeline) -> None:
         self.start(recording.name)
         for seen, result in classified(recording, pipeline):
-            self.add_result(seen, result)
+            self.add_result(seen, result, pipeline.tracker.tracks.near)
+        self.describe(pipeline.observer)
 
-    def add_result(self, seen: Seen, result: Result) -> None:
+    def describe(self, observer: Observer) -> None:
+        doubts = {"doubts": "; ".join(observer.doubts())} if observer.doubts() else {}
+        self.tracks[-1].surroundings.facts = {"blind bearings": observer.blind_bearings(), **doubts}
+
+    def add_result(self, seen: Seen, result: Result, doors: Sequence[Door] = ()) -> None:
+        track, source = self.tracks[-1], result.doorway_source.value
+        track.surroundings.add(len(track.times), seen.observation, source, list(doors))
         answer = Answer(seen.truth, result.label, result.confidence)
         self.add(
             seen.time,
@@ -106,17 +126,18 @@ class Evaluation:
             needless_warning_share=told.needless_share,
         )
 
-    def _keep(self, mistake: Mistake) -> None:
-        """Of mistakes close in time, which look alike, keep the most confident."""
-        ranked = sorted([*self.mistakes, mistake], key=lambda each: -each.answer.confidence)
-        near = [
-            each
-            for each in ranked
-            if each.recording == mistake.recording
-            and abs(each.time - mistake.time) < _MISTAKES_APART_SECONDS
-        ]
-        dropped = {id(each) for each in near[1:]}
-        self.mistakes = [each for each in ranked if id(each) not in dropped][:_MISTAKES_KEPT]
+    def _keep(self, mistake: Mistake, position: complex | None) -> None:
+        track, number = len(self.tracks) - 1, len(self.tracks[-1].times) - 1
+        run = self._runs[-1] if self._runs and len(self._stretches[-1]) > 1 else None
+        goes_on = run and (run.track, run.first + run.scans) == (track, number)
+        if not (run and goes_on and run.shown.answer[:2] == mistake.answer[:2]):
+            if len(self._runs) > 8 * MISTAKES_KEPT:
+                self._runs = longest(self._runs, 2 * MISTAKES_KEPT)
+            self._runs.append(WrongRun(mistake, position, number, track=track))
+            return
+        run.scans += 1
+        if mistake.answer.confidence > run.shown.answer.confidence:
+            run.shown, run.position = mistake, position
 
 
 def evaluate(
@@ -125,12 +146,11 @@ def evaluate(
     source: SourceSettings | None = None,
     lidar: LidarSettings | None = None,
     smoothing: SmoothingSettings | None = None,
+    workers: int = 1,
 ) -> Evaluation:
-    """Label each recording as the live node would."""
-    evaluation = Evaluation(model.classes)
-    for argument in arguments:
-        with open_recording(argument, source) as recording:
-            evaluation.add_recording(recording, Pipeline(model, lidar, smoothing))
+    """Label each recording as the live node would. `workers` processes share the recordings."""
+    work = partial(_of_recording, model, source, lidar, smoothing)
+    evaluation = _joined(model, in_parallel(work, list(arguments), workers))
     for name in sorted(evaluation.truths() - set(model.classes))[:5]:
         _log.warning("the model has no class %r, so those scans count as wrong", name)
     return evaluation
@@ -138,13 +158,36 @@ def evaluate(
 
 def evaluate_examples(model: Model, examples: Examples, scored: np.ndarray) -> Evaluation:
     """Run the pipeline over the scans, as the robot would, and keep its answers to those scored."""
-    evaluation, current = Evaluation(model.classes), -1
-    for track, batch in examples.replayed(scored):
-        if track != current:
-            current, pipeline = track, Pipeline(model)
-            evaluation.start(examples.track_names[track])
-        results = pipeline.classify([seen.observation for seen in batch])
+    work = partial(_of_replay, model.without_rehearsal())
+    return _joined(model, in_parallel(work, examples.replays(scored), examples.workers))
+
+
+def _of_recording(
+    model: Model,
+    source: SourceSettings | None,
+    lidar: LidarSettings | None,
+    smoothing: SmoothingSettings | None,
+    argument: str,
+) -> Evaluation:
+    evaluation = Evaluation(model.classes)
+    with open_recording(argument, source) as recording:
+        evaluation.add_recording(recording, Pipeline(model, lidar, smoothing))
+    return evaluation
+
+
+def _of_replay(model: Model, replay: Replay) -> Evaluation:
+    evaluation, pipeline = Evaluation(model.classes), Pipeline(model)
+    evaluation.start(replay.name)
+    for batch in replay.batches():
+        results = pipeline.results([seen.observation for seen in batch])
         for seen, result in zip(batch, results, strict=True):
             if seen.truth != UNKNOWN:
-                evaluation.add_result(seen, result)
+                evaluation.add_result(seen, result, pipeline.tracker.tracks.near)
     return evaluation
+
+
+def _joined(model: Model, parts: Iterable[Evaluation]) -> Evaluation:
+    whole = Evaluation(model.classes)
+    for part in parts:
+        whole.extend(part)
+    return whole

@@ -15,6 +15,7 @@ from lidar_scene_elm.doors.gaps import find_gaps
 from lidar_scene_elm.doors.grid import SIZE
 from lidar_scene_elm.doors.plan import CELL, Plan
 from lidar_scene_elm.doors.survey import REACH, Survey
+from lidar_scene_elm.scan.blind import NONE
 from lidar_scene_elm.scan.observer import Observer
 from lidar_scene_elm.sim.floor import FREE, GLASS, Box, Floor
 from lidar_scene_elm.sim.tour import Tour
@@ -24,6 +25,7 @@ _AT_THE_DOOR, _BESIDE_THE_DOOR = 0.2, 0.55  # metres from the wall's faces
 _SQUARE_ENOUGH = 0.8  # the cosine between a gap and its door
 _FILLS_THE_DOOR = 0.45  # a double door with one leaf shut is half as wide
 _MOST_SHAKE = (0.025, 0.025, 0.025)  # of x, y and yaw, as when scans and poses are a little apart
+_LOOK_METRES = 0.65  # looks that lie closer are near copies
 _RESTART_CHANCE = 0.006  # at each scan, so that the ELM also meets a grid that has just begun
 
 
@@ -37,15 +39,14 @@ class GapExamples(NamedTuple):
 
 
 def gaps_on_tour(tour: Tour, doors: Sequence[Box], rng: np.random.Generator) -> GapExamples:
-    observer, survey, parts = Observer(), Survey(), []
+    observer, survey, parts = Observer(blind_bearings=NONE), Survey(_LOOK_METRES), []
     shake = rng.random() * np.array(_MOST_SHAKE)
     for step, heading in zip(tour, tour.headings, strict=True):
         x, y, yaw = step.odometry[1:4] + shake * rng.normal(size=3)
         observer.add(step.odometry._replace(x=x, y=y, yaw=yaw))
         sweep = observer.resample(step.scan)
-        observer.learn()
         if rng.random() < _RESTART_CHANCE:
-            survey = Survey()
+            survey = Survey(_LOOK_METRES)
         if sweep.pose and (look := survey.add(sweep, sweep.pose)):
             turn, lidar = cmath.rect(1, sweep.pose.heading - heading), sweep.pose.position
             drifted = _moved(doors, step.position, turn, lidar)

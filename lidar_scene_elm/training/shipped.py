@@ -10,20 +10,22 @@ import numpy as np
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.progress import counted
 from lidar_scene_elm.learn.model import Head
+from lidar_scene_elm.scan.blind import NONE
 from lidar_scene_elm.scan.inputs import GEOMETRIC
 from lidar_scene_elm.scan.observer import Observer
 from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import random_lidar
 from lidar_scene_elm.sim.tour import Tour
 from lidar_scene_elm.training.door_elm import fit_door_elm, gaps_of_building
-from lidar_scene_elm.training.examples import encode, open_examples
+from lidar_scene_elm.training.examples import open_examples
 from lidar_scene_elm.training.gap_examples import together
 from lidar_scene_elm.training.observing import observe
 from lidar_scene_elm.training.recipe import RECIPES
+from lidar_scene_elm.training.records import encode
 from lidar_scene_elm.training.tours import tour_entries
 from lidar_scene_elm.training.train import Trained, Training
 
-BUILDINGS = 1600
+BUILDINGS = 1200
 _SHARE_FOR_DOORS = 0.6  # of that number; they are other buildings, toured with a faster lidar
 _METRES_PER_BUILDING = 80
 _RECIPE = RECIPES["default"]._replace(
@@ -36,7 +38,7 @@ _SAMPLE_ROWS = 120_000
 def train_on_simulation(buildings: int = BUILDINGS, seed: int = 0) -> Trained:
     """Build the shipped model. Every building has its own lidar and its own tour."""
     door = _door_elm(max(2, round(buildings * _SHARE_FOR_DOORS)), seed)
-    with open_examples(GEOMETRIC) as examples:
+    with open_examples(GEOMETRIC, usable_cores()) as examples:
         tours = in_parallel(partial(_encoded_tour, seed), range(buildings), usable_cores())
         for number, encoded in enumerate(counted(tours, buildings, "buildings for the scene ELMs")):
             examples.start(f"building {number}")
@@ -57,4 +59,4 @@ def _door_elm(buildings: int, seed: int) -> Head:
 def _encoded_tour(seed: int, number: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
     rng = np.random.default_rng([seed, number, 1])  # no `simulate --seed` gives these buildings
     steps = Tour(random_building(rng), random_lidar(rng), rng, _METRES_PER_BUILDING)
-    return encode(GEOMETRIC, list(observe(tour_entries(steps), Observer())))
+    return encode(GEOMETRIC, list(observe(tour_entries(steps), Observer(blind_bearings=NONE))))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from lidar_scene_elm.base.cores import in_parallel
 from lidar_scene_elm.base.progress import counted
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.recordings.recording import Entry
@@ -46,6 +48,18 @@ def write_tour(
     )
     write_bag(path, tour_entries(counted(tour, len(tour.labels), "scans")))
     return dict(Counter(tour.labels))
+
+
+def write_tours(
+    tours: Sequence[tuple[Path, TourSettings]], lidar: Lidar, floor: Floor | None, workers: int
+) -> list[dict[str, int]]:
+    return list(in_parallel(partial(_write_one, lidar, floor), tours, workers))
+
+
+def _write_one(
+    lidar: Lidar, floor: Floor | None, tour: tuple[Path, TourSettings]
+) -> dict[str, int]:
+    return write_tour(*tour, lidar, floor)
 
 
 def tour_entries(steps: Iterable[TourStep]) -> Iterator[Entry]:

@@ -17,9 +17,11 @@ from lidar_scene_elm.recordings.recording import SourceSettings
 from lidar_scene_elm.scan.inputs import FRONT
 from lidar_scene_elm.training import starts
 from lidar_scene_elm.training.calibration import calibrated
+from lidar_scene_elm.training.door_lessons import passed_gaps, taught
 from lidar_scene_elm.training.evaluation import Evaluation, evaluate_examples
 from lidar_scene_elm.training.examples import Examples, open_examples
 from lidar_scene_elm.training.fitting import HeadFit
+from lidar_scene_elm.training.gain import Gain, kept_by
 from lidar_scene_elm.training.holdout import three_ways
 from lidar_scene_elm.training.lesson import Lesson
 from lidar_scene_elm.training.recipe import RECIPES, Recipe, TrainingSettings
@@ -28,10 +30,16 @@ from lidar_scene_elm.training.rehearsal import renewed
 _log = logging.getLogger(__name__)
 
 
-class Trained(NamedTuple):
+class _Trained(NamedTuple):
     model: Model
     held_out: Evaluation | None  # None if the recordings are too short to spare a stretch
     before: Evaluation | None  # of the model that was adapted, on the same scans
+
+
+class Trained(_Trained):
+    """Users unpack its three fields, so more are attributes."""
+
+    gain: Gain | None = None  # of adapting
 
 
 def train(
@@ -40,12 +48,21 @@ def train(
     source: SourceSettings | None = None,
     lidar: LidarSettings | None = None,
     base: Model | None = None,
+    workers: int = 1,
 ) -> Trained:
-    """Train on recordings given as PATH or LABEL=PATH, or adapt `base` with them."""
+    """Train on recordings given as PATH or LABEL=PATH, or adapt `base` with them.
+
+    `workers` processes share the recordings. The model does not depend on their number.
+    """
     settings = settings or TrainingSettings()
     recipe = _adaptation_recipe(settings, base) if base else settings.resolved()
-    with open_examples(recipe.inputs) as examples:
-        examples.read(arguments, source or SourceSettings(), lidar or LidarSettings())
+    with open_examples(recipe.inputs, workers) as examples:
+        examples.read(
+            arguments,
+            source or SourceSettings(),
+            lidar or LidarSettings(),
+            base.classes if base else (),
+        )
         return Training(examples, recipe, base).run(settings.held_out_share)
 
 
@@ -83,7 +100,7 @@ class Training:
     ) -> None:
         """`sample_rows` scans are held in memory, to shape and to calibrate each ELM.
 
-        `door` is the door ELM to use instead of the base's or the shipped one.
+        `door` is a finished door ELM. Without it, the base's or the shipped one is taught.
         """
         classes = in_order([*examples.counts(), *(base.classes if base else ())])
         check_classes(classes)
@@ -94,6 +111,7 @@ class Training:
         self._recipe = recipe if self._simulated else recipe._replace(simulated_weight=0.0)
         self._sample_rows = sample_rows
         self._door = door or starts.door_elm(recipe, classes, base)
+        self._gaps = passed_gaps(examples, self._door) if self._door and not door else None
 
     def run(self, held_out_share: float) -> Trained:
         lesson, base = self._lesson, self._base
@@ -104,7 +122,7 @@ class Training:
 
         held_out = before = None
         if scored.any():
-            held_out = evaluate_examples(self._model(heads), lesson.examples, scored)
+            held_out = evaluate_examples(self._model(heads, training), lesson.examples, scored)
             before = evaluate_examples(base, lesson.examples, scored) if base else None
 
         lesson.teach(fits, ~training, "adding the held-out scans")
@@ -113,7 +131,14 @@ class Training:
             heads[name] = replace(
                 fit.result(), sharpness=heads[name].sharpness, rehearsal=rehearsal
             )
-        return Trained(self._model(heads), held_out, before)
+        trained = Trained(self._model(heads, lesson.labels >= 0), held_out, before)
+        if base:
+            both = (
+                evaluate_examples(m, lesson.examples, lesson.labels >= 0)
+                for m in (base, trained.model)
+            )
+            trained.gain = Gain(next(both), next(both), kept_by(trained.model, base))
+        return trained
 
     def _split(self, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Masks of the scans to fit, to calibrate on and to score. Adapting does not calibrate."""
@@ -137,10 +162,12 @@ class Training:
         head, sample = fit.result(), self._lesson.sample(name, calibration, 0, self._sample_rows)
         return replace(head, sharpness=calibrated(head, sample))
 
-    def _model(self, heads: dict[str, Head]) -> Model:
+    def _model(self, heads: dict[str, Head], scans: np.ndarray) -> Model:
+        """With a door ELM that has learnt from those scans."""
+        door = taught(self._door, self._gaps, scans) if self._door and self._gaps else self._door
         recipe, examples = self._recipe, self._lesson.examples
         step = {"recordings": examples.track_names, "scans": examples.counts(), **recipe._asdict()}
         history = (*(self._base.trained_on if self._base else ()), step)
         return Model(
-            self._lesson.classes, recipe.inputs, heads, recipe.regularisation, history, self._door
+            self._lesson.classes, recipe.inputs, heads, recipe.regularisation, history, door
         )

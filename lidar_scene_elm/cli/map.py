@@ -1,0 +1,34 @@
+"""scene_elm map"""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from pathlib import Path
+
+from lidar_scene_elm.cli.options import add_model, add_settings
+from lidar_scene_elm.jobs.mapping import REPORT, map_places
+from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.report.places_page import summary
+
+_log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    text = "a Nav2 map's YAML file, or a bag with an OccupancyGrid"
+    parser.add_argument("map", type=Path, metavar="MAP", help=text)
+    text = "the folder to write; names, edits and speeds in it carry over"
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="DIR", help=text)
+    parser.add_argument("--map-topic", default="", metavar="TOPIC", help="which of a bag's maps")
+    add_model(parser)
+    add_settings(parser, speeds=SpeedSettings)
+    parser.set_defaults(**dict.fromkeys(SpeedSettings.specs()))  # the folder's, unless given
+
+
+def run(options: argparse.Namespace) -> None:
+    values, folder = vars(options), options.output.expanduser()
+    speeds = {name: values[name] for name in SpeedSettings.specs() if values[name] is not None}
+    places = map_places(options.map.expanduser(), folder, options.model, options.map_topic, speeds)
+    if not places.by_id:
+        _log.warning("the map has no free space to speak of; check its negate and free_thresh")
+    print(f"Saved {summary(places)} to {folder}; see {folder / REPORT}")

@@ -1,0 +1,94 @@
+"""Map files, read by the rules of Nav2's map server."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import replacing
+from lidar_scene_elm.maps.grid_map import OCCUPIED, UNEXPLORED, GridMap, Layout
+from lidar_scene_elm.maps.images import encoded, read_grey
+from lidar_scene_elm.maps.typed_yaml import Typed
+
+MAP_SAVER_UNEXPLORED = 205
+_MODES = ("trinary", "scale", "raw")
+_NEGATE = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+_KEYS = ("image", "resolution", "origin", "mode", "negate", "occupied_thresh", "free_thresh")
+_log = logging.getLogger(__name__)
+
+
+def files_of(path: Path) -> tuple[Path, Path]:
+    """A map's YAML file and its image."""
+    path = path / "map.yaml" if path.is_dir() else path
+    if path.suffix.lower() in (".pgm", ".png"):
+        raise InputError(f"{path} is an image; give the map's YAML file")
+    return path, path.parent / Typed.read(path).entry("image").text()
+
+
+def read_map(path: Path) -> GridMap:
+    """`path` is the map's YAML file, or a folder with a map.yaml."""
+    path, image = files_of(path)
+    file = Typed.read(path)
+    given, resolution = file.entries(), file.entry("resolution").number()
+    for key in given.keys() - _KEYS:
+        _log.warning("%s: %r is ignored; a map has %s", path, key, ", ".join(_KEYS))
+    x, y, yaw = (
+        [each.number() for each in given["origin"].items(3)] if "origin" in given else [0] * 3
+    )
+    mode = given["mode"].text().lower() if "mode" in given else _MODES[0]
+    negate = given["negate"].text().lower() if "negate" in given else "0"
+    if mode not in _MODES:
+        raise given["mode"].error(f"the mode must be one of {', '.join(_MODES)}")
+    if negate not in _NEGATE:
+        raise given["negate"].error("negate must be 0 or 1")
+    free, occupied = (
+        given[key].number(0, 1) if key in given else usual
+        for key, usual in (("free_thresh", 0.196), ("occupied_thresh", 0.65))
+    )
+    grey, opaque = read_grey(image)
+    layout = Layout(resolution, complex(x, y), yaw)
+    try:
+        layout.check(*grey.shape)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    cells = _cell_of_grey(mode, _NEGATE[negate], free, occupied)[grey]
+    if mode != "raw":
+        cells[~opaque] = UNEXPLORED
+    return GridMap(cells, layout)
+
+
+def write_map(path: Path, grid: GridMap) -> None:
+    """As Nav2's map saver does, with the image beside the YAML file."""
+    layout, image = grid.layout, path.with_suffix(".pgm")
+    with replacing(image) as draft:
+        draft.write_bytes(encoded(greys_of(grid), "ppm"))
+    origin = [float(each) for each in (layout.origin.real, layout.origin.imag, layout.yaw)]
+    entries = (image.name, layout.resolution, origin, _MODES[0], 0, 0.65, 0.196)
+    with replacing(path) as draft:
+        draft.write_text(
+            yaml.safe_dump(dict(zip(_KEYS, entries, strict=True)), default_flow_style=None)
+        )
+
+
+def greys_of(grid: GridMap) -> np.ndarray:
+    return np.select([grid.free, grid.walls], [254, 0], MAP_SAVER_UNEXPLORED).astype(np.uint8)
+
+
+def _cell_of_grey(mode: str, negate: bool, free: float, occupied: float) -> np.ndarray:
+    grey = np.arange(256)
+    if mode == "raw":
+        return np.where(grey <= OCCUPIED, grey, UNEXPLORED).astype(np.int8)
+    darkness = (grey if negate else 255 - grey) / 255
+    between = np.round(OCCUPIED * (darkness - free) / max(occupied - free, 1e-9))
+    cells = np.select(
+        [darkness <= free, darkness >= occupied, np.full(256, mode == "scale")],
+        [0, OCCUPIED, between],
+        UNEXPLORED,
+    )
+    if mode == "trinary" and not negate:  # the map saver's own free_thresh of 0.25 would free it
+        cells[MAP_SAVER_UNEXPLORED] = cells[MAP_SAVER_UNEXPLORED] or UNEXPLORED
+    return cells.astype(np.int8)

@@ -1,0 +1,92 @@
+"""YAML that people edit: every value is text until it is asked for, and errors name their line."""
+
+from __future__ import annotations
+
+import math
+import re
+from pathlib import Path
+
+import yaml
+
+from lidar_scene_elm.base.errors import InputError
+
+_LARGEST_FILE = 20 * 2**20
+
+
+class Typed:
+    """One node of a file. YAML's own guesses would turn 007 into 7, and no into false."""
+
+    def __init__(self, path: Path, node: yaml.Node | None) -> None:
+        self._path, self._node = path, node
+
+    @classmethod
+    def read(cls, path: Path) -> Typed:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise InputError(f"{path} passes the limit of {_LARGEST_FILE >> 20} MiB")
+        try:
+            return cls(path, yaml.compose(path.read_text(encoding="utf-8-sig"), yaml.BaseLoader))
+        except yaml.MarkedYAMLError as error:
+            mark = error.context_mark if "simple key" in str(error.context) else error.problem_mark
+            line = f", line {mark.line + 1}" if mark else ""
+            hint = "indent with spaces, and put text with : # [ or { in double quotes"
+            raise InputError(f"{path}{line}: {error.problem}; {hint}") from error
+        except (yaml.YAMLError, UnicodeError, RecursionError) as error:
+            raise InputError(f"{path} is not YAML text in UTF-8") from error
+
+    def error(self, cause: str) -> InputError:
+        line = f", line {self._node.start_mark.line + 1}" if self._node else ""
+        return InputError(f"{self._path}{line}: {cause}")
+
+    def entries(self) -> dict[str, Typed]:
+        """Those of a mapping that have a value."""
+        if self._node and not isinstance(self._node, yaml.MappingNode):
+            raise self.error("expected entries such as `key: value`")
+        found: dict[str, Typed] = {}
+        for key, value in self._node.value if self._node else ():
+            name = Typed(self._path, key)
+            if name.text() in found:
+                raise name.error(f"{name.text()!r} is given twice")
+            if value.value != "" or value.style:
+                found[name.text()] = Typed(self._path, value)
+        return found
+
+    def entry(self, key: str) -> Typed:
+        if found := self.entries().get(key):
+            return found
+        raise self.error(f"there is no {key!r} entry")
+
+    def items(self, count: int | None = None) -> list[Typed]:
+        if not isinstance(self._node, yaml.SequenceNode) or count not in (
+            None,
+            len(self._node.value),
+        ):
+            raise self.error(f"expected a list{f' of {count} values' if count else ''}")
+        return [Typed(self._path, node) for node in self._node.value]
+
+    def text(self) -> str:
+        if not isinstance(self._node, yaml.ScalarNode):
+            raise self.error("expected text; put it in double quotes")
+        text, mark = str(self._node.value).strip(), self._node.end_mark
+        rest = (mark.buffer or "")[mark.pointer : mark.pointer + 20]
+        if not self._node.style and re.match(r" #\d", rest):
+            raise self.error(
+                "YAML takes all from # on for a comment; put the text in double quotes"
+            )
+        if text[:1] in ("“", "„", "‘") and not self._node.style:
+            raise self.error('these are typographic quotes; use plain ones: "')
+        return text
+
+    def number(self, low: float = -1e9, high: float = 1e9) -> float:
+        try:
+            value = float(self.text())
+        except ValueError:
+            value = math.nan
+        if not low <= value <= high:
+            limits = f" from {low:g} to {high:g}" if high < 1e9 else ""
+            raise self.error(f"expected a number{limits}, not {self.text()!r}")
+        return value
+
+    def whole_number(self, low: int, high: int) -> int:
+        if not (value := self.number(low, high)).is_integer():
+            raise self.error(f"expected a whole number, not {self.text()!r}")
+        return int(value)

@@ -1,0 +1,53 @@
+"""Work on the live map in a thread, so that the place's name never waits for it."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from nav_msgs.msg import OccupancyGrid
+
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.maps.grid_map import GridMap, map_of
+
+_REST = 1.0  # times as long as the work took, so that it never has more than half a core
+
+
+class MapWorker:
+    """It keeps only the newest map, and skips one that has not changed."""
+
+    def __init__(self, work: Callable[[GridMap], None]) -> None:
+        self.problem, self.maps_done = "", 0
+        self._work, self._digest = work, ""
+        self._waiting: deque[OccupancyGrid] = deque(maxlen=1)
+        self._called = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def offer(self, message: OccupancyGrid) -> None:
+        self._waiting.append(message)
+        self._called.set()
+
+    def check(self) -> None:
+        if not self._thread.is_alive():
+            raise RuntimeError("the work on the map has failed; its traceback is above")
+
+    def _run(self) -> None:
+        while self._called.wait():
+            self._called.clear()
+            started = time.monotonic()
+            if self._waiting:
+                self._take(self._waiting.pop())
+            time.sleep(_REST * (time.monotonic() - started))
+
+    def _take(self, message: OccupancyGrid) -> None:
+        try:
+            grid = map_of(message)
+            if (digest := grid.digest) != self._digest:
+                self._work(grid)
+                self._digest, self.maps_done = digest, self.maps_done + 1
+            self.problem = ""
+        except (InputError, MemoryError) as error:
+            self.problem = f"the map is unusable: {str(error) or 'out of memory'}"

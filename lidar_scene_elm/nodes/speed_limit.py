@@ -1,0 +1,103 @@
+"""scene_speed_limit: the label and the door distance in, a speed limit for Nav2 out."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import asdict
+
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from std_msgs.msg import Float32, String
+
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.nodes.parameters import declare, warn_of_unknown_parameters
+from lidar_scene_elm.nodes.runtime import every, latched
+from lidar_scene_elm.nodes.settings import LimitSettings
+from lidar_scene_elm.nodes.status import OK, STALE, WARN, Status
+
+try:
+    from nav2_msgs.msg import SpeedLimit
+except ImportError:
+    SpeedLimit = None
+
+_CHECK_SECONDS = 0.2
+_REPEAT_SECONDS = 0.3  # a controller forgets the limit when it idles, or starts after it
+
+
+class SceneSpeedLimit(Node):
+    def __init__(self) -> None:
+        super().__init__("scene_speed_limit")
+        self._settings = declare(self, LimitSettings, live=True)
+        warn_of_unknown_parameters(self)
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self._label, self._label_at = UNKNOWN, -math.inf
+        self._distance, self._distance_at = math.inf, math.inf  # it cannot stop before it starts
+        self._percent, self._sent_at, self._reported_at = 0.0, -math.inf, -math.inf
+        self._status = Status(self, "speed limit")
+        self._limits = SpeedLimit and self.create_publisher(SpeedLimit, "speed_limit", 10)
+        if not self._limits:
+            self.get_logger().warning("nav2_msgs is not installed, so speed_limit is off")
+        self.create_subscription(Float32, "scene/door_distance", self._on_distance, 1)
+        self.create_subscription(String, "scene/label", self._on_label, latched(1))
+        every(_CHECK_SECONDS, self, self._check)
+
+    def _on_label(self, message: String) -> None:
+        self._label, self._label_at = message.data, time.monotonic()
+        self._publish()
+
+    def _on_distance(self, message: Float32) -> None:
+        self._distance, self._distance_at = message.data, time.monotonic()
+        self._publish()
+
+    def _stopped_input(self) -> str:
+        oldest = time.monotonic() - self._settings.input_timeout
+        if self._label_at < oldest:
+            return "scene/label"
+        return (
+            "scene/door_distance" if self._distance_at < oldest or not self._distance >= 0 else ""
+        )
+
+    def _publish(self, *, again: bool = False) -> None:
+        percent = float(self._settings.careful_percent)
+        if not self._stopped_input():
+            percent = self._settings.limit(self._label, self._distance)
+        if percent != self._percent or again:
+            self._percent, self._sent_at = percent, time.monotonic()
+            if self._limits:
+                limit = SpeedLimit(percentage=True, speed_limit=percent)
+                limit.header.stamp = self.get_clock().now().to_msg()
+                self._limits.publish(limit)
+
+    def _check(self) -> None:
+        now = time.monotonic()
+        self._publish(again=now - self._sent_at > _REPEAT_SECONDS)
+        if now - self._reported_at > 2 * _CHECK_SECONDS:
+            self._reported_at, heard = now, self._label_at > -math.inf
+            values = {
+                "percent": self._percent,
+                "label": self._label,
+                "door_distance": self._distance,
+            }
+            self._status.report(*self._state(), lambda: values, heard=heard)
+
+    def _state(self) -> tuple[bytes, str]:
+        topic = self.resolve_topic_name("speed_limit")
+        if self.count_publishers(topic) > bool(self._limits):
+            return WARN, f"another node publishes on {topic} too, and Nav2 obeys the last message"
+        if stopped := self._stopped_input():
+            return (
+                STALE,
+                f"nothing usable on {self.resolve_topic_name(stopped)}, so the speed is careful",
+            )
+        return OK, "limiting" if self._limits else "off: nav2_msgs is not installed"
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        changes = {parameter.name: parameter.value for parameter in parameters}
+        try:
+            self._settings = LimitSettings.pick(asdict(self._settings) | changes)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)

@@ -1,0 +1,1 @@
+"""Named places and their doors, from a map. Free of ROS."""

@@ -1,0 +1,73 @@
+"""A map as segmentation works on it: cropped, in cells of 5 cm, and rid of SLAM's litter."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.limits import MAX_MAP_SQUARE_METRES
+from lidar_scene_elm.doors.plan import CELL
+from lidar_scene_elm.maps.grid_map import GridMap, Layout
+
+MARGIN = 100  # cells round the free space, so that no virtual scan leaves the canvas
+EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
+_SPECK, _HOLE = 3, 200  # cells: an obstacle that is noise, and an unexplored hole that is floor
+_THINNEST = 5  # cells; free space that is thinner is a stray ray, or lies within a doubled wall
+_FURNITURE_METRES = 2.0
+
+
+class Canvas(NamedTuple):
+    """Its own points are column + i row, times CELL. `layout` places them on the map."""
+
+    free: np.ndarray
+    walls: np.ndarray  # what a lidar sees: the faces of what is occupied
+    open: np.ndarray  # the floor of places: free space, and the furniture that stands free in it
+    layout: Layout
+
+
+def canvas_of(grid: GridMap) -> Canvas | None:
+    """None if the map has no free space."""
+    free = grid.free
+    if not free.any():
+        return None
+    spans = [np.flatnonzero(free.any(axis=axis))[[0, -1]] for axis in (1, 0)]
+    window = tuple(slice(max(first - 3, 0), last + 4) for first, last in spans)
+    scale = grid.layout.resolution / CELL
+    area = free[window].size * grid.layout.resolution**2
+    if area > MAX_MAP_SQUARE_METRES:
+        raise InputError(f"the map spans {area:,.0f} m²; the limit is {MAX_MAP_SQUARE_METRES:,} m²")
+    walls = _rescaled(grid.walls[window], scale)
+    free = _rescaled(free[window], scale) & ~walls
+    corner = complex(window[1].start, window[0].start) - MARGIN * (1 + 1j) / scale
+    layout = Layout(CELL, grid.layout.to_map(corner), grid.layout.yaw)
+
+    specks = _parts_within(~free, cells=_SPECK)
+    holes = _parts_within(~free & ~walls, cells=_HOLE)
+    free, walls = free | specks | holes, walls & ~specks
+    floor = free | _parts_within(~free, extent=round(_FURNITURE_METRES / CELL))
+    floor = ndimage.maximum_filter(ndimage.minimum_filter(floor, _THINNEST), _THINNEST)
+    return Canvas(free, walls & ndimage.maximum_filter(~walls, 3), floor, layout)
+
+
+def _rescaled(marked: np.ndarray, scale: float) -> np.ndarray:
+    """With the margin. A coarser cell is marked if any of its parts is, so no thin wall is lost."""
+    for axis in (0, 1) if scale != 1 else ():
+        starts = (np.arange(np.ceil(marked.shape[axis] * scale - 1e-6)) / scale + 1e-6).astype(
+            np.intp
+        )
+        marked = np.logical_or.reduceat(marked, starts, axis)
+    return np.pad(marked, MARGIN)
+
+
+def _parts_within(marked: np.ndarray, cells: int = 0, extent: int = 0) -> np.ndarray:
+    """The connected parts that have at most so many cells, or whose box is at most so long."""
+    parts, _ = ndimage.label(marked, EIGHT_NEIGHBOURS)
+    small = np.bincount(parts.ravel()) <= cells
+    if extent:
+        boxes = ndimage.find_objects(parts)
+        small[1:] = [max(side.stop - side.start for side in box) <= extent for box in boxes]
+    small[0] = False
+    return small[parts]

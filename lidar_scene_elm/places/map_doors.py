@@ -1,0 +1,76 @@
+"""The gaps of a whole map, and what the door ELM says of each."""
+
+from __future__ import annotations
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.features import gap_features
+from lidar_scene_elm.doors.gaps import find_gaps
+from lidar_scene_elm.doors.judge import judge
+from lidar_scene_elm.doors.plan import CELL, Plan
+from lidar_scene_elm.learn.model import Head
+from lidar_scene_elm.places.canvas import Canvas
+
+_TILE = 60  # cells
+_TILE_REACH = 0.75 * _TILE * CELL
+_GAPS_AT_ONCE = 64
+_LEAST_LOGIT = -1.0
+_SAME_DOOR = 0.45  # metres along the threshold, or beyond the wall's faces
+
+
+def candidate_doors(canvas: Canvas, elm: Head) -> list[MapDoor]:
+    """The likeliest first. Doubtful ones are among them, since the places will tell."""
+    plan = Plan.of(canvas.walls, canvas.free, 0j)
+    ends, doors = _all_gaps(plan, canvas.open), []
+    for start in range(0, len(ends), _GAPS_AT_ONCE):
+        part = ends[start : start + _GAPS_AT_ONCE]
+        middles, sideways = part.mean(axis=1), 1j * (part[:, 0] - part[:, 1])
+        one, other = (
+            judge(elm, *gap_features(plan, part, middles + side * sideways)) for side in (1, -1)
+        )
+        logits = (one.logits + other.logits) / 2
+        for number in np.flatnonzero(logits > _LEAST_LOGIT):
+            confidence = float(1 / (1 + np.exp(-logits[number])))
+            first, second = part[number].tolist()
+            jambs = (one.jambs[number] + other.jambs[number]) / 2
+            depth = float(one.depths[number] + other.depths[number]) / 2
+            doors.append(
+                MapDoor(Door(0, tuple(jambs.tolist()), confidence, depth), (first, second))
+            )
+    return _distinct(sorted(doors, key=lambda each: -each.door.confidence))
+
+
+class MapDoor(NamedTuple):
+    door: Door
+    ends: tuple[complex, complex]  # of the gap: unlike the estimated jambs, they touch the walls
+
+
+def _all_gaps(plan: Plan, floor: np.ndarray) -> np.ndarray:
+    found = [np.empty((0, 2), complex)]
+    rows, columns = (range(0, size, _TILE) for size in floor.shape)
+    for row, column in itertools.product(rows, columns):
+        if floor[row : row + _TILE, column : column + _TILE].any():
+            centre = complex(column + _TILE / 2, row + _TILE / 2) * CELL
+            ends = find_gaps(plan, centre, _TILE_REACH)
+            offsets = ends.mean(axis=1) - centre
+            found.append(
+                ends[np.maximum(abs(offsets.real), abs(offsets.imag)) < _TILE * CELL / 2 + 0.1]
+            )
+    return np.concatenate(found)
+
+
+def _distinct(doors: list[MapDoor]) -> list[MapDoor]:
+    middles = np.array([(each.door.position.real, each.door.position.imag) for each in doors])
+    dropped: set[int] = set()
+    for first, second in sorted(cKDTree(middles.reshape(-1, 2)).query_pairs(1.5)):
+        door = doors[first].door
+        offset = door.offset(doors[second].door.position)
+        near = abs(offset.real) < door.depth / 2 + _SAME_DOOR and abs(offset.imag) < door.width / 2
+        if first not in dropped and near:
+            dropped.add(second)
+    return [each for number, each in enumerate(doors) if number not in dropped]

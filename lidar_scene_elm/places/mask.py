@@ -1,0 +1,34 @@
+"""The mask for Nav2's speed filter."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lidar_scene_elm.maps.grid_map import Layout
+from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.places.speed import SpeedSettings
+
+MASK_FILE, MASK_IMAGE = "speed_mask.yaml", "speed_mask.pgm"
+_SIDEWAYS = 2.0  # beside a door a metre counts double, since few robots approach from there
+
+
+def speed_mask(places: Places, speeds: SpeedSettings) -> np.ndarray:
+    """Percent for each cell. None is 0, which means no limit, and none is unknown."""
+    percents = {n: round(speeds.percent_of(place.kind)) for n, place in places.by_id.items()}
+    usual = places.lookup(percents, round(speeds.careful_percent), np.uint8)
+    mask, reach = usual.copy(), speeds.door_metres + speeds.ramp_metres + 1
+    for door, window, offsets, beside in places.round_doors(reach):
+        sideways = np.maximum(np.abs(offsets.imag) - door.width / 2, 0)
+        metres = np.where(door.in_doorway(offsets), 0, np.hypot(offsets.real, _SIDEWAYS * sideways))
+        slowed = speeds.before_a_door(usual[window].astype(float), metres).round()
+        mask[window] = np.where(beside, np.minimum(mask[window], slowed), mask[window])
+    return mask
+
+
+def mask_description(layout: Layout) -> str:
+    return (
+        "# Each pixel is a speed in percent: use type 1, base 0.0 and multiplier 1.0.\n"
+        f"image: {MASK_IMAGE}\nmode: raw\nresolution: {layout.resolution:.7f}\n"
+        f"origin: [{layout.origin.real:.7f}, {layout.origin.imag:.7f}, {layout.yaw:.7f}]\n"
+        "negate: 0\noccupied_thresh: 1.0\nfree_thresh: 0.0\n"
+    )

@@ -1,0 +1,91 @@
+"""Ids, names and poses for segments. Places that were there before keep theirs."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import ndimage
+
+from lidar_scene_elm.maps.grid_map import Layout
+from lidar_scene_elm.places.places import (
+    MOST_ID,
+    Passage,
+    Place,
+    Places,
+    Segments,
+    Window,
+    sides_of,
+)
+
+_SHARE_OF_THE_OLD, _SHARE_OF_THE_NEW = 0.3, 0.5  # an overlap of either makes it the same place
+_ROOM_TO_STAND = 0.3  # metres
+_NEARLY_THE_MOST = 0.9
+
+
+def named(segments: Segments, layout: Layout, frame: str, earlier: Places | None = None) -> Places:
+    areas = np.bincount(segments.ids.ravel()) * layout.resolution**2
+    same = _matches(segments.ids, areas, layout, earlier) if earlier else {}
+    fresh, last_id = _fresh_ids(earlier), earlier.last_id if earlier else 0
+    ids_of, by_id = np.zeros(len(areas), np.uint16), {}
+    for number, box in enumerate(ndimage.find_objects(segments.ids), 1):
+        if box is None:
+            continue
+        kind, old = segments.kinds[number], same.get(number)
+        pose = _pose(segments.ids[box] == number, box, layout, old)
+        if old:
+            place = old._replace(kind=old.kind if old.own_kind else kind)
+        else:
+            last_id = next(fresh)
+            place = Place(last_id, usual_name(kind, last_id), kind, 0.0, pose)
+        by_id[place.id] = place._replace(area=round(float(areas[number]), 2), pose=pose)
+        ids_of[number] = place.id
+    ids = ids_of[segments.ids]
+    sided = ((door, sides) for door in segments.doors if (sides := sides_of(door, ids, layout)))
+    passages = [
+        Passage(door._replace(id=number), sides)
+        for number, (door, sides) in enumerate(sorted(sided, key=lambda each: sorted(each[1])), 1)
+    ]
+    return Places(ids, layout, frame, dict(sorted(by_id.items())), passages, last_id)
+
+
+def usual_name(kind: str, number: int) -> str:
+    return f"{kind}_{number}"
+
+
+def _fresh_ids(earlier: Places | None) -> Iterator[int]:
+    old = earlier.by_id if earlier else {}
+    taken = {str(number) for number in old} | {p.name.rpartition("_")[2] for p in old.values()}
+    numbers = (n % MOST_ID + 1 for n in itertools.count(earlier.last_id if earlier else 0))
+    return (number for number in numbers if str(number) not in taken)
+
+
+def _matches(ids: np.ndarray, areas: np.ndarray, layout: Layout, old: Places) -> dict[int, Place]:
+    """The largest overlaps first, and each old place once."""
+    points = layout.some_points(ids > 0)
+    pairs = layout.sample(ids, points).astype(np.int64) << 16 | old.layout.sample(old.ids, points)
+    keys, counts = np.unique(pairs, return_counts=True)
+    overlaps = counts * areas[1:].sum() / max(len(points), 1)
+    same: dict[int, Place] = {}
+    unmatched = dict(old.by_id)
+    for overlap, key in sorted(zip(overlaps.tolist(), keys.tolist(), strict=True), reverse=True):
+        number, old_id = divmod(key, 1 << 16)
+        if number not in same and old_id in unmatched:
+            old_area = unmatched[old_id].area
+            if overlap > min(_SHARE_OF_THE_OLD * old_area, _SHARE_OF_THE_NEW * areas[number]):
+                same[number] = unmatched.pop(old_id)
+    return same
+
+
+def _pose(
+    inside: np.ndarray, box: Window, layout: Layout, old: Place | None
+) -> tuple[float, float, float]:
+    """Programs drive to it, so an earlier pose stays while it is free."""
+    room = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1] * layout.resolution
+    local = layout._replace(origin=layout.to_map(complex(box[1].start, box[0].start)))
+    if old and local.sample(room, complex(*old.pose[:2])) >= min(_ROOM_TO_STAND, room.max() / 2):
+        return old.pose
+    roomy = local.some_points(room >= _NEARLY_THE_MOST * room.max())
+    point = complex(roomy[np.abs(roomy - roomy.mean()).argmin()])
+    return round(point.real, 2), round(point.imag, 2), 0.0

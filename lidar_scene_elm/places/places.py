@@ -1,0 +1,121 @@
+"""The places of a map, with their names and the doors between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.base.labels import DOORWAY, SCENE_CLASSES
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.maps.grid_map import GridMap, Layout
+from lidar_scene_elm.maps.paint import UNPAINTED
+
+MOST_ID = 2**16 - 1
+RED = SCENE_CLASSES.index(DOORWAY)
+Window = tuple[slice, slice]
+
+# Metres beyond the wall's face, and shares of the width, at which a door's sides are read.
+_BEYOND, _ACROSS = np.arange(0.2, 0.6, 0.1), np.linspace(-0.3, 0.3, 5)
+_MOST_WALLS_INSIDE, _LEAST_OVERLAP = 0.2, 0.5
+
+
+class Segments(NamedTuple):
+    """Places before they have names."""
+
+    ids: np.ndarray  # of the map's size: each cell's place, from 1; 0 for none
+    kinds: dict[int, str]
+    doors: list[Door]  # in the map's frame
+
+
+class Place(NamedTuple):
+    id: int
+    name: str
+    kind: str  # its class
+    area: float
+    pose: tuple[float, float, float]  # x, y and yaw, where it has most room
+    own_kind: bool = False  # the user has set the class, so an updated map does not change it
+
+
+class Passage(NamedTuple):
+    door: Door
+    places: tuple[int, int]  # the ids before and behind it
+
+
+class Places(NamedTuple):
+    ids: np.ndarray  # as in Segments; row 0 is at the layout's origin
+    layout: Layout
+    frame: str
+    by_id: dict[int, Place]
+    passages: list[Passage]
+    last_id: int = 0  # the latest given out, so that a lost place's name is not soon used again
+
+    def named(self, name: str) -> Place | None:
+        return next((place for place in self.by_id.values() if place.name == name), None)
+
+    def neighbours(self) -> dict[int, set[int]]:
+        """Through a door, or across a cut without one."""
+        pairs = {passage.places for passage in self.passages} | touching(self.ids)
+        found: dict[int, set[int]] = {number: set() for number in self.by_id}
+        for first, second in pairs:
+            found[first].add(second)
+            found[second].add(first)
+        return found
+
+    def lookup(self, values: dict[int, int], default: int, kind: type = np.int8) -> np.ndarray:
+        """Each cell's value, by its place."""
+        table: np.ndarray = np.full(MOST_ID + 1, default, kind)
+        table[list(values)] = list(values.values())
+        return table[self.ids]
+
+    def paint(self) -> np.ndarray:
+        """Each cell's index in SCENE_CLASSES. A class of the user's own has no colour."""
+        known = (place for place in self.by_id.values() if place.kind in SCENE_CLASSES)
+        paint = self.lookup({p.id: SCENE_CLASSES.index(p.kind) for p in known}, UNPAINTED)
+        for door, window, offsets, beside in self.round_doors(1.0):
+            paint[window][beside & door.in_doorway(offsets)] = RED
+        return paint
+
+    def round_doors(self, reach: float) -> Iterator[tuple[Door, Window, np.ndarray, np.ndarray]]:
+        """For each door a window of cells, their offsets from it, and which lie in its places."""
+        for door, sides in self.passages:
+            window, points = self.layout.window(self.ids.shape, door.position, reach + door.width)
+            yield door, window, door.offset(points), np.isin(self.ids[window], sides)
+
+    def misfit(self, grid: GridMap) -> str:
+        """Why these places are not those of that map, if they are not."""
+        if grid.frame != self.frame and self.frame != "map":  # a map's file names no frame
+            return f"they are in the frame {self.frame!r}, and the map is in {grid.frame!r}"
+        walls, free = (grid.layout.some_points(cells) for cells in (grid.walls, grid.free))
+        if len(walls) and (share := self._share_of(walls)) > _MOST_WALLS_INSIDE:
+            return f"{share:.0%} of the map's walls lie inside them"
+        floor = self.layout.some_points(self.ids > 0)
+        overlap = max(self._share_of(free), _mean(grid.layout.sample(grid.free, floor)))
+        return f"they overlap its free space by {overlap:.0%}" if overlap < _LEAST_OVERLAP else ""
+
+    def _share_of(self, points: np.ndarray) -> float:
+        return _mean(self.layout.sample(self.ids, points) > 0)
+
+
+def sides_of(door: Door, ids: np.ndarray, layout: Layout) -> tuple[int, int] | None:
+    """The place before a door and the one behind it. With the same on both sides, it is no door."""
+    patch = np.add.outer(door.depth / 2 + _BEYOND, 1j * door.width * _ACROSS).ravel() * door.through
+    counts = [
+        np.bincount(layout.sample(ids, door.position + side * patch), minlength=2)
+        for side in (-1, 1)
+    ]
+    before, behind = (int(each[1:].argmax()) + 1 if each[1:].any() else 0 for each in counts)
+    return (before, behind) if before and behind and before != behind else None
+
+
+def touching(ids: np.ndarray) -> set[tuple[int, int]]:
+    pairs: set[tuple[int, int]] = set()
+    for one, other in ((ids[1:], ids[:-1]), (ids[:, 1:], ids[:, :-1])):
+        meet = (one != other) & (one > 0) & (other > 0)
+        pairs |= set(zip(one[meet].tolist(), other[meet].tolist(), strict=True))
+    return pairs
+
+
+def _mean(marked: np.ndarray) -> float:
+    return np.count_nonzero(marked) / max(len(marked), 1)

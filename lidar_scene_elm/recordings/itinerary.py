@@ -1,0 +1,58 @@
+"""The places that a bag's robot passed, from its poses on the map."""
+
+from __future__ import annotations
+
+import bisect
+import logging
+import math
+
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.places.localisation import Localisation
+from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.places.whereabouts import Whereabouts
+from lidar_scene_elm.recordings.bag import Bag
+from lidar_scene_elm.recordings.topics import frame_topics
+from lidar_scene_elm.scan.messages import static_transforms
+
+_MOST_OUTSIDE = 0.2
+_log = logging.getLogger(__name__)
+
+
+class Itinerary:
+    """What the node `scene_places` would have said at each time of the bag."""
+
+    def __init__(self, bag: Bag, scan_topic: str, places: Places) -> None:
+        self._times, self._stays = [-math.inf], [(UNKNOWN, UNKNOWN)]
+        ranks, where = frame_topics(bag, scan_topic), Whereabouts(places)
+        localisation, poses, outside = Localisation(namespace=scan_topic.rpartition("/")[0]), 0, 0
+        for topic, time, message in bag.messages([scan_topic, *ranks]):
+            if topic in ranks:
+                heard = time if topic.endswith("/tf") else math.inf
+                localisation.add(static_transforms(message), ranks[topic], heard)
+            where.follow(position := localisation.position(places.frame, time))
+            poses += position is not None
+            outside += position is not None and where.name == UNKNOWN
+            if (where.name, where.kind) != self._stays[-1]:
+                self._times.append(time)
+                self._stays.append((where.name, where.kind))
+        if not poses:
+            raise InputError(
+                f"{bag.path} has no {places.frame} → base transforms, so its scans have no place; "
+                "record /tf while the robot is localised"
+            )
+        if outside > _MOST_OUTSIDE * poses:
+            cause = "are these the places of its map?"
+            _log.warning(
+                "%s: %.0f%% of the poses lie in no place; %s",
+                bag.path,
+                100 * outside / poses,
+                cause,
+            )
+
+    def at(self, time: float) -> tuple[str, str]:
+        """The place's name, and the class."""
+        return self._stays[bisect.bisect_right(self._times, time) - 1]
+
+    def label_at(self, time: float) -> str:
+        return self.at(time)[1]

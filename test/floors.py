@@ -1,0 +1,80 @@
+"""A map small enough to know every answer, and drives on it."""
+
+import numpy as np
+import yaml
+from PIL import Image
+from scenes import link
+
+from lidar_scene_elm.maps.grid_map import OCCUPIED, UNEXPLORED, GridMap, Layout
+from lidar_scene_elm.maps.paint import COLOURS
+from lidar_scene_elm.recordings.recording import Entry
+from lidar_scene_elm.recordings.writer import Moving
+from lidar_scene_elm.scan.messages import Odometry, Scan
+from lidar_scene_elm.sim.floor import FREE, SOLID, Floor
+from lidar_scene_elm.sim.lidar import RayCaster
+
+CORRIDOR, ROOMS, DOORS = 7 + 1.3j, (2.6 + 5j, 7 + 5j, 11.4 + 5j), (2 + 2.3j, 6.5 + 2.3j, 11 + 2.3j)
+GREEN, RED, BLUE = COLOURS
+
+
+def flat(resolution=0.05, layout=None):
+    """A corridor of 13 x 1.8 m, and three rooms along it, each with a door of 0.9 m."""
+    ys, xs = (np.mgrid[: round(8 / resolution), : round(14 / resolution)] + 0.5) * resolution
+
+    def box(left, right, bottom, top):
+        return (xs > left) & (xs < right) & (ys > bottom) & (ys < top)
+
+    free = box(0.5, 13.5, 0.4, 2.2)
+    for left, door in zip((0.5, 4.9, 9.3), DOORS, strict=True):
+        free |= box(left, left + 4.2, 2.4, 7.4) | box(door.real - 0.45, door.real + 0.45, 2, 3)
+    cells = np.select([free, box(0.3, 13.7, 0.2, 7.6)], [0, OCCUPIED], UNEXPLORED)
+    return GridMap(cells.astype(np.int8), layout or Layout(resolution))
+
+
+def way(*points, step=0.05):
+    legs = zip(points, points[1:], strict=False)
+    return np.concatenate([np.linspace(a, b, round(abs(b - a) / step), False) for a, b in legs])
+
+
+WAY = way(2 + 5j, 2 + 1.3j, 6.5 + 1.3j, 6.5 + 5j)
+
+
+def localised(positions=WAY, prefix=""):
+    """A drive in `flat`, with map → odom → base_link on /tf."""
+    materials = np.where(flat().free, FREE, SOLID).astype(np.uint8)
+    angles, shift = np.radians(np.arange(360)), 3 - 2j
+    caster = RayCaster(Floor(materials, materials, 0.05, ("room",)))
+    ranges, entries = caster.cast(positions, np.tile(angles, (len(positions), 1)), 12), []
+    for number, (position, row) in enumerate(zip(positions - shift, ranges, strict=True)):
+        time, (x, y) = 100 + number / 10, (float(position.real), float(position.imag))
+        entries += [
+            (
+                time - 3e-3,
+                Moving(time, link("map", f"{prefix}odom", x=shift.real, y=shift.imag)),
+                "",
+            ),
+            (time - 2e-3, Moving(time, link(f"{prefix}odom", f"{prefix}base_link", x=x, y=y)), ""),
+            Entry(time - 1e-3, Odometry(time, x, y, 0.0)),
+            Entry(time, Scan(time, 0.0, angles[1], 0.05, 12.0, row, "laser")),
+        ]
+    return entries
+
+
+def place_at(places, point):
+    return places.by_id.get(int(places.layout.sample(places.ids, point)))
+
+
+def edit(folder, place, **changes):
+    content = yaml.safe_load((folder / "places.yaml").read_text(encoding="utf-8"))
+    next(each for each in content["places"] if each["id"] == place.id).update(changes)
+    (folder / "places.yaml").write_text(
+        yaml.safe_dump(content, allow_unicode=True), encoding="utf-8"
+    )
+
+
+def paint(folder, low, high, colour):
+    """Fill a rectangle of labels.png, walls and all."""
+    pixels = np.array(Image.open(folder / "labels.png"))[::-1].copy()
+    low, high = low / 0.05, high / 0.05
+    pixels[round(low.imag) : round(high.imag), round(low.real) : round(high.real)] = colour
+    Image.fromarray(pixels[::-1]).save(folder / "labels.png")

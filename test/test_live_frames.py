@@ -1,0 +1,73 @@
+"""The classifier with tf2_msgs and vision_msgs."""
+
+import numpy as np
+import pytest
+from live import classifier
+from robots import TRAITS, drive
+from scenes import AHEAD, LEFT, RIGHT, box_scan, labels_of, link, rows_of, through_a_door
+from sensor_msgs.msg import LaserScan
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Classification, Detection3DArray
+
+from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.recordings.writer import Moving, serialised, write_bag
+from lidar_scene_elm.scan.messages import Odometry, Scan
+
+pytestmark = pytest.mark.usefixtures("ros")
+
+
+def test_the_mount_and_the_classification():
+    with classifier() as robot:
+        frames = robot.create_publisher(TFMessage, "/tf_static", latched(10))
+        for each in (link("base_link", "tower", 30), link("tower", "laser", 60, upside_down=True)):
+            frames.publish(serialised(each))
+        robot.wait_until(frames.get_subscription_count, "a reader of /tf_static")
+        cleaned = robot.listen(LaserScan, "scene/scan")
+        answers = robot.listen(Classification, "scene/classification")
+        label, confidence = robot.ask(box_scan(yaw=90, hand=-1, stamp=12.5))
+        robot.wait_until(lambda: cleaned and answers, "the details")
+    assert list(cleaned[0].ranges[::90]) == pytest.approx([RIGHT, AHEAD, LEFT], abs=0.01)
+    scores = {result.class_id: result.score for result in answers[0].results}
+    assert list(scores) == ["room", "doorway", "corridor"]
+    assert (sum(scores.values()), scores[label]) == pytest.approx((1, confidence))
+    assert answers[0].header == cleaned[0].header and answers[0].header.stamp.sec == 12
+    assert "not installed" not in robot.log
+
+
+def test_the_doors_are_those_of_the_commands(scene_elm, tmp_path):
+    write_bag(tmp_path / "bag", entries := through_a_door(np.arange(1, 8, 0.05)))
+    with classifier() as robot:
+        arrays = robot.listen(Detection3DArray, "scene/doors")
+        robot.replay(entries)
+        robot.pause(0.3)
+    (row,), (door,) = rows_of(scene_elm("doors", tmp_path / "bag")), arrays[-1].detections
+    live = door.bbox.center.position.x, door.bbox.center.position.y, door.bbox.size.y
+    assert live == pytest.approx([float(row[name]) for name in ("x", "y", "width")], abs=2e-3)
+    assert (door.id, arrays[-1].header.frame_id) == (row["id"], "odom")
+    rows = rows_of(scene_elm("classify", tmp_path / "bag", "--details"))
+    assert robot.door_distances == pytest.approx(
+        [float(r["door_distance"]) for r in rows], abs=2e-3
+    )
+
+
+@pytest.mark.parametrize("space", ["/", ""], ids=["global", "namespaced"])
+@pytest.mark.parametrize(
+    "trait", ["mount_on_tf", "odometry_on_tf", "lidar_base_link", "other_clock"]
+)
+def test_frames_and_clocks_change_no_label(trait, space):
+    with classifier() as robot:
+        moving, static = (
+            robot.publisher(TFMessage, f"{space}tf"),
+            robot.publisher(TFMessage, f"{space}tf_static", latched(9)),
+        )
+        for _, event, _ in TRAITS[trait](drive()):
+            if isinstance(event, Scan):
+                robot.ask(event)
+            elif isinstance(event, Odometry):
+                robot.send(event)
+            else:
+                (moving if isinstance(event, Moving) else static).publish(serialised(event))
+                robot.pause(0.002 if isinstance(event, Moving) else 0.2)
+        if trait != "odometry_on_tf":
+            robot.wait_until(lambda: not moving.get_subscription_count(), "it to leave /tf")
+    assert np.mean(np.array(robot.labels) == labels_of(entry.event for entry in drive())) >= 0.99

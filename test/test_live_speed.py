@@ -1,0 +1,92 @@
+"""scene_speed_limit over DDS."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from live import Robot, classifier, node
+from nav2_msgs.msg import SpeedLimit
+from scenes import DOOR_X, through_a_door
+from std_msgs.msg import Float32, String
+
+from lidar_scene_elm import Odometry, Scan, open_recording
+from lidar_scene_elm.nodes.runtime import latched
+
+pytestmark = pytest.mark.usefixtures("ros")
+
+
+def limits_along(robot, entries):
+    """The limit after each scan."""
+    limits, after = robot.listen(SpeedLimit, "speed_limit"), []
+    for _, event, _ in entries:
+        if isinstance(event, Scan):
+            robot.ask(event)
+            robot.pause(0.03 if robot.door_distances[-1] < 1 else 0.002)
+            after.append(limits[-1].speed_limit)
+        elif isinstance(event, Odometry):
+            robot.send(event)
+    return np.array(after), limits
+
+
+def test_it_slows_before_a_door_and_outlives_the_classifier():
+    xs = np.arange(1, 8, 0.05)
+    with classifier() as robot, node(robot, "scene_speed_limit"):
+        robot.wait_until(
+            lambda: robot.count_subscribers(f"{robot.get_namespace()}/scene/label") == 2, "it"
+        )
+        robot.pause(1)
+        after, limits = limits_along(robot, through_a_door(xs))
+        robot.process.kill()
+        robot.pause(1)
+        assert limits[-1].speed_limit == 25
+    assert set(after[np.abs(xs - DOOR_X + 0.15) < 0.4]) == {30} and after[20] == after[-1] == 60
+    assert all(limit.percentage and limit.speed_limit >= 1 for limit in limits)
+
+
+def test_it_slows_for_the_doors_of_a_real_drive(data):
+    with open_recording(str(data / "localised" / "fr079" / "drive")) as recording:
+        entries = list(recording.entries)
+    with classifier() as robot, node(robot, "scene_speed_limit"):
+        after, _ = limits_along(robot, entries)
+    truths = [label for _, event, label in entries if isinstance(event, Scan)]
+    entered = [n for n, (a, b) in enumerate(itertools.pairwise(truths)) if a != b == "doorway"]
+    assert np.mean(after[entered] <= 30) >= 0.9
+
+
+def test_parameters_inputs_and_rivals():
+    robot = Robot()
+    robot.subject = "scene_speed_limit"
+    with node(robot, robot.subject, input_timeout=2):
+        limits = robot.listen(SpeedLimit, "speed_limit")
+        labels = robot.publisher(String, "scene/label", latched(1))
+        distances = robot.publisher(Float32, "scene/door_distance")
+
+        def settles(label, distance, percent):
+            def reached():
+                labels.publish(String(data=label))
+                if distance is not None:
+                    distances.publish(Float32(data=distance))
+                robot.pause(0.05)
+                return limits and limits[-1].speed_limit == percent
+
+            robot.wait_until(reached, f"{percent}% for {label} and {distance}")
+
+        for case in [
+            ("corridor", math.inf, 100),
+            ("unknown", math.inf, 25),
+            ("corridor", 1.1, 65),
+            ("room", math.nan, 25),
+        ]:
+            settles(*case)
+        assert (
+            not robot.set("room_percent", 0).successful and robot.set("room_percent", 45).successful
+        )
+        settles("room", 9.0, 45)
+        settles("room", None, 25)
+        count = len(limits)
+        robot.wait_until(lambda: len(limits) > count + 2, "it to repeat itself")
+        robot.create_publisher(SpeedLimit, "speed_limit", 1)
+        assert "another node publishes" in robot.diagnostics(DiagnosticStatus.WARN)[0]
+    robot.destroy_node()

@@ -1,0 +1,118 @@
+"""Places along a localised drive, and the rule of the speed limit."""
+
+import itertools
+import json
+import math
+
+import numpy as np
+import pytest
+from floors import CORRIDOR, DOORS, ROOMS, WAY, edit, localised, place_at
+from floors import flat as flat_map
+from scenes import link, rows_of
+
+from lidar_scene_elm import InputError, Scan, load_model, load_places, open_recording
+from lidar_scene_elm.learn.metrics import Answer, score
+from lidar_scene_elm.maps.grid_map import Layout
+from lidar_scene_elm.places.localisation import Localisation
+from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.whereabouts import Whereabouts
+from lidar_scene_elm.recordings.writer import write_bag
+
+
+def runs(values):
+    return [value for value, _ in itertools.groupby(values)]
+
+
+def test_the_name_is_steady_at_a_threshold_and_follows_a_jump(folder):
+    where, names = Whereabouts(places := load_places(folder)), []
+    for position in (ROOMS[0], *(DOORS[0] + 0.1j * np.sin(np.arange(50))), ROOMS[2], 20j, None):
+        where.follow(position)
+        names.append(where.name)
+    assert runs(names) == [*(place_at(places, ROOMS[n]).name for n in (0, 2)), "unknown"]
+    assert names[-3] == place_at(places, ROOMS[2]).name
+
+
+@pytest.mark.parametrize("prefix", ["", "one/"])
+def test_classify_adds_the_place_and_its_class(scene_elm, folder, tmp_path, prefix):
+    places = load_places(folder)
+    edit(folder, place_at(places, ROOMS[0]), name="=kitchen")
+    write_bag(tmp_path / "bag", localised(prefix=prefix))
+    rows = rows_of(scene_elm("classify", tmp_path / "bag", "--places", folder))
+    assert list(rows[0]) == ["time", "label", "confidence", "place", "place_class"]
+    others = [place_at(places, point).name for point in (CORRIDOR, ROOMS[1])]
+    assert runs(row["place"] for row in rows) == ["'=kitchen", *others]
+    assert runs(row["place_class"] for row in rows) == [
+        "room",
+        "doorway",
+        "corridor",
+        "doorway",
+        "room",
+    ]
+    assert np.abs(WAY[[row["place_class"] == "doorway" for row in rows]].imag - 2.3).max() < 0.42
+
+
+def test_a_localised_drive_trains_and_scores_with_no_key_presses(scene_elm, folder, tmp_path):
+    edit(folder, place_at(load_places(folder), ROOMS[1]), **{"class": "lab"})
+    write_bag(bag := tmp_path / "bag", localised())
+    scene_elm("train", bag, "--places", folder, "--from", "shipped", "-o", tmp_path / "m.npz")
+    assert load_model(tmp_path / "m.npz").classes == ("room", "doorway", "corridor", "lab")
+    scores = json.loads(scene_elm("evaluate", bag, "--places", folder, "--json").out)
+    assert (scores["doors_found"], scores["recall"]["lab"]) == (2, 0)
+
+
+@pytest.mark.parametrize("command", ["classify", "evaluate"])
+def test_a_bag_that_is_not_localised_is_told_so(refusal, bag, folder, command):
+    assert "no map → base transforms" in refusal(command, bag, "--places", folder)
+    assert "`scene_elm map` makes" in refusal(command, bag, "--places", folder.parent)
+
+
+def test_two_robots_in_one_tree_and_a_localiser_that_stops():
+    ours, nobodys = Localisation(namespace="/b"), Localisation()
+    for each in (ours, nobodys):
+        for name, x in (("a", 1.0), ("b", 2.0)):
+            each.add(
+                [link("map", f"{name}/odom", 90), link(f"{name}/odom", f"{name}/base_link", x=x)],
+                1,
+                0.0,
+            )
+    assert ours.position("map", 1.0) == pytest.approx(2j)
+    assert (
+        nobodys.position("map", 1.0) is None
+        and "one of a/base_link, b/base_link" in nobodys.problem
+    )
+    ours.add([link("b/odom", "b/base_link")], 1, 9.0)
+    assert ours.position("map", 9.0) is None and "map → b/odom" in ours.problem
+
+
+def test_places_that_do_not_fit_a_map(folder):
+    places = load_places(folder)
+    assert not places.misfit(flat_map()) and not places.misfit(flat_map(0.1))
+    assert "walls lie inside" in places.misfit(flat_map(layout=Layout(0.05, 0.5 + 0.5j)))
+    assert "overlap" in places.misfit(flat_map(layout=Layout(0.05, 50)))
+
+
+def test_the_limit_falls_towards_a_door_and_is_never_zero():
+    speeds = SpeedSettings(other_percents="Lift = 1%")
+    assert [speeds.limit("corridor", m) for m in (math.inf, 1.5, 1.1, 0.7, 0)] == [
+        100,
+        100,
+        65,
+        30,
+        30,
+    ]
+    assert [speeds.limit(label, 0.2) for label in ("lift", "unknown", "new")] == [1, 25, 25]
+    for wrong in ({"room_percent": 0}, {"other_percents": "lift=0"}, {"other_percents": "lift"}):
+        with pytest.raises(InputError):
+            SpeedSettings(**wrong)
+
+
+def test_the_places_of_a_real_drive(scene_elm, data, tmp_path):
+    scene_elm("map", data / "localised" / "fr079", "-o", tmp_path)
+    drive = data / "localised" / "fr079" / "drive"
+    said = [
+        row["place_class"] for row in rows_of(scene_elm("classify", drive, "--places", tmp_path))
+    ]
+    with open_recording(str(drive)) as recording:
+        truths = [label for _, event, label in recording.entries if isinstance(event, Scan)]
+    scores = score([[Answer(*pair, 1) for pair in zip(truths, said, strict=True)]])
+    assert scores.accuracy > 0.975 and scores.balanced_accuracy > 0.95
