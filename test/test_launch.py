@@ -69,7 +69,8 @@ def test_a_failed_process_fails_the_launch(tmp_path):
         ["classify.launch.py", "model:=missing"],
         ["record.launch.py", f"bag:={tmp_path}"],
     ):
-        assert subprocess.run([*LAUNCH, *arguments], timeout=60).returncode != 0
+        launch = subprocess.run([*LAUNCH, *arguments], timeout=60, capture_output=True, text=True)
+        assert launch.returncode != 0 and "failed; its reason is above" in launch.stdout
 
 
 def test_the_speed_limit_outlives_a_failed_classifier(ros):
@@ -83,8 +84,8 @@ def test_the_speed_limit_outlives_a_failed_classifier(ros):
 
 def test_respawn(ros):
     with launched(Robot(), "model:=missing", "respawn:=true") as launch:
-        starts = (line for line in launch.stdout if "process started" in line)
-        assert next(starts) != next(starts)
+        deaths = (line for line in launch.stdout if "process has died [pid" in line)
+        assert next(deaths) != next(deaths)
 
 
 def test_train(bag, other_bag, tmp_path):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 
 import numpy as np
 import pytest
@@ -20,6 +21,11 @@ pytestmark = pytest.mark.usefixtures("ros")
 def limits_along(robot, entries):
     """The limit after each scan."""
     limits, after = robot.listen(SpeedLimit, "speed_limit"), []
+    first = next(event for _, event, _ in entries if isinstance(event, Scan))
+    robot.wait_until(  # the two nodes may take seconds to find each other
+        lambda: robot.ask(first) and limits and limits[-1].speed_limit != 25, "a limit by the label"
+    )
+    robot.pause(0.3)
     for _, event, _ in entries:
         if isinstance(event, Scan):
             robot.ask(event)
@@ -30,17 +36,18 @@ def limits_along(robot, entries):
     return np.array(after), limits
 
 
+def seconds(limit):
+    return limit.header.stamp.sec + limit.header.stamp.nanosec / 1e9
+
+
 def test_it_slows_before_a_door_and_outlives_the_classifier():
     xs = np.arange(1, 8, 0.05)
     with classifier() as robot, node(robot, "scene_speed_limit"):
-        robot.wait_until(
-            lambda: robot.count_subscribers(f"{robot.get_namespace()}/scene/label") == 2, "it"
-        )
-        robot.pause(1)
         after, limits = limits_along(robot, through_a_door(xs))
         robot.process.kill()
-        robot.pause(1)
-        assert limits[-1].speed_limit == 25
+        killed = time.time()
+        robot.wait_until(lambda: seconds(limits[-1]) > killed + 1.5, "later limits")
+    assert {limit.speed_limit for limit in limits if seconds(limit) > killed + 0.8} == {25}
     assert set(after[np.abs(xs - DOOR_X + 0.15) < 0.4]) == {30} and after[20] == after[-1] == 60
     assert all(limit.percentage and limit.speed_limit >= 1 for limit in limits)
 

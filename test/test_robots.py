@@ -171,4 +171,4 @@ def test_a_real_mount_on_tf(data):
             mount = seen.mount if seen else None
             if mount and (mount.x or mount.yaw):
                 break
-    assert (mount.x, mount.yaw) == pytest.approx((0, 0), abs=0.001)
+    assert (mount.x, mount.yaw) == pytest.approx((0.135, 0), abs=0.001)

@@ -158,9 +158,11 @@ def test_a_door_can_be_taught_away_and_back(scene_elm, tmp_path):
     assert len(rows_of(scene_elm("doors", next_pass, "--model", path))) == 1
 
 
-def test_a_new_class_that_takes_from_the_old_ones_draws_a_warning(scene_elm, bag, tmp_path):
-    printed = scene_elm("train", f"lobby={bag}", "--from", "shipped", "-o", tmp_path / "m.npz")
-    assert "of its stored corridor scans, most of them to 'lobby'" in printed.err
+def test_a_class_that_takes_from_others_draws_a_warning(scene_elm, bag, other_bag, tmp_path):
+    lessons = f"lobby={bag}", f"lobby={other_bag}"
+    printed = scene_elm("train", *lessons, "--from", "shipped", "-o", tmp_path / "m.npz")
+    assert "of its stored room scans, most of them to 'lobby'" in printed.err
+    assert "of its stored door gaps, most of them to 'no door'" in printed.err
 
 
 def test_results_do_not_depend_on_the_number_of_workers(bag, other_bag):

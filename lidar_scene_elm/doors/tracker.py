@@ -15,6 +15,7 @@ from lidar_scene_elm.scan.sweep import Sweep
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
 _CLOSE, _SCENE_REACH = 1.6, 0.2  # metres from a door's middle, and beyond its band
 _NEXT_TO_NOTHING = 0.01
+_TRUST_IN_A_SCAN, _TRUST_IN_A_LOOK = 0.8, 0.7
 _RUN_UP_METRES, _METRES_PER_RADIAN = 0.7, 0.2  # until a lidar with a blind side has seen round
 
 
@@ -38,6 +39,7 @@ class DoorTracker:
         self._survey, self._has_looked = Survey(), False
         self._motion: Motion | None = None
         self._unfollowed = 0.0  # seconds
+        self._last: Sweep | None = None  # that was looked at
 
     def follow(self, sweep: Sweep) -> None:
         self._unfollowed += sweep.elapsed
@@ -50,6 +52,8 @@ class DoorTracker:
             self._motion = Motion(sweep, sweep.pose)
             self._survey, self._has_looked = Survey(), False
             self.tracks.forget()
+            if sweep.sees_both_sides:  # so that a robot which starts in a doorway says so at once
+                self.look(sweep)
         self._unfollowed, motion = 0.0, self._motion
         run_up = motion.driven + _METRES_PER_RADIAN * motion.turned
         if motion.stuck:
@@ -64,8 +68,9 @@ class DoorTracker:
 
     def look(self, sweep: Sweep) -> None:
         """Keep the grid up, and judge its gaps when that is due."""
-        if not (sweep.pose and self._motion) or self._motion.stuck:
+        if not (sweep.pose and self._motion) or self._motion.stuck or sweep is self._last:
             return
+        self._last = sweep
         if look := self._survey.add(sweep, sweep.pose):
             verdicts, self._has_looked = judge(self.elm, look.features, look.frames), True
             self.tracks.add(verdicts, sweep.pose.position, look.reach, self._motion.driven)
@@ -74,14 +79,17 @@ class DoorTracker:
         """The probability that the lidar is in a doorway; None where the tracks cannot tell.
 
         The scene ELM's probability counts only close to a tracked door, whose depth it sees better.
+        With sparse scans it counts everywhere, and the few looks at a door only support it.
         """
-        if self.source is not DoorwaySource.DOORS or not self._motion:
+        if self.source not in (DoorwaySource.DOORS, DoorwaySource.SPARSE) or not self._motion:
             return None
-        lidar, probability = self._motion.pose.position, 0.0
+        lidar, tracked, widened = self._motion.pose.position, 0.0, 0.0
         for door in (each for each in self.tracks.near if abs(each.position - lidar) < _CLOSE):
-            widened = scene_probability * door.holds(lidar, _SCENE_REACH)
-            probability = max(probability, door.confidence * door.holds(lidar), widened)
-        return probability
+            tracked = max(tracked, door.confidence * door.holds(lidar))
+            widened = max(widened, scene_probability * door.holds(lidar, _SCENE_REACH))
+        if self.source is DoorwaySource.SPARSE:
+            return 1 - (1 - _TRUST_IN_A_SCAN * scene_probability) * (1 - _TRUST_IN_A_LOOK * tracked)
+        return max(tracked, widened)
 
     def is_between_doors(self) -> bool:
         """Whether the tracks say that this is no doorway, whatever the scene ELM says."""

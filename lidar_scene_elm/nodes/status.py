@@ -29,7 +29,7 @@ class Status:
     ) -> None:
         """Until the node has `heard` its inputs, DDS may merely not have found them yet."""
         now = time.monotonic()
-        settled = heard or now - self._started > _SECONDS_FOR_DISCOVERY
+        settled = heard or level == WARN or now - self._started > _SECONDS_FOR_DISCOVERY
         news = message[:_SAME_START] not in self._told  # the rest holds figures that change
         if level != OK and settled and (news or now - self._warned > _SECONDS_BETWEEN_WARNINGS):
             self._warned = now

@@ -14,11 +14,13 @@ from lidar_scene_elm.doors.gaps import find_gaps
 from lidar_scene_elm.doors.judge import judge
 from lidar_scene_elm.doors.plan import CELL, Plan
 from lidar_scene_elm.learn.model import Head
+from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.places.canvas import Canvas
 
 _TILE = 60  # cells
 _TILE_REACH = 0.75 * _TILE * CELL
 _GAPS_AT_ONCE = 64
+_THROUGH, _SEARCHED = np.arange(-10, 11) * CELL, 0.3  # metres in which a wall's faces are sought
 _LEAST_LOGIT = -1.0
 _SAME_DOOR = 0.45  # metres along the threshold, or beyond the wall's faces
 
@@ -42,7 +44,30 @@ def candidate_doors(canvas: Canvas, elm: Head) -> list[MapDoor]:
             doors.append(
                 MapDoor(Door(0, tuple(jambs.tolist()), confidence, depth), (first, second))
             )
-    return _distinct(sorted(doors, key=lambda each: -each.door.confidence))
+    doors = _distinct(sorted(doors, key=lambda each: -each.door.confidence))
+    return [each._replace(door=_centred(each.door, canvas.free)) for each in doors]
+
+
+def _centred(door: Door, free: np.ndarray) -> Door:
+    """A map shows both faces of the wall, so a door goes halfway between them."""
+    sideways = np.arange(CELL / 2, door.width / 2 + _SEARCHED, CELL)
+    offsets = (
+        _THROUGH[:, None, None] + 1j * np.array([[-1], [1]]) * sideways
+    )  # [through, 2, sideways]
+    blocked = ~Layout(CELL).sample(free, door.position + offsets * door.through).astype(bool)
+    reach = np.where(blocked.any(axis=2), sideways[blocked.argmax(axis=2)], np.inf)
+    widths = reach.sum(axis=1)
+    narrow = np.flatnonzero(widths < widths.min() + 3 * CELL)
+    if not len(narrow) or narrow[0] == 0 or narrow[-1] == len(widths) - 1:  # a leaf, or furniture
+        return door
+    right, left = np.median(reach[narrow], axis=0) - CELL / 2
+    if abs(right + left - door.width) > _SEARCHED:
+        return door
+    middle = _THROUGH[narrow[[0, -1]]].mean()
+    first, second = (
+        door.position + complex(middle, side) * door.through for side in (-right, left)
+    )
+    return door._replace(jambs=(first, second))
 
 
 class MapDoor(NamedTuple):

@@ -17,7 +17,7 @@ def gain_tables(gain: Gain) -> list[Table]:
 
 
 def _spots(gain: Gain) -> Table:
-    spots = gain.spots()
+    spots = [spot for spot in gain.spots() if spot.scans > 1]
     rows = [
         [
             f"{s.recording}, {s.time:.0f} s",
@@ -33,7 +33,7 @@ def _spots(gain: Gain) -> Table:
         f"Are the taught places right now? {mended} of the {len(rows)} longest mistakes are gone"
     )
     if not spots:
-        title = "The model got every taught scan right already"
+        title = "The model made no lasting mistake in the taught scans"
     return Table(title, [["where", "taught", "said before", "scans", "right now"], *rows])
 
 

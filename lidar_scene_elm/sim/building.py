@@ -19,6 +19,65 @@ _SIZE = 44.0
 _DOORWAY_REACH = 0.35
 
 
+# Lengths are in metres, and angles in radians. A pair is a range to draw from.
+_THIN_WALL_CHANCE = 0.7
+_THIN_WALL = (0.08, 0.22)
+_THICK_WALL = (0.22, 0.55)
+_CROOKED_CHANCE = 0.3
+
+# Corridors
+_WIDTH_FACTOR = (0.7, 1.3)
+_CROOKED_BEND = (0.3, 1.9)
+_CURVE_CHANCE = 0.4
+_CURL = (0.08, 0.3)
+_METRES_PER_CROOKED_ALCOVE = 14
+_METRES_PER_ALCOVE = 28
+_ALCOVE_SLANT = 0.15
+_LOBBY_CHANCE = 0.45
+_FURNISHED_LOBBY_CHANCE = 0.2
+_LOBBY_LENGTH = (4, 11)
+_LOBBY_DEPTH = (3.5, 8)
+_HALL_DEPTH = (1, 4)
+_PILLARS_CHANCE = 0.5
+_PILLAR_SIZE = (0.25, 0.6)
+_PILLAR_SPACING = (3, 6)
+_DOOR_ACROSS_FROM = 7
+_DOOR_ACROSS_CHANCE = 0.3
+_PARTITION_WALL = (0.07, 0.25)
+_NARROWEST_DOOR_ACROSS = 0.72
+
+# Rooms
+_END_ROOM_CHANCE = 0.5
+_LARGE_ROOM_WIDTH = (6, 14)
+_LARGE_ROOM_DEPTH = (5, 12)
+_OUTER_WALL_CHANCE = 0.12
+_ROOM_CHANCE = 0.8
+_WALL_BETWEEN_ROOMS = (0.13, 0.25)
+_SKIPPED_WALL = (0.2, 0.8)
+_LEAST_UNTOUCHED_SHARE = 0.7
+_GLASS_WALL_CHANCE = 0.08
+_WINDOW_CHANCE = 0.25
+_WINDOW_SHARE = (0.2, 0.6)
+
+# Doors
+_DOOR_WIDTH = (0.75, 1.1)
+_DOOR_WIDTH_FACTOR = (0.92, 1.1)
+_DOUBLE_DOOR_CHANCE = 0.15
+_DOUBLE_DOOR_WIDTH = (1.2, 1.9)
+_WIDEST_LEAF = 1.2
+_MAIN_LEAF = (0.7, 0.95)
+_SHUT_SHARE = (0, 0.5)
+_LEAF_SHARES = [0.0, 0.7, 1.0]
+_LEAF_SHARE_CHANCES = [0.2, 0.3, 0.5]
+_INWARD_CHANCE = 0.88
+_LEAF_THICKNESS = 0.055
+_DEEP_REVEAL_CHANCE = 0.015
+_DEEP_REVEAL = (0.6, 1.2)
+_MID_WALL_CHANCE = 0.6
+_CONNECTING_DOOR_CHANCE = 0.3
+_KEPT_CLEAR = 1.7
+
+
 @dataclass(frozen=True)
 class Style:
     """Ranges in metres, and chances, for one kind of building."""
@@ -64,11 +123,15 @@ class _Builder:
         self.rooms: list[Box] = []
         self.doors: list[Box] = []
         self.keep_clear = np.zeros(shape, bool)
-        self.wall = rng.uniform(0.08, 0.22) if self.chance(0.7) else rng.uniform(0.22, 0.55)
-        self.door_width = rng.uniform(0.75, 1.1)
-        self.shut_share = rng.uniform(0, 0.5)
-        self.leaf_share = float(rng.choice([0.0, 0.7, 1.0], p=[0.2, 0.3, 0.5]))
-        self.crooked = self.chance(0.3)
+        self.wall = (
+            rng.uniform(*_THIN_WALL)
+            if self.chance(_THIN_WALL_CHANCE)
+            else rng.uniform(*_THICK_WALL)
+        )
+        self.door_width = rng.uniform(*_DOOR_WIDTH)
+        self.shut_share = rng.uniform(*_SHUT_SHARE)
+        self.leaf_share = float(rng.choice(_LEAF_SHARES, p=_LEAF_SHARE_CHANCES))
+        self.crooked = self.chance(_CROOKED_CHANCE)
 
     def chance(self, probability: float) -> bool:
         return bool(self.rng.random() < probability)
@@ -82,7 +145,7 @@ class _Builder:
             for flank in (corridor, corridor.turned(2)):
                 self.line_with_rooms(flank)
             for end in (corridor.turned(1), corridor.turned(3)):
-                if self.chance(0.5):
+                if self.chance(_END_ROOM_CHANCE):
                     self.add_room(end, 0, *self.room_size())
         for room in list(self.rooms):
             if self.chance(self.style.back_room_chance):
@@ -93,7 +156,7 @@ class _Builder:
             self.add_windows(room)
         furnisher = Furnisher(self.floor, self.keep_clear, self.rng)
         for corridor in self.corridors:
-            if corridor.length > 7 and self.chance(0.3):
+            if corridor.length > _DOOR_ACROSS_FROM and self.chance(_DOOR_ACROSS_CHANCE):
                 self.add_door_across(corridor)
             furnisher.furnish_corridor(corridor)
         for hall in self.halls:
@@ -118,7 +181,11 @@ class _Builder:
         untouched = np.ones(len(rows), bool)
         for up, right in itertools.product((-2, 0, 2), repeat=2):
             untouched &= self.floor.places[rows + up, columns + right] == UNLABELLED
-        return (rows[untouched], columns[untouched]) if untouched.mean() > 0.7 else None
+        return (
+            (rows[untouched], columns[untouched])
+            if untouched.mean() > _LEAST_UNTOUCHED_SHARE
+            else None
+        )
 
     def is_free(self, box: Box) -> bool:
         return bool((self.floor.materials[self.floor.cells_in(box)] == FREE).all())
@@ -134,23 +201,23 @@ class _Builder:
             trunk = self.corridors[rng.integers(len(self.corridors))]
             fork = trunk.at(rng.uniform(-0.4, 0.4) * trunk.length, 0)
             self.lay_corridor(fork, trunk.direction * self.bend(), self.vary(width), legs=1)
-        if self.style.corridor_width[1] > 2 and self.chance(0.45):
+        if self.style.corridor_width[1] > 2 and self.chance(_LOBBY_CHANCE):
             self.add_lobby(self.corridors[rng.integers(len(self.corridors))])
 
     def vary(self, width: float) -> float:
-        return float(np.clip(width * self.rng.uniform(0.7, 1.3), *self.style.corridor_width))
+        return float(np.clip(width * self.rng.uniform(*_WIDTH_FACTOR), *self.style.corridor_width))
 
     def bend(self) -> complex:
-        angle = self.rng.uniform(0.3, 1.9) if self.crooked else math.pi / 2
+        angle = self.rng.uniform(*_CROOKED_BEND) if self.crooked else math.pi / 2
         return cmath.rect(1, self.side() * angle)
 
     def lay_corridor(self, point: complex, direction: complex, width: float, legs: int) -> None:
         for _ in range(legs):
             length = self.rng.uniform(*self.style.corridor_length)
             pieces, curl = 1, 1 + 0j
-            if self.crooked and self.chance(0.4):
+            if self.crooked and self.chance(_CURVE_CHANCE):
                 pieces = math.ceil(length / 3)
-                curl = cmath.rect(1, self.side() * self.rng.uniform(0.08, 0.3))
+                curl = cmath.rect(1, self.side() * self.rng.uniform(*_CURL))
             for _ in range(pieces):
                 end = point + direction * length / pieces
                 if not (4 < end.real < _SIZE - 4 and 4 < end.imag < _SIZE - 4):
@@ -169,11 +236,16 @@ class _Builder:
     def roughen(self, corridor: Box) -> None:
         """Alcoves, and walls that are not parallel."""
         rng = self.rng
-        for _ in range(rng.poisson(corridor.length / (14 if self.crooked else 28))):
+        for _ in range(
+            rng.poisson(
+                corridor.length
+                / (_METRES_PER_CROOKED_ALCOVE if self.crooked else _METRES_PER_ALCOVE)
+            )
+        ):
             centre = corridor.at(
                 rng.uniform(-0.4, 0.4) * corridor.length, self.side() * corridor.width / 2
             )
-            slant = cmath.rect(1, rng.normal(0, 0.15) if self.crooked else 0)
+            slant = cmath.rect(1, rng.normal(0, _ALCOVE_SLANT) if self.crooked else 0)
             size = (
                 rng.uniform(1, min(7, max(corridor.length, 1))),
                 rng.uniform(0.4, 0.9 * corridor.width),
@@ -183,8 +255,11 @@ class _Builder:
     def add_lobby(self, corridor: Box) -> None:
         """Open space beside a corridor: a room if furnished, else a hall that leads to rooms."""
         rng = self.rng
-        furnished = self.chance(0.2)
-        length, depth = rng.uniform(4, 11), rng.uniform(3.5, 8) if furnished else rng.uniform(1, 4)
+        furnished = self.chance(_FURNISHED_LOBBY_CHANCE)
+        length, depth = (
+            rng.uniform(*_LOBBY_LENGTH),
+            rng.uniform(*_LOBBY_DEPTH) if furnished else rng.uniform(*_HALL_DEPTH),
+        )
         along, side = rng.uniform(-0.5, 0.5) * corridor.length, self.side()
         if furnished:
             centre = corridor.at(along, side * (corridor.width + depth - 0.1) / 2)
@@ -196,42 +271,48 @@ class _Builder:
         self.carve(hall, _CORRIDOR)
         self.corridors.append(hall)
         self.halls.append(hall)
-        if self.chance(0.5):
-            size, across = rng.uniform(0.25, 0.6), rng.uniform(-0.2, 0.2) * hall.width
-            for spot in np.arange(2 - length / 2, length / 2 - 1, rng.uniform(3, 6)):
+        if self.chance(_PILLARS_CHANCE):
+            size, across = rng.uniform(*_PILLAR_SIZE), rng.uniform(-0.2, 0.2) * hall.width
+            for spot in np.arange(2 - length / 2, length / 2 - 1, rng.uniform(*_PILLAR_SPACING)):
                 self.fill(Box(hall.at(spot, across), hall.direction, size, size))
 
     # Rooms
 
     def room_size(self) -> tuple[float, float]:
         if self.chance(self.style.large_room_chance):
-            return self.rng.uniform(6, 14), self.rng.uniform(5, 12)
+            return self.rng.uniform(*_LARGE_ROOM_WIDTH), self.rng.uniform(*_LARGE_ROOM_DEPTH)
         return self.rng.uniform(*self.style.room_width), self.rng.uniform(*self.style.room_depth)
 
     def line_with_rooms(self, corridor: Box) -> None:
-        if self.chance(0.12):
+        if self.chance(_OUTER_WALL_CHANCE):
             self.add_windows(corridor)
             return
         along = -corridor.length / 2 - self.rng.uniform(0, 1)
         while along < corridor.length / 2 - 1.2:
             width, depth = self.room_size()
-            if self.chance(0.8) and self.add_room(corridor, along + width / 2, width, depth):
-                along += width + self.rng.uniform(0.13, 0.25)
+            if self.chance(_ROOM_CHANCE) and self.add_room(
+                corridor, along + width / 2, width, depth
+            ):
+                along += width + self.rng.uniform(*_WALL_BETWEEN_ROOMS)
             else:
-                along += self.rng.uniform(0.2, 0.8)
+                along += self.rng.uniform(*_SKIPPED_WALL)
 
     def add_room(self, host: Box, along: float, width: float, depth: float) -> bool:
         """Put a room behind the left wall of `host`, if there is space for it and its door."""
         rng = self.rng
-        deep_reveal = self.chance(0.015)
-        wall = rng.uniform(0.6, 1.2) if deep_reveal else self.wall * rng.uniform(0.8, 1.2)
+        deep_reveal = self.chance(_DEEP_REVEAL_CHANCE)
+        wall = rng.uniform(*_DEEP_REVEAL) if deep_reveal else self.wall * rng.uniform(0.8, 1.2)
         room = Box(host.at(along, (host.width + depth) / 2 + wall), host.direction, width, depth)
         opening = self.opening() * (rng.uniform(1, 1.7) if deep_reveal else 1)
         low = max(along - width / 2, -host.length / 2) + opening / 2 + 0.08
         high = min(along + width / 2, host.length / 2) - opening / 2 - 0.08
         if low > high:
             return False
-        place = rng.uniform(low, high) if self.chance(0.6) else (low, high)[rng.integers(2)]
+        place = (
+            rng.uniform(low, high)
+            if self.chance(_MID_WALL_CHANCE)
+            else (low, high)[rng.integers(2)]
+        )
         door = Box(host.at(place, (host.width + wall) / 2), host.direction, opening, wall)
         outside = Box(door.at(0, -wall / 2 - 0.3), door.direction, opening, 0.4)
         inside = Box(door.at(0, 0.4), door.direction, opening + 0.2, wall + 0.7)
@@ -242,13 +323,13 @@ class _Builder:
         self.floor.materials[cells], self.floor.places[cells] = FREE, _ROOM
         self.rooms.append(room)
         self.add_door(door, may_be_shut=len(self.rooms) > 2)
-        if self.chance(0.08):
+        if self.chance(_GLASS_WALL_CHANCE):
             pane = Box(host.at(along, (host.width + wall) / 2), host.direction, width - 0.4, wall)
             self.glaze(pane.grown(0.03), GLASS)
         return True
 
     def join_to_neighbour(self, room: Box) -> None:
-        if not self.chance(0.3):
+        if not self.chance(_CONNECTING_DOOR_CHANCE):
             return
         host = room.turned(int(self.rng.integers(4)))
         along = self.rng.uniform(-0.5, 0.5) * max(host.length - 1.4, 0)
@@ -259,9 +340,9 @@ class _Builder:
             self.add_door(door, may_be_shut=False)
 
     def add_windows(self, space: Box) -> None:
-        if self.chance(0.25):
+        if self.chance(_WINDOW_CHANCE):
             host = space.turned(2 * int(self.rng.integers(2)))
-            length = self.rng.uniform(0.2, 0.6) * host.length
+            length = self.rng.uniform(*_WINDOW_SHARE) * host.length
             self.glaze(Box(host.at(0, host.width / 2), host.direction, length, 0.14), DARK)
 
     def glaze(self, box: Box, material: int) -> None:
@@ -272,9 +353,9 @@ class _Builder:
     # Doors. A door's box is as long as its opening and as wide as its wall is thick.
 
     def opening(self) -> float:
-        if self.chance(0.15):
-            return self.rng.uniform(1.2, 1.9)
-        return self.door_width * self.rng.uniform(0.92, 1.1)
+        if self.chance(_DOUBLE_DOOR_CHANCE):
+            return self.rng.uniform(*_DOUBLE_DOOR_WIDTH)
+        return self.door_width * self.rng.uniform(*_DOOR_WIDTH_FACTOR)
 
     def add_door(self, door: Box, may_be_shut: bool) -> None:
         rng = self.rng
@@ -287,18 +368,18 @@ class _Builder:
         self.doors.append(door)
         band = Box(door.centre, door.direction, door.length, door.width + 2 * _DOORWAY_REACH)
         self.floor.places[self.floor.cells_in(band)] = _DOORWAY
-        approach = Box(door.centre, door.direction, door.length, door.width + 1.7)
+        approach = Box(door.centre, door.direction, door.length, door.width + _KEPT_CLEAR)
         self.keep_clear[self.floor.cells_in(approach)] = True
         if self.chance(self.leaf_share):
             self.add_leaves(door)
 
     def add_leaves(self, door: Box) -> None:
         """One leaf, or two of which one may stay shut. In a deep reveal they open inside it."""
-        swing, hinge = 1 if self.chance(0.88) else -1, self.side()
+        swing, hinge = 1 if self.chance(_INWARD_CHANCE) else -1, self.side()
         deep = door.width > 0.6
         leaves = [(hinge, door.length, False)]
-        if door.length > 1.2:
-            main = max(door.length / 2, self.rng.uniform(0.7, 0.95))
+        if door.length > _WIDEST_LEAF:
+            main = max(door.length / 2, self.rng.uniform(*_MAIN_LEAF))
             leaves = [(hinge, main, False), (-hinge, door.length - main, self.chance(0.5))]
         for side, length, shut in leaves:
             stance = "open" if deep else self.rng.choice(list(_LEAF_DEGREES), p=_LEAF_CHANCES)
@@ -307,7 +388,7 @@ class _Builder:
             pointing = door.direction * complex(-side * math.cos(angle), swing * math.sin(angle))
             across = swing * door.width / 2 * (-1 if deep else 1)
             pivot = door.at(side * (door.length / 2 + 0.01), across)
-            self.fill(Box(pivot + pointing * length / 2, pointing, length, 0.055))
+            self.fill(Box(pivot + pointing * length / 2, pointing, length, _LEAF_THICKNESS))
 
     def add_door_across(self, corridor: Box) -> None:
         centre = corridor.at(self.rng.uniform(-0.35, 0.35) * corridor.length, 0)
@@ -316,9 +397,9 @@ class _Builder:
         ends = [centre + across * side * (corridor.width / 2 + 0.06) for side in (-1, 1)]
         walled = (self.floor.materials[self.floor.cells_at(np.array(ends))] == SOLID).all()
         crowded = self.keep_clear[self.floor.cells_in(Box(centre, across, corridor.width, 1.2))]
-        if opening < 0.72 or not walled or crowded.any():
+        if opening < _NARROWEST_DOOR_ACROSS or not walled or crowded.any():
             return
-        thickness = self.rng.uniform(0.07, 0.25)
+        thickness = self.rng.uniform(*_PARTITION_WALL)
         self.fill(Box(centre, across, corridor.width + 0.1, thickness))
         shift = self.rng.uniform(-0.5, 0.5) * (corridor.width - opening - 0.3)
         self.add_door(Box(centre + across * shift, across, opening, thickness), may_be_shut=False)

@@ -10,6 +10,61 @@ import numpy as np
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
 from lidar_scene_elm.sim.floor import DARK, FREE, GLASS, SOLID, Box, Floor
 
+# Lengths are in metres. A pair is a range to draw from. Each building draws these once:
+_FULLNESSES = [0.1, 0.6, 1.0, 1.4]
+_FULLNESS_CHANCES = [0.1, 0.2, 0.4, 0.3]
+_LEGGY_SHARE = (0.1, 0.9)
+_THINGS_PER_CORRIDOR_METRE = [0.0, 0.1, 0.35]
+_CLUTTER_CHANCES = [0.3, 0.4, 0.3]
+
+# Rooms
+_FULLNESS_FACTOR = (0.6, 1.3)
+_CUT_CORNER_CHANCE = 0.25
+_CORNER_SHARE = (0.15, 0.5)
+_SQUARE_CORNER_CHANCE = 0.7
+_LARGE_AREA = 35
+_ARRANGED_CHANCE = 0.3
+_METRES_PER_NARROWS = 2.2
+_NARROWS_GAP = (0.55, 1.1)
+_NARROWS_PIECE = (0.5, 3.5)
+_AREA_PER_TABLE = 16
+_AREA_PER_PARTITION = 40
+_AREA_PER_SMALL_THING = 7
+_ASKEW_CHANCE = 0.2
+_PARTITION_THICKNESS = (0.06, 0.5)
+_CIRCLE_RADIUS_SHARE = (0.15, 0.35)
+_AISLE = (0.9, 1.8)
+_BENCH_LENGTH = (1.2, 2.0)
+
+# Along walls
+_WALL_PIECE = (0.4, 2.0)
+_DESK_CHANCE = 0.45
+_DESK_DEPTH = (0.6, 0.95)
+_CUPBOARD_DEPTH = (0.25, 0.65)
+_DARK_CHANCE = 0.04
+
+# Corridors and halls
+_WAY_LEFT_FREE = 0.95
+_SHORT_THING = (0.2, 0.6)
+_LONG_THING = (0.6, 2.2)
+_PILLARS_CHANCE = 0.15
+_PILLAR_SPACING = (2.5, 6)
+_HALL_AREA_PER_THING = 25
+_SIDE_TABLE_LENGTH = (0.6, 1.4)
+_SIDE_TABLE_WIDTH = (0.5, 0.9)
+
+# Pieces
+_ANY_ANGLE = 6.3
+_TABLE_LENGTH = (0.8, 2.4)
+_TABLE_WIDTH = (0.6, 1.5)
+_END_PANELS_CHANCE = 0.3
+_DRAWERS_CHANCE = 0.55
+_DRAWERS_WIDTH = (0.2, 0.45)
+_CHAIRS_PER_METRE = 0.7
+_SEAT = 0.42
+_SMALL_THING = (0.12, 0.6)
+_CHAIR_CHANCE = 0.4
+
 
 class Furnisher:
     """Furnishes one building, and leaves the way through its doors clear."""
@@ -17,40 +72,42 @@ class Furnisher:
     def __init__(self, floor: Floor, keep_clear: np.ndarray, rng: np.random.Generator) -> None:
         self._floor, self._keep_clear, self._rng = floor, keep_clear, rng
         self._furnishing = 0  # furniture stays within spaces of this class
-        self._fullness = rng.choice([0.1, 0.6, 1.0, 1.4], p=[0.1, 0.2, 0.4, 0.3])
-        self._leggy_share = rng.uniform(0.1, 0.9)
-        self._corridor_clutter = rng.choice([0.0, 0.1, 0.35], p=[0.3, 0.4, 0.3])
+        self._fullness = rng.choice(_FULLNESSES, p=_FULLNESS_CHANCES)
+        self._leggy_share = rng.uniform(*_LEGGY_SHARE)
+        self._corridor_clutter = rng.choice(_THINGS_PER_CORRIDOR_METRE, p=_CLUTTER_CHANCES)
 
     def furnish_room(self, room: Box) -> None:
         rng, self._furnishing = self._rng, self._floor.classes.index(ROOM)
-        fullness = self._fullness * rng.uniform(0.6, 1.3)
+        fullness = self._fullness * rng.uniform(*_FULLNESS_FACTOR)
         area = room.length * room.width
-        if rng.random() < 0.25:
+        if rng.random() < _CUT_CORNER_CHANCE:
             self._cut_corner(room)
-        for _ in range(rng.poisson(min(fullness, 1) * math.sqrt(area) / 2.2)):
+        for _ in range(rng.poisson(min(fullness, 1) * math.sqrt(area) / _METRES_PER_NARROWS)):
             self._add_narrows(room.turned(int(rng.integers(4))))
-        if area > 35 and rng.random() < 0.3:
+        if area > _LARGE_AREA and rng.random() < _ARRANGED_CHANCE:
             self._add_table_circle(room)
-        elif area > 35 and rng.random() < 0.3 * fullness:
+        elif area > _LARGE_AREA and rng.random() < _ARRANGED_CHANCE * fullness:
             self._add_rows(room.turned(int(rng.integers(2))))
         for quarter in range(4):
             self._line_wall(room.turned(quarter), min(0.6 * fullness, 0.9))
-        for _ in range(rng.poisson(fullness * area / 16)):
-            askew = cmath.rect(1, rng.uniform(0, 6.3)) if rng.random() < 0.2 else 1
+        for _ in range(rng.poisson(fullness * area / _AREA_PER_TABLE)):
+            askew = cmath.rect(1, rng.uniform(0, _ANY_ANGLE)) if rng.random() < _ASKEW_CHANCE else 1
             direction = room.turned(int(rng.integers(4))).direction * askew
-            size = rng.uniform(0.8, 2.4), rng.uniform(0.6, 1.5)
+            size = rng.uniform(*_TABLE_LENGTH), rng.uniform(*_TABLE_WIDTH)
             self._add_table(Box(self._somewhere(room), direction, *size))
-        for _ in range(rng.poisson(fullness * area / 40)):
+        for _ in range(rng.poisson(fullness * area / _AREA_PER_PARTITION)):
             self._add_partition(room.turned(int(rng.integers(4))))
-        for _ in range(rng.poisson(fullness * area / 7)):
+        for _ in range(rng.poisson(fullness * area / _AREA_PER_SMALL_THING)):
             self._add_small_thing(self._somewhere(room))
 
     def furnish_corridor(self, corridor: Box) -> None:
         rng, self._furnishing = self._rng, self._floor.classes.index(CORRIDOR)
-        spare = min(corridor.width - 0.95, 1.4) / 2
+        spare = min(corridor.width - _WAY_LEFT_FREE, 1.4) / 2
         for flank in (corridor, corridor.turned(2)) if spare > 0.1 else ():
             for _ in range(rng.poisson(self._corridor_clutter * flank.length)):
-                length = rng.uniform(0.2, 0.6) if rng.random() < 0.6 else rng.uniform(0.6, 2.2)
+                length = (
+                    rng.uniform(*_SHORT_THING) if rng.random() < 0.6 else rng.uniform(*_LONG_THING)
+                )
                 depth = rng.uniform(0.1, spare)
                 along = rng.uniform(-0.5, 0.5) * flank.length
                 centre = flank.at(along, (flank.width - depth) / 2)
@@ -58,17 +115,19 @@ class Furnisher:
                     self._add_chair(centre)
                 else:
                     self._place(Box(centre, flank.direction, length, depth))
-            if rng.random() < 0.15:
-                for along in np.arange(-flank.length / 2, flank.length / 2, rng.uniform(2.5, 6)):
+            if rng.random() < _PILLARS_CHANCE:
+                for along in np.arange(
+                    -flank.length / 2, flank.length / 2, rng.uniform(*_PILLAR_SPACING)
+                ):
                     pillar = Box(flank.at(along, flank.width / 2), flank.direction, 0.4, spare)
                     self._place(pillar)
 
     def furnish_hall(self, hall: Box) -> None:
         """A few seats and tables do not make a hall a room."""
         rng, self._furnishing = self._rng, self._floor.classes.index(CORRIDOR)
-        for _ in range(rng.poisson(hall.length * hall.width / 25)):
+        for _ in range(rng.poisson(hall.length * hall.width / _HALL_AREA_PER_THING)):
             if rng.random() < 0.25:
-                size = rng.uniform(0.6, 1.4), rng.uniform(0.5, 0.9)
+                size = rng.uniform(*_SIDE_TABLE_LENGTH), rng.uniform(*_SIDE_TABLE_WIDTH)
                 self._add_table(Box(self._somewhere(hall), hall.direction, *size))
             else:
                 self._add_small_thing(self._somewhere(hall))
@@ -90,9 +149,9 @@ class Furnisher:
 
     def _cut_corner(self, room: Box) -> None:
         host = room.turned(int(self._rng.integers(4)))
-        length, width = self._rng.uniform(0.15, 0.5, 2) * (host.length, host.width)
+        length, width = self._rng.uniform(*_CORNER_SHARE, 2) * (host.length, host.width)
         centre = host.at((host.length - length) / 2, (host.width - width) / 2)
-        if self._rng.random() < 0.7:
+        if self._rng.random() < _SQUARE_CORNER_CHANCE:
             self._place(Box(centre, host.direction, length, width))
         else:
             corner = host.at(host.length / 2, host.width / 2)
@@ -102,14 +161,14 @@ class Furnisher:
     def _add_narrows(self, room: Box) -> None:
         """A door-sized gap between furniture, which the robot must pass and which is no door."""
         rng = self._rng
-        gap = rng.uniform(0.55, 1.1)
+        gap = rng.uniform(*_NARROWS_GAP)
         if room.length < gap + 1 or room.width < 2.6:
             return
         along = rng.uniform(-0.5, 0.5) * (room.length - gap - 0.6)
         across = rng.uniform(-0.5, 0.5) * (room.width - 2.4)
         for side in (-1, 1):
             to_wall = room.length / 2 - side * along - gap / 2
-            length = min(to_wall, rng.uniform(0.5, 3.5))
+            length = min(to_wall, rng.uniform(*_NARROWS_PIECE))
             depth = rng.uniform(0.3, 0.9) if rng.random() < 0.75 else rng.uniform(0.9, 1.6)
             centre = room.at(along + side * (gap + length) / 2, across + rng.normal(0, 0.2))
             piece = Box(centre, room.direction, length, depth)
@@ -123,7 +182,7 @@ class Furnisher:
     def _add_table_circle(self, room: Box) -> None:
         """A meeting or seminar room: nothing in its middle is square to the walls."""
         rng = self._rng
-        radius = rng.uniform(0.15, 0.35) * min(room.length, room.width)
+        radius = rng.uniform(*_CIRCLE_RADIUS_SHARE) * min(room.length, room.width)
         for angle in np.arange(0, rng.uniform(3, 6.3), 1.5 / radius):
             outwards = room.direction * cmath.rect(1, angle)
             self._add_table(Box(room.centre + radius * outwards, outwards * 1j, 1.4, 0.7))
@@ -132,10 +191,10 @@ class Furnisher:
         rng = self._rng
         along = -host.length / 2
         while along < host.length / 2 - 0.4:
-            length = min(rng.uniform(0.4, 2.0), host.length / 2 - along)
+            length = min(rng.uniform(*_WALL_PIECE), host.length / 2 - along)
             if rng.random() < share:
-                is_table = rng.random() < 0.45
-                depth = rng.uniform(0.6, 0.95) if is_table else rng.uniform(0.25, 0.65)
+                is_table = rng.random() < _DESK_CHANCE
+                depth = rng.uniform(*_DESK_DEPTH) if is_table else rng.uniform(*_CUPBOARD_DEPTH)
                 if is_table and rng.random() < 0.25:
                     length, depth = min(length, 0.9), min(rng.uniform(1.2, 2.0), host.width / 2)
                 centre = host.at(along + length / 2, (host.width - depth) / 2 - rng.uniform(0, 0.1))
@@ -143,17 +202,17 @@ class Furnisher:
                 if is_table:
                     self._add_table(box)
                 else:
-                    self._place(box, DARK if rng.random() < 0.04 else SOLID)
+                    self._place(box, DARK if rng.random() < _DARK_CHANCE else SOLID)
             along += length + rng.exponential(0.15)
 
     def _add_rows(self, room: Box) -> None:
         """Benches or desks, with aisles that look a little like corridors."""
         rng = self._rng
-        depth, aisle = rng.uniform(0.6, 1.5), rng.uniform(0.9, 1.8)
+        depth, aisle = rng.uniform(*_TABLE_WIDTH), rng.uniform(*_AISLE)
         for across in np.arange(-room.width / 2 + 1.8, room.width / 2 - 1.5, depth + aisle):
             along = -room.length / 2 + rng.uniform(0.1, 1.5)
             while along < room.length / 2 - 2.6:
-                length = rng.uniform(1.2, 2.0)
+                length = rng.uniform(*_BENCH_LENGTH)
                 centre = room.at(along + length / 2, across)
                 self._add_table(Box(centre, room.direction, length, depth))
                 along += length + (rng.uniform(0.7, 1.2) if rng.random() < 0.3 else 0)
@@ -162,7 +221,7 @@ class Furnisher:
         """A shelf or screen that stands out from a wall."""
         depth = self._rng.uniform(0.6, min(2.5, 0.45 * host.width + 0.6))
         centre = host.at(self._rng.uniform(-0.35, 0.35) * host.length, (host.width - depth) / 2)
-        self._place(Box(centre, host.direction, self._rng.uniform(0.06, 0.5), depth))
+        self._place(Box(centre, host.direction, self._rng.uniform(*_PARTITION_THICKNESS), depth))
 
     def _add_table(self, top: Box) -> None:
         rng = self._rng
@@ -170,22 +229,22 @@ class Furnisher:
         if not self._place(top, GLASS if leggy else SOLID):
             return
         if leggy:
-            panels = rng.random() < 0.3
+            panels = rng.random() < _END_PANELS_CHANCE
             for end in (-1, 1):
                 along = end * (top.length / 2 - 0.05)
                 if panels:
                     self._place(Box(top.at(along, 0), top.direction, 0.05, top.width))
                 for across in (0.05 - top.width / 2, top.width / 2 - 0.05):
                     self._place(Box(top.at(along, across), top.direction, 0.05, 0.05))
-            if rng.random() < 0.55:
+            if rng.random() < _DRAWERS_CHANCE:
                 drawers = top.at(rng.choice([-1, 1]) * (top.length / 2 - 0.25), 0)
-                self._place(Box(drawers, top.direction, rng.uniform(0.2, 0.45), 0.55))
-        for _ in range(rng.poisson(0.7 * top.length)):
+                self._place(Box(drawers, top.direction, rng.uniform(*_DRAWERS_WIDTH), 0.55))
+        for _ in range(rng.poisson(_CHAIRS_PER_METRE * top.length)):
             across = rng.choice([-1, 1]) * (top.width / 2 + rng.uniform(-0.1, 0.4))
             self._add_chair(top.at(rng.uniform(-0.4, 0.4) * top.length, across))
 
     def _add_chair(self, centre: complex) -> None:
-        seat = Box(centre, cmath.rect(1, self._rng.uniform(0, 6.3)), 0.42, 0.42)
+        seat = Box(centre, cmath.rect(1, self._rng.uniform(0, _ANY_ANGLE)), _SEAT, _SEAT)
         kind = self._rng.random()
         if not self._place(seat, SOLID if kind < 0.2 else GLASS, rounded=kind < 0.1):
             return
@@ -197,8 +256,10 @@ class Furnisher:
 
     def _add_small_thing(self, centre: complex) -> None:
         rng = self._rng
-        if rng.random() < 0.4:
+        if rng.random() < _CHAIR_CHANCE:
             self._add_chair(centre)
         else:
-            box = Box(centre, cmath.rect(1, rng.uniform(0, 6.3)), *rng.uniform(0.12, 0.6, 2))
+            box = Box(
+                centre, cmath.rect(1, rng.uniform(0, _ANY_ANGLE)), *rng.uniform(*_SMALL_THING, 2)
+            )
             self._place(box, rounded=rng.random() < 0.4)

@@ -10,7 +10,18 @@ import numpy as np
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.sim.floor import DARK, SOLID, Floor, clearance
 
-_LONGEST_STRIDE = 30
+_LONGEST_STRIDE, _SHORTEST_STRIDE, _MEAN_OVERSHOOT = 30, 0.45, 0.2  # cells
+_STRIDES_AT_ONCE = 6
+_LEGS_SEEN = (0.35, 6)  # metres
+_BURST_BEAMS = 5
+
+# The training lidars: each value, with its chance.
+_FIELDS_OF_VIEW = {180.0: 0.5, 240.0: 0.07, 270.0: 0.1, 360.0: 0.33}
+_STEPS = {0.5: 0.3, 1.0: 0.6, 1.7: 0.1}
+_RANGES = {3.5: 0.2, 5.6: 0.08, 8.0: 0.1, 12.0: 0.27, 30.0: 0.35}
+_DROPOUTS = {0.0: 0.45, 0.03: 0.3, 0.1: 0.17, 0.3: 0.08}
+_RATES = {0.6: 0.15, 1.2: 0.35, 2.0: 0.5}
+_NOISE = (0.003, 0.025)
 
 
 @dataclass(frozen=True)
@@ -32,13 +43,17 @@ class Lidar(Settings):
 
 def random_lidar(rng: np.random.Generator) -> Lidar:
     """A training lidar. It is slow, because near copies of a scan teach nothing."""
+
+    def drawn(chances: dict[float, float]) -> float:
+        return float(rng.choice(list(chances), p=list(chances.values())))
+
     return Lidar(
-        field_of_view=float(rng.choice([180.0, 240.0, 270.0, 360.0], p=[0.5, 0.07, 0.1, 0.33])),
-        step=float(rng.choice([0.5, 1.0, 1.7], p=[0.3, 0.6, 0.1])),
-        max_range=float(rng.choice([3.5, 5.6, 8.0, 12.0, 30.0], p=[0.2, 0.08, 0.1, 0.27, 0.35])),
-        noise=rng.uniform(0.003, 0.025),
-        dropouts=float(rng.choice([0.0, 0.03, 0.1, 0.3], p=[0.45, 0.3, 0.17, 0.08])),
-        rate=float(rng.choice([0.6, 1.2, 2.0], p=[0.15, 0.35, 0.5])),
+        field_of_view=drawn(_FIELDS_OF_VIEW),
+        step=drawn(_STEPS),
+        max_range=drawn(_RANGES),
+        noise=rng.uniform(*_NOISE),
+        dropouts=drawn(_DROPOUTS),
+        rate=drawn(_RATES),
     )
 
 
@@ -49,7 +64,7 @@ class RayCaster:
         # The rim is dark, so that a beam which leaves the map returns nothing.
         materials = np.pad(floor.materials, 2, constant_values=DARK)
         opaque = (materials == SOLID) | (materials == DARK)
-        strides = np.maximum(clearance(opaque, _LONGEST_STRIDE) - 1.0, 0.45)
+        strides = np.maximum(clearance(opaque, _LONGEST_STRIDE) - 1.0, _SHORTEST_STRIDE)
         self._strides = np.where(opaque, 0, strides).astype(np.float32).ravel()
         self._dark = (materials == DARK).ravel()
         self._width = materials.shape[1]
@@ -66,13 +81,13 @@ class RayCaster:
         travelled: np.ndarray = np.zeros(bearings.size, np.float32)
         while len(beams):
             # Beams that have arrived stay put, so they are weeded out only now and then.
-            for _ in range(6):
+            for _ in range(_STRIDES_AT_ONCE):
                 cells = (y + dy * travelled).astype(np.int32) * self._width
                 cells += (x + dx * travelled).astype(np.int32)
                 strides = self._strides.take(cells)
                 travelled += strides
             returned = (strides == 0) & ~self._dark.take(cells)
-            ranges[beams[returned]] = (travelled[returned] - 0.2) * self._resolution
+            ranges[beams[returned]] = (travelled[returned] - _MEAN_OVERSHOOT) * self._resolution
             going = np.flatnonzero((strides > 0) & (travelled < max_range / self._resolution))
             beams, travelled, x, y, dx, dy = (
                 a.take(going) for a in (beams, travelled, x, y, dx, dy)
@@ -82,7 +97,7 @@ class RayCaster:
 
 def add_legs(ranges: np.ndarray, bearings: np.ndarray, offsets: np.ndarray, radius: float) -> None:
     """Shorten the beams that hit a disc at each scan's offset from the lidar."""
-    scans = np.flatnonzero((np.abs(offsets) > 0.35) & (np.abs(offsets) < 6))
+    scans = np.flatnonzero((np.abs(offsets) > _LEGS_SEEN[0]) & (np.abs(offsets) < _LEGS_SEEN[1]))
     distance = np.abs(offsets[scans])[:, None].astype(np.float32)
     aside = (bearings[scans] - np.angle(offsets[scans])[:, None]).astype(np.float32)
     along = distance * np.cos(aside)
@@ -96,7 +111,9 @@ def add_faults(ranges: np.ndarray, lidar: Lidar, rng: np.random.Generator) -> np
     capped = np.minimum(ranges, lidar.max_range)
     noise = lidar.noise * (0.7 + 0.15 * capped) * rng.standard_normal(ranges.shape, np.float32)
     chance = lidar.dropouts * (0.3 + 0.8 * capped / lidar.max_range)
-    bursts = rng.random((len(ranges), ranges.shape[1] // 5 + 1)).repeat(5, axis=1)
+    bursts = rng.random((len(ranges), ranges.shape[1] // _BURST_BEAMS + 1)).repeat(
+        _BURST_BEAMS, axis=1
+    )
     lost = np.minimum(rng.random(ranges.shape), 2 * bursts[:, : ranges.shape[1]]) < chance
     measured = ranges + noise
     return np.where(lost | (measured >= lidar.max_range), math.inf, measured).astype(np.float32)

@@ -13,6 +13,7 @@ from lidar_scene_elm.doors.judge import logits_of
 from lidar_scene_elm.learn.model import Head, Model
 from lidar_scene_elm.scan.inputs import FRONT, SURROUND
 from lidar_scene_elm.training.evaluation import Evaluation
+from lidar_scene_elm.training.starts import SPARED
 
 _LOSS_WORTH_A_WARNING = 0.02
 _log = logging.getLogger(__name__)
@@ -58,9 +59,9 @@ class Gain(NamedTuple):
 
 
 def kept_by(model: Model, base: Model) -> list[Kept]:
-    """Check an adapted model against the rows stored in its base, and warn of what it lost."""
+    """Check an adapted model against its base's spared rows, and warn of what it lost."""
     head = SURROUND if SURROUND in base.heads else FRONT
-    rows, labels = base.heads[head].rehearsal
+    rows, labels = (each[SPARED] for each in base.heads[head].rehearsal)
     old, new = (
         np.array(m.classes)[m.logits_from(head, rows).argmax(axis=1)] for m in (base, model)
     )

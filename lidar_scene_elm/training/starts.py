@@ -16,6 +16,9 @@ from lidar_scene_elm.training.fitting import HeadFit, blank_head, joined, with_c
 from lidar_scene_elm.training.lesson import Lesson
 from lidar_scene_elm.training.recipe import Recipe
 
+SPARED = np.s_[::4]
+"""The rehearsal rows that join an adaptation last, once they have shown what it loses."""
+
 _LEAST_SHARE_WITH_REAR = 0.2
 _KEEP_WEIGHT = 3.0  # of a rehearsal row, beside a new scan, when a model is adapted
 _log = logging.getLogger(__name__)
@@ -62,8 +65,13 @@ def door_elm(recipe: Recipe, classes: tuple[str, ...], base: Model | None) -> He
 def from_base(head: str, base: Model, classes: tuple[str, ...], recipe: Recipe) -> HeadFit:
     numbers = [classes.index(each) for each in base.classes]
     fit = HeadFit(with_classes(base.heads[head], numbers, len(classes)), recipe.regularisation)
-    fit.keep_answers(fit.start.rehearsal.rows, _KEEP_WEIGHT)
+    rows = fit.start.rehearsal.rows
+    fit.keep_answers(np.delete(rows, SPARED, axis=0), _KEEP_WEIGHT)
     return fit
+
+
+def keep_the_spared(fit: HeadFit) -> None:
+    fit.keep_answers(fit.start.rehearsal.rows[SPARED], _KEEP_WEIGHT)
 
 
 def from_nothing(

@@ -126,7 +126,10 @@ class Training:
             before = evaluate_examples(base, lesson.examples, scored) if base else None
 
         lesson.teach(fits, ~training, "adding the held-out scans")
+        checked = {name: fit.result() for name, fit in fits.items()} if base else {}
         for name, fit in fits.items():
+            if base:
+                starts.keep_the_spared(fit)
             rehearsal = renewed(fit.start.rehearsal, lesson, name)
             heads[name] = replace(
                 fit.result(), sharpness=heads[name].sharpness, rehearsal=rehearsal
@@ -137,7 +140,9 @@ class Training:
                 evaluate_examples(m, lesson.examples, lesson.labels >= 0)
                 for m in (base, trained.model)
             )
-            trained.gain = Gain(next(both), next(both), kept_by(trained.model, base))
+            trained.gain = Gain(
+                next(both), next(both), kept_by(replace(trained.model, heads=checked), base)
+            )
         return trained
 
     def _split(self, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
