@@ -39,13 +39,16 @@ class Subject:
     def resident_megabytes(self) -> float:
         return int(re.findall(r"VmRSS:\s*(\d+)", (self._process / "status").read_text())[0]) / 1024
 
-    def load(self, rate: float, drive: Sequence[tuple[bytes, bytes]]) -> float:
-        """The share of a core that it takes to answer at that rate."""
+    def load(self, rate: float, drive: Sequence[tuple[bytes, bytes]], poses: int = 1) -> float:
+        """The share of a core that it takes to answer at that rate, with `poses` a scan."""
         before, started = self.cpu_seconds(), time.perf_counter()
-        for number, (pose, scan) in enumerate(drive, 1):
-            self.player.odometry.publish(pose)
-            self.player.scans.publish(scan)
-            self.player.pause(started + number / rate - time.perf_counter())
+        for number, (pose, scan) in enumerate(drive):
+            for part in range(poses):
+                self.player.odometry.publish(pose)
+                if not part:
+                    self.player.scans.publish(scan)
+                due = started + (number + (part + 1) / poses) / rate
+                self.player.pause(due - time.perf_counter())
         return (self.cpu_seconds() - before) / (time.perf_counter() - started)
 
     def sustains(self, rate: float, drive: Sequence[tuple[bytes, bytes]]) -> bool:

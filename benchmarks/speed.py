@@ -86,10 +86,10 @@ def pace_rows() -> Iterator[Row]:
             )
         )
 
-    def cost(name: str, steps: list[TourStep]) -> float:
+    def cost(name: str, steps: list[TourStep], poses: int = 1) -> float:
         messages = as_messages([event for step in steps for event in step[:2]])
         with started(name, steps[0].scan) as node:
-            return 100 * node.load(len(steps) / PACE_SECONDS, messages)
+            return 100 * node.load(len(steps) / PACE_SECONDS, messages, poses)
 
     slow, fast = drive(10), drive(40)
     parked = [
@@ -101,6 +101,8 @@ def pace_rows() -> Iterator[Row]:
     ]
     moving = cost("classifier", slow)
     yield row("CPU at 10 Hz, beside the empty node", moving, cost("constant", slow), "%")
+    busy = [cost(name, slow, poses=5) for name in ("classifier", "constant")]
+    yield row("The same with odometry at 50 Hz", busy[0], busy[1], "%")
     yield row("CPU standing, beside moving", cost("classifier", parked), moving, "%")
     yield row("CPU at 40 Hz, beside 10 Hz", at_40 := cost("classifier", fast), moving, "%")
     yield row("CPU at 40 Hz, beside the empty node", at_40, cost("constant", fast), "%")

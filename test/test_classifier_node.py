@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from live import classifier
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
-from scenes import AHEAD, LEFT, RIGHT, box_scan, labels_of, rows_of, tour
+from scenes import AHEAD, LEFT, RIGHT, box_scan, labels_of, rows_of, through_a_door, tour
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
@@ -118,6 +118,25 @@ def test_a_flood_builds_no_queue():
             robot.scans.publish(message)
         robot.wait_until(lambda: cleaned and cleaned[-1].header.stamp.sec == 2999, "the newest")
     assert len(cleaned) < 1500
+
+
+def test_scans_that_queue_up_keep_their_poses():
+    entries = through_a_door(np.arange(2, 4.5, 0.1))
+    events = [  # a scan every half second, and the last eight wait for the node
+        event._replace(stamp=number // 2 / 2) for number, (_, event, _) in enumerate(entries)
+    ]
+    with classifier() as robot:
+        robot.replay((0, event, "") for event in events[:-16])
+        robot.process.send_signal(signal.SIGSTOP)
+        for event in events[-16:]:
+            robot.send(event)
+        robot.process.send_signal(signal.SIGCONT)
+        robot.wait_until(lambda: len(robot.door_distances) == len(events) // 2, "the answers")
+    pipeline, distances = Pipeline(), []
+    for pose, scan in zip(events[::2], events[1::2], strict=True):
+        pipeline.add(pose)
+        distances.append(pipeline.process(scan).door_distance)
+    assert robot.door_distances == pytest.approx(distances, abs=1e-3) and distances[-8] < 2
 
 
 def test_two_robots_keep_apart():

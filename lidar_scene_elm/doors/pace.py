@@ -9,8 +9,8 @@ from lidar_scene_elm.doors.tracker import DoorTracker
 from lidar_scene_elm.scan.sweep import Sweep
 
 _SHORTEST_PERIOD, _LONGEST_PERIOD = 0.08, 0.5  # seconds between readings
-_DUE_METRES = 0.08
-_STALE_METRES, _STALE_SECONDS = 0.3, 1.0
+_DUE_METRES = 0.2
+_STALE_METRES, _STALE_SECONDS = 0.45, 1.0
 
 
 class Reading(Enum):

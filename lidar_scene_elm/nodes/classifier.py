@@ -17,6 +17,7 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.nodes.health import Health
+from lidar_scene_elm.nodes.inbox import Inbox
 from lidar_scene_elm.nodes.outputs import Outputs
 from lidar_scene_elm.nodes.parameters import declare, warn_of_unknown_parameters
 from lidar_scene_elm.nodes.runtime import every
@@ -30,7 +31,7 @@ from lidar_scene_elm.scan.messages import StaticTransform
 
 # Enough scans to outlast a model swap. In a flood the oldest are dropped, never the newest.
 _SCAN_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
-_ODOMETRY_QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+_POSE_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 _CHECK_SECONDS = 0.5
 _ODOMETRY_SILENT_SECONDS, _ODOMETRY_SILENT_SCANS = 2.0, 3  # after both, /tf is asked instead
 
@@ -50,7 +51,7 @@ class SceneClassifier(Node):
         warn_of_unknown_parameters(self)
         self.add_on_set_parameters_callback(self._on_parameters)
 
-        # rclpy serves subscriptions in this order, so a scan finds its mount and pose there.
+        # rclpy serves subscriptions in this order, so a scan finds its mount there.
         self._frames = FrameReader(wants_odometry=True)
         self._scans_since_odometry, self._odometry_at = 0, -math.inf
         topics = [self.resolve_topic_name(name) for name in ("scan", "scene")]
@@ -60,7 +61,7 @@ class SceneClassifier(Node):
                 "tf2_msgs is not installed, so TF is not read; "
                 "set the mount_ parameters unless the lidar faces ahead"
             )
-        self.create_subscription(Odometry, "odom", self._on_odometry, _ODOMETRY_QOS, raw=True)
+        self._poses = Inbox(self, Odometry, "odom", _POSE_QOS)
         self._scans = self.create_subscription(
             LaserScan, "scan", self._on_scan, _SCAN_QOS, raw=True
         )
@@ -72,11 +73,13 @@ class SceneClassifier(Node):
     def _on_moving_frames(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
         self._add(self._frames.moving(links, rank))
 
-    def _on_odometry(self, data: bytes) -> None:
-        if pose := read_odometry(data):
+    def _read_odometry(self, stamp: float) -> None:
+        for pose in filter(None, map(read_odometry, self._poses.messages())):
             self._frames.wants_odometry = False
             self._scans_since_odometry, self._odometry_at = 0, time.monotonic()
             self._pipeline.add(pose)
+            if self._pipeline.observer.odometry.is_well_past(stamp):
+                break  # scans have queued up, and the other poses are theirs
 
     def _add(self, events: Iterable[messages.Odometry | StaticTransform]) -> None:
         for event in events:
@@ -86,6 +89,7 @@ class SceneClassifier(Node):
         arrived = time.monotonic()
         scan, stamp = read_scan(data)
         pipeline, outputs = self._pipeline, self._outputs
+        self._read_odometry(scan.stamp)
         self._add(self._frames.lidar(scan.frame))
         self._scans_since_odometry += 1
 

@@ -11,23 +11,21 @@ from rclpy.node import Node
 from std_msgs.msg import Float32, Header
 
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.nodes.runtime import side_publisher
 
 try:
     from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
 except ImportError:
     Detection3DArray = None
 
-_DEPTH = 10
 _REPEAT_SECONDS = 0.5
 _HEIGHT = 2.0  # a lidar cannot measure it, but a box needs one
 
 
 class DoorTopics:
     def __init__(self, node: Node) -> None:
-        self._distance = node.create_publisher(Float32, "scene/door_distance", _DEPTH)
-        self._doors = Detection3DArray and node.create_publisher(
-            Detection3DArray, "scene/doors", _DEPTH
-        )
+        self._distance = side_publisher(node, Float32, "scene/door_distance")
+        self._doors = Detection3DArray and side_publisher(node, Detection3DArray, "scene/doors")
         self._sent: list[Door] | None = None
         self._sent_at = -math.inf
         self._distance_message = Float32()

@@ -16,7 +16,7 @@ from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.nodes.door_topics import DoorTopics
 from lidar_scene_elm.nodes.markers import Sketch
-from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.runtime import latched, side_publisher
 from lidar_scene_elm.pipeline import Result
 from lidar_scene_elm.scan.observer import Observation, View
 from lidar_scene_elm.scan.ring import FAR, front_of
@@ -26,20 +26,17 @@ try:
 except ImportError:
     Classification = None
 
-_DEPTH = 10
-
 
 class Outputs:
     def __init__(self, node: Node) -> None:
         # One deep, so that a late subscriber gets the present label and no older one.
         self._label = node.create_publisher(String, "scene/label", latched(1))
-        self._confidence = node.create_publisher(Float32, "scene/confidence", _DEPTH)
-        self._scan = node.create_publisher(LaserScan, "scene/scan", _DEPTH)
-        self._markers = node.create_publisher(MarkerArray, "scene/markers", _DEPTH)
+        self._confidence = side_publisher(node, Float32, "scene/confidence")
+        self._scan = side_publisher(node, LaserScan, "scene/scan")
+        self._markers = side_publisher(node, MarkerArray, "scene/markers")
         self._classification = None
         if Classification:
-            topic = "scene/classification"
-            self._classification = node.create_publisher(Classification, topic, _DEPTH)
+            self._classification = side_publisher(node, Classification, "scene/classification")
         else:
             node.get_logger().warning(
                 "vision_msgs is not installed, so scene/classification and scene/doors are off"

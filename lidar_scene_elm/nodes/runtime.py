@@ -5,21 +5,34 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
 
 from lidar_scene_elm.base.errors import InputError
+
+TopicEnd = TypeVar("TopicEnd", Publisher, Subscription)
 
 
 def latched(depth: int) -> QoSProfile:
     """Reliable, and delivered to late subscribers too."""
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def unwatched(node: Node, end: TopicEnd) -> TopicEnd:
+    """Drop a topic's warnings of incompatible QoS, which rclpy polls each time the node wakes."""
+    while end.event_handlers:
+        node.remove_waitable(handler := end.event_handlers.pop())
+        handler.destroy()
+    return end
 
 
 @contextmanager
@@ -35,6 +48,11 @@ def ros_started(arguments: list[str] | None = None) -> Iterator[None]:
         raise InputError(str(error)) from error
     finally:
         rclpy.try_shutdown()
+
+
+def side_publisher(node: Node, kind: type, topic: str) -> Publisher:
+    """For what is sent beside a node's main answer."""
+    return unwatched(node, node.create_publisher(kind, topic, 10))
 
 
 def every(seconds: float, node: Node, callback: Callable[[], None]) -> None:

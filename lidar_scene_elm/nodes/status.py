@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from lidar_scene_elm.nodes.runtime import side_publisher
+
 OK, WARN, STALE = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.STALE
 _SECONDS_FOR_DISCOVERY = 5.0
 _SECONDS_BETWEEN_WARNINGS = 30.0
@@ -19,7 +21,7 @@ class Status:
     def __init__(self, node: Node, subject: str, hardware: str = "") -> None:
         self._node, self._hardware = node, hardware
         self._name = f"{node.get_fully_qualified_name().lstrip('/')}: {subject}"
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._publisher = side_publisher(node, DiagnosticArray, "/diagnostics")
         self._started = time.monotonic()
         self._warned = -math.inf
         self._told: set[str] = set()

@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.runtime import latched, unwatched
 from lidar_scene_elm.nodes.wire import read_transforms
 from lidar_scene_elm.scan.frames import namespaces_of
 from lidar_scene_elm.scan.messages import StaticTransform
@@ -46,12 +46,11 @@ class TfInput:
     def _subscribe(self, leaf: str, listener: Listener, qos: QoSProfile) -> list[Subscription]:
         # A launch file may have remapped /tf into a namespace already.
         ranks = {self._node.resolve_topic_name(each + leaf): len(each) for each in self._namespaces}
-        return [
-            self._node.create_subscription(
-                TFMessage, topic, partial(_pass_on, listener, rank), qos, raw=True
-            )
-            for topic, rank in (ranks.items() if HAS_TF else ())
-        ]
+        node, subscriptions = self._node, []
+        for topic, rank in ranks.items() if HAS_TF else ():
+            pass_on = partial(_pass_on, listener, rank)
+            subscriptions.append(node.create_subscription(TFMessage, topic, pass_on, qos, raw=True))
+        return [unwatched(node, each) for each in subscriptions]
 
 
 def _pass_on(listener: Listener, rank: int, data: bytes) -> None:

@@ -82,7 +82,7 @@ class Observer:
         self._settings = settings or MountSettings()
         self._convert, self._stated = convert, blind.stated(blind_bearings)
         self._mounts = MountFinder(self._settings)
-        self._odometry = OdometryBuffer()
+        self.odometry = OdometryBuffer()
         self._lidars: dict[str, Lidar] = {}
         self._merger, self._field, self._memory = Merger(), FieldOfView(), ScanMemory()
         self._stamp: float | None = None
@@ -91,7 +91,7 @@ class Observer:
 
     def add(self, event: Odometry | StaticTransform) -> None:
         if isinstance(event, Odometry):
-            self._odometry.add(event)
+            self.odometry.add(event)
         else:
             self._mounts.add(event)
 
@@ -112,7 +112,7 @@ class Observer:
             np.roll(ring, layout.facing) if layout.facing else ring,
             layout.visible_on_the_robot,
         )
-        robot = self._odometry.paired(scan.stamp, elapsed)
+        robot = self.odometry.paired(scan.stamp, elapsed)
         own = Part(
             scan.frame, scan.stamp, *lidar.unblinded(ring, visible, elapsed), lidar.mount, robot
         )
@@ -158,7 +158,7 @@ class Observer:
     def doubts(self) -> list[str]:
         """What a user should hear about the frames and the clocks."""
         doubts = [self._mounts.doubt(frame) for frame in self._lidars]
-        return [each for each in doubts if each][:1] + [_OTHER_CLOCK] * self._odometry.other_clock
+        return [each for each in doubts if each][:1] + [_OTHER_CLOCK] * self.odometry.other_clock
 
     @staticmethod
     def clean(sweep: Sweep, ring: np.ndarray, view: View) -> Observation:

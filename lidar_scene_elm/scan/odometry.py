@@ -20,7 +20,7 @@ class OdometryBuffer:
 
     def __init__(self) -> None:
         self._poses: deque[Odometry] = deque(maxlen=_KEPT)
-        self._fresh = False
+        self._fresh = self._paired = False
         self._offset, self._scans_apart = 0.0, 0
 
     @property
@@ -43,7 +43,13 @@ class OdometryBuffer:
             self._offset, self._scans_apart = (
                 (0.0, 0) if in_step else (behind, self._scans_apart + 1)
             )
+            self._paired = True
         return self.at(stamp - self._offset)
+
+    def is_well_past(self, stamp: float) -> bool:
+        """Whether a scan needs no newer pose, by the clocks as they were at the last one."""
+        newest = self._poses[-1].stamp if self._paired else -math.inf
+        return newest > stamp - self._offset + _MAX_LATENESS
 
     def at(self, stamp: float) -> Odometry | None:
         """Interpolate, or extrapolate a little; None if there is no odometry near that time."""
