@@ -97,7 +97,7 @@ def test_an_exported_table_serves_every_command(scene_elm, bag, tmp_path):
     assert of_table["labels"] == of_bag["labels"]
     scene_elm("train", table, "-o", model, "--neurons", 200)
     assert (
-        json.loads(scene_elm("evaluate", table, "--model", model, "--json").out)["accuracy"] > 0.6
+        json.loads(scene_elm("evaluate", table, "--model", model, "--json").out)["accuracy"] > 0.71
     )
     scene_elm("plot", table, "-o", tmp_path / "plot.png")
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

@@ -45,7 +45,7 @@ def test_a_real_building_live(scene_elm, data, tmp_path):
         labels = [label for label, _ in robot.replay(entries)]
     assert labels == [row["label"] for row in rows_of(scene_elm("classify", east, "--model", path))]
     truths = [entry.label for entry in entries if hasattr(entry.event, "ranges")]
-    assert np.mean([a == b for a, b in zip(labels, truths, strict=True) if b != "unknown"]) > 0.97
+    assert np.mean([a == b for a, b in zip(labels, truths, strict=True) if b != "unknown"]) > 0.975
 
 
 def test_a_classic_model_and_a_converter_run_live(request):
@@ -120,22 +120,14 @@ def test_a_flood_builds_no_queue():
     assert len(cleaned) < 1500
 
 
-def test_scans_that_queue_up_keep_their_poses():
-    entries = through_a_door(np.arange(2, 4.5, 0.1))
-    events = [  # a scan every half second, and the last eight wait for the node
-        event._replace(stamp=number // 2 / 2) for number, (_, event, _) in enumerate(entries)
-    ]
-    with classifier() as robot:
-        robot.replay((0, event, "") for event in events[:-16])
-        robot.process.send_signal(signal.SIGSTOP)
-        for event in events[-16:]:
-            robot.send(event)
-        robot.process.send_signal(signal.SIGCONT)
-        robot.wait_until(lambda: len(robot.door_distances) == len(events) // 2, "the answers")
+def test_scans_that_lag_behind_the_odometry_keep_their_poses():
+    entries = through_a_door(np.arange(2, 4.5, 0.1), period=0.5)
     pipeline, distances = Pipeline(), []
-    for pose, scan in zip(events[::2], events[1::2], strict=True):
-        pipeline.add(pose)
-        distances.append(pipeline.process(scan).door_distance)
+    for pose, scan in zip(entries[::2], entries[1::2], strict=True):
+        pipeline.add(pose.event)
+        distances.append(pipeline.process(scan.event).door_distance)
+    with classifier() as robot:
+        robot.replay([*entries[:-16], *entries[-16::2], *entries[-15::2]])
     assert robot.door_distances == pytest.approx(distances, abs=1e-3) and distances[-8] < 2
 
 

@@ -48,7 +48,7 @@ def test_batches_give_the_labels_of_single_scans():
 def test_stamps_that_stay_zero_still_give_labels():
     entries = tour(5, 30, field_of_view=360.0)
     frozen = labels_of(scan._replace(stamp=0.0) for scan in scans_of(entries))
-    assert np.mean(np.array(frozen) == labels_of(scans_of(entries))) > 0.9
+    assert np.mean(np.array(frozen) == labels_of(scans_of(entries))) > 0.96
 
 
 def test_a_looping_bag_gives_the_same_labels_again():

@@ -49,7 +49,7 @@ def test_rooms_and_doors_at_any_resolution_and_origin(layout):
     assert len(places.by_id) == 4 and len(places.passages) == 3
     for room, middle in zip(rooms, DOORS, strict=True):
         (door,) = (door for door, sides in places.passages if set(sides) == {room.id, hall.id})
-        assert abs(door.position - on_the_map(middle)) < 0.12 and abs(door.width - 0.9) < 0.15
+        assert abs(door.position - on_the_map(middle)) < 0.06 and abs(door.width - 0.9) < 0.11
         assert room.area == pytest.approx(21, abs=0.5) and room.name == f"room_{room.id}"
         assert place_at(places, complex(*room.pose[:2])) == room
 
@@ -95,7 +95,7 @@ def test_the_paint_feeds_the_simulator(scene_elm, flat, folder, tmp_path):
     scene_elm(
         "simulate", "--map", flat, "--labels", folder / "labels.png", "-o", bag, "--metres", 60
     )
-    assert json.loads(scene_elm("evaluate", bag, "--json").out)["balanced_accuracy"] > 0.95
+    assert json.loads(scene_elm("evaluate", bag, "--json").out)["balanced_accuracy"] > 0.96
 
 
 def test_a_bag_gives_its_last_map(scene_elm, refusal, bag, tmp_path):

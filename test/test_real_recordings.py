@@ -11,19 +11,23 @@ from lidar_scene_elm.recordings.recording import open_recording
 
 
 @pytest.mark.parametrize(
-    "name, scans",
+    "name, scans, label, share",
     [
-        ("lds02_varying_beams", 745),
-        ("neato_zeros", 158),
-        ("rplidar_jazzy_mcap", 29),
-        ("rplidar_rotated_mount", 143),
-        ("sick_lms1xx_ros1.bag", 89),
+        ("lds01_escorted", 339, "corridor", 0.8),
+        ("lds02_varying_beams", 745, "room", 0.99),
+        ("mount_on_tf_ros1.bag", 958, "corridor", 0.91),
+        ("neato_zeros", 158, "corridor", 0.98),
+        ("rplidar_jazzy_mcap", 29, "doorway", 0.96),
+        ("rplidar_rotated_mount", 143, "room", 0.98),
+        ("sick_lms1xx_ros1.bag", 89, "doorway", 0.98),
     ],
 )
-def test_every_lidar_gives_a_label_for_each_scan(scene_elm, data, name, scans):
-    rows = rows_of(scene_elm("classify", data / "lidars" / name))
-    least = 0.8 if name == "rplidar_jazzy_mcap" else 0.9  # there, one scan is over 3%
-    assert len(rows) == scans and np.mean([row["label"] != "unknown" for row in rows]) > least
+def test_every_lidar_keeps_its_labels(scene_elm, data, name, scans, label, share):
+    """These bags have no labels, so the expected ones are the shipped model's own."""
+    labels = [row["label"] for row in rows_of(scene_elm("classify", data / "lidars" / name))]
+    assert len(labels) == scans and labels.count(label) > share * scans
+    assert labels.count("unknown") < 0.01 * scans
+    assert label == "doorway" or "doorway" not in labels
 
 
 def test_two_lidars_are_listed_and_both_work(scene_elm, refusal, data):
@@ -33,11 +37,23 @@ def test_two_lidars_are_listed_and_both_work(scene_elm, refusal, data):
     assert sorted(counts) == [330, 331]
 
 
-@pytest.mark.parametrize("name", ["fr079_west", "fr079_east"])
-def test_the_shipped_model_in_a_real_building(scene_elm, data, name):
+@pytest.mark.parametrize(
+    "name, accuracy, balanced, found, false, calibration",
+    [
+        ("fr079_west", 0.96, 0.925, 17, 1, 0.045),
+        ("fr079_east", 0.973, 0.95, 17, 4, 0.055),
+        ("saarbruecken_360", 0.895, 0.85, 29, 5, 0.035),
+        ("intel", 0.925, 0.925, 19, 10, 0.075),
+        ("csail", 0.89, 0.675, 1, 5, 0.065),
+    ],
+)
+def test_the_shipped_model_in_a_real_building(
+    scene_elm, data, name, accuracy, balanced, found, false, calibration
+):
     scores = json.loads(scene_elm("evaluate", data / "labelled" / name, "--json").out)
-    assert scores["accuracy"] >= 0.9 and scores["balanced_accuracy"] >= 0.88
-    assert scores["calibration_error"] <= 0.08
+    assert scores["accuracy"] >= accuracy and scores["balanced_accuracy"] >= balanced
+    assert scores["doors_found"] >= found and scores["false_doors"] <= false
+    assert scores["calibration_error"] <= calibration
 
 
 def test_a_real_drive_keeps_its_labels_in_every_form(data):

@@ -70,7 +70,7 @@ def test_a_sector_that_shows_nothing_is_as_if_cropped(agreement, scene_elm, tmp_
     cropped = each_scan(
         drive(360.0), lambda s: s._replace(angle_min=math.radians(-125), ranges=s.ranges[55:306])
     )
-    assert agreement(filled(drive(360.0), [180], 109, value), cropped) > 0.95
+    assert agreement(filled(drive(360.0), [180], 109, value), cropped) > 0.99
     assert 105 <= blind_bearings(scene_elm, tmp_path / "bag").sum() <= 115
 
 
@@ -108,7 +108,7 @@ def test_two_lidars_on_one_topic():
         ] or [event]
     assert (
         np.mean(np.array(labels_of(events)[1::2]) == labels_of(e.event for e in drive(360.0)))
-        > 0.95
+        > 0.97
     )
 
 

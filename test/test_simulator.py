@@ -50,7 +50,7 @@ def test_a_tour_keeps_to_the_largest_connected_space(nav2_map):
 def test_a_painted_map_becomes_a_labelled_bag(scene_elm, nav2_map, tmp_path):
     scene_elm("simulate", "--map", nav2_map, "-o", tmp_path / "bag", "--metres", 60)
     scores = json.loads(scene_elm("evaluate", tmp_path / "bag", "--json").out)
-    assert len(scores["recall"]) == 3 and scores["accuracy"] > 0.85
+    assert len(scores["recall"]) == 3 and scores["accuracy"] > 0.97
 
 
 def test_the_seed_decides_the_tour(scene_elm, refusal, tmp_path):

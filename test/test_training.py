@@ -30,7 +30,7 @@ def write_lift(path, seed):
 
 def test_models_work_in_a_building_that_they_never_saw(scores, model, other_bag):
     for found in (scores(other_bag), scores(other_bag, "--model", model)):
-        assert found["accuracy"] > 0.75 and found["balanced_accuracy"] > 0.7
+        assert found["accuracy"] > 0.97 and found["balanced_accuracy"] > 0.97
 
 
 def test_training_and_evaluation_print_recall_and_confusion(scene_elm, bag, tmp_path):
@@ -75,12 +75,12 @@ def test_own_classes_need_no_simulated_scans(scene_elm, scores, bag, tmp_path):
     lift, path = write_lift(tmp_path / "lift", 0), tmp_path / "m.npz"
     assert "no simulated" in scene_elm("train", lift, f"floor={bag}", "-o", path, *SMALL).err
     assert load_model(path).classes == ("floor", "lift")
-    assert scores(write_lift(tmp_path / "again", 1), "--model", path)["accuracy"] > 0.95
+    assert scores(write_lift(tmp_path / "again", 1), "--model", path)["accuracy"] > 0.99
 
 
 def test_a_model_trained_without_odometry_runs_with_it(scene_elm, scores, bag, other_bag, tmp_path):
     scene_elm("train", bag, "-o", tmp_path / "m.npz", "--odom-topic", "none", "--neurons", 300)
-    assert scores(other_bag, "--model", tmp_path / "m.npz")["accuracy"] > 0.7
+    assert scores(other_bag, "--model", tmp_path / "m.npz")["accuracy"] > 0.94
 
 
 def test_adapting_adds_a_class_and_keeps_the_others(scene_elm, scores, other_bag, tmp_path):
@@ -88,7 +88,7 @@ def test_adapting_adds_a_class_and_keeps_the_others(scene_elm, scores, other_bag
     printed = scene_elm("train", lift, "--from", "shipped", "-o", path).out
     assert "before" in printed and "after" in printed
     assert load_model(path).classes == ("room", "doorway", "corridor", "lift")
-    assert scores(write_lift(tmp_path / "again", 1), "--model", path)["accuracy"] > 0.95
+    assert scores(write_lift(tmp_path / "again", 1), "--model", path)["accuracy"] > 0.99
     assert scores(other_bag, "--model", path)["accuracy"] > scores(other_bag)["accuracy"] - 0.03
 
 
@@ -101,7 +101,7 @@ def test_a_new_class_without_a_rear_keeps_the_rear_elm(scene_elm, scores, other_
     warnings = scene_elm("train", lift, "--from", "shipped", "-o", path).err
     assert "new to the model: 'lift'" in warnings and "too few 'lift' scans have a rear" in warnings
     assert set(load_model(path).heads) == {"front", "surround"}
-    assert scores(lift, "--model", path)["accuracy"] > 0.95
+    assert scores(lift, "--model", path)["accuracy"] > 0.99
     assert scores(other_bag, "--model", path)["accuracy"] > scores(other_bag)["accuracy"] - 0.01
 
 
@@ -109,7 +109,7 @@ def test_adapting_twice_in_place_keeps_the_first_lesson(scene_elm, scores, model
     path, lift = shutil.copy(model, tmp_path), write_lift(tmp_path / "lift", 0)
     scene_elm("train", lift, "--from", path, "-o", path)
     scene_elm("train", bag, "--from", path, "-o", path)
-    assert scores(lift, "--model", path)["accuracy"] > 0.95
+    assert scores(lift, "--model", path)["accuracy"] > 0.99
     assert len(json.loads(scene_elm("info", path, "--json").out)["trained_on"]) == 3
 
 
@@ -144,7 +144,7 @@ def test_no_other_output_replaces_a_model_or_labels(refusal, model, bag, tmp_pat
 
 def test_the_shipped_model_can_be_rebuilt(scene_elm, scores, other_bag, tmp_path):
     scene_elm("rebuild", "--buildings", 8, "-o", tmp_path / "m.npz")
-    assert scores(other_bag, "--model", tmp_path / "m.npz")["accuracy"] > 0.6
+    assert scores(other_bag, "--model", tmp_path / "m.npz")["accuracy"] > 0.95
 
 
 def test_a_door_can_be_taught_away_and_back(scene_elm, tmp_path):
