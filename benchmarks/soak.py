@@ -49,7 +49,7 @@ def scans() -> None:
     with started("classifier", steps[0].scan) as node:
         player, counts = node.player, Counter[str]()
         reports: deque[DiagnosticArray] = deque(maxlen=1)
-        player.create_subscription(DiagnosticArray, "/diagnostics", reports.append, 10)
+        player.create_subscription(DiagnosticArray, "/diagnostics", lambda m: reports.append(m), 10)
         player.create_subscription(MarkerArray, "scene/markers", lambda _: None, 1, raw=True)
         player.labels.clear()
         for number, step in enumerate(itertools.islice(itertools.cycle(steps), SCANS), 1):
@@ -80,7 +80,7 @@ def maps() -> None:
     player, answers = Player("soak"), deque[bytes](maxlen=1)
     publisher = player.create_publisher(OccupancyGrid, "map", latched(1))
     player.create_subscription(
-        MarkerArray, "scene/place_markers", answers.append, latched(1), raw=True
+        MarkerArray, "scene/place_markers", lambda m: answers.append(m), latched(1), raw=True
     )
     with running(
         node_command("scene_places", {}, ["-r", "__ns:=/soak"]), stderr=subprocess.DEVNULL

@@ -206,6 +206,10 @@ def test_an_updated_map_keeps_names_and_loses_none_without_a_word(scene_elm, fla
         ('"room_3"', "room_2", "two places are named"),
         ('"room_3"', "unknown", "cannot be named"),
         ('"room_3"', "lab #2", "double quotes"),
+        ('"room_3"', "lab # 2", "double quotes"),
+        ('"room_3"', "Lab #A", "double quotes"),
+        ("class: corridor", 'class: ""', "needs a class"),
+        ("other_percents: ''", "other_percents: lift=20 lobby=50", "look like"),
         ('"room_3"', "a: b", "double quotes"),
         ('name: "room_3"', "nmae: lab", "did you mean 'name'"),
         ("class: corridor", "class: doorway", "paint a red band"),
@@ -221,6 +225,56 @@ def test_a_mistake_gets_its_line_and_changes_nothing(refusal, flat, folder, old,
     )
     assert f"line {text[: text.index(old)].count(chr(10)) + 1}: " in error and cause in error
     assert before == {file: file.read_bytes() for file in folder.iterdir()}
+
+
+@pytest.mark.parametrize("shift, kind", [(0.15 + 0.15j, "corridor"), (0.6 + 0.6j, "room")])
+def test_paint_follows_a_small_shift_and_a_large_one_is_said(scene_elm, flat, folder, shift, kind):
+    paint(folder, 0.4 + 2.7j, 4.8 + 7.5j, BLUE)
+    scene_elm("map", flat, "-o", folder)
+    write_map(flat, flat_map(layout=Layout(0.05, shift)))
+    said = scene_elm("map", flat, "-o", folder).err
+    assert place_at(load_places(folder), ROOMS[0]).kind == kind
+    assert ("paint is dropped" in said) == ("labels.png as it was" in said) == (kind == "room")
+
+
+def test_a_pose_stays_while_it_is_inside_and_its_move_is_said(scene_elm, flat, folder):
+    places = load_places(folder)
+    edit(folder, place_at(places, ROOMS[0]), name="dock", pose=[0.6, 7.3, 1.5])
+    edit(folder, place_at(places, ROOMS[1]), name="typo", pose=[70, 5, 0])
+    assert "pose of 'typo' lies outside" in scene_elm("map", flat, "-o", folder).err
+    assert "new pose: 'typo'\n" in scene_elm("map", flat, "-o", folder, "--model", "shipped").err
+    assert load_places(folder).named("dock").pose == (0.6, 7.3, 1.5)
+
+
+@pytest.mark.parametrize(
+    "strokes, doors",
+    [([(9 + 0.2j, 9.2 + 2.25j, RED)] * 2, 4), ([(9.2 + 2.3j, 13.6 + 7.5j, 255), (0j, 0j, 0)], 3)],
+    ids=["the same door again", "a removal undone"],
+)
+def test_an_editor_that_stayed_open(scene_elm, flat, folder, strokes, doors):
+    first = (folder / "labels.png").read_bytes()
+    for stroke in strokes:
+        (folder / "labels.png").write_bytes(first)
+        paint(folder, *stroke)
+        assert "makes no door" not in scene_elm("map", flat, "-o", folder).err
+    places = load_places(folder)
+    assert (len(places.passages), len(places.by_id)) == (doors, doors + 1)
+
+
+def test_paint_keeps_a_given_name_or_says_that_it_is_lost(scene_elm, flat, folder):
+    places = load_places(folder)
+    edit(folder, place_at(places, ROOMS[2]), name="attic")
+    edit(folder, place_at(places, CORRIDOR), name="hall")
+    paint(folder, 0.4 + 0.3j, 13.6 + 2.8j, GREEN)
+    paint(folder, 9.2 + 2.2j, 13.6 + 7.5j, 255)
+    assert "no place any more: 'attic'" in scene_elm("map", flat, "-o", folder).err
+    assert [place.name for place in load_places(folder).by_id.values()] == ["hall"]
+
+
+def test_a_folder_with_one_map_and_comments_in_its_file(scene_elm, tmp_path):
+    write_map(path := tmp_path / "house.yaml", flat_map())
+    path.write_text(path.read_text().replace("0.05\n", "0.05 #5 cm\n"))
+    assert "4 places" in scene_elm("map", tmp_path, "-o", tmp_path / "out").out
 
 
 def test_the_map_itself_is_never_replaced(refusal, flat):

@@ -84,6 +84,22 @@ def test_two_robots_in_one_tree_and_a_localiser_that_stops():
     assert ours.position("map", 9.0) is None and "map → b/odom" in ours.problem
 
 
+@pytest.mark.parametrize(
+    "chains, x",
+    [
+        (["map a/odom a/base_link", "b/odom b/base_link"], None),
+        (["map dock tag", "odom base_link"], None),
+        (["map b/map b/odom b/base_link"], 3),
+        (["map a/odom a/base_link", "map b/more b/odom b/base_link"], 3),
+    ],
+)
+def test_a_robot_never_takes_another_frames_position(chains, x):
+    localisation = Localisation(namespace="/b/lidar")
+    for chain in chains:
+        localisation.add([link(*pair, x=1.0) for pair in itertools.pairwise(chain.split())], 0, 0.0)
+    assert localisation.position("map", 0.0) == x
+
+
 def test_places_that_do_not_fit_a_map(folder):
     places = load_places(folder)
     assert not places.misfit(flat_map()) and not places.misfit(flat_map(0.1))

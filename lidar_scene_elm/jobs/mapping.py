@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import itertools
 import logging
-import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,7 +17,7 @@ from lidar_scene_elm.base.files import check_outputs, replacing
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.maps.images import encoded
-from lidar_scene_elm.maps.nav2_file import files_of, read_map
+from lidar_scene_elm.maps.nav2_file import files_of, map_file_in, read_map
 from lidar_scene_elm.maps.paint import LABEL_IMAGE, NO_STROKE, painted
 from lidar_scene_elm.places.folder import (
     NOT_FREE,
@@ -56,12 +55,13 @@ def map_places(
     speeds: Mapping[str, Any] | None = None,
 ) -> Places:
     """`speeds` are the settings that are to replace the folder's."""
-    in_a_bag = is_bag(source) and not (source / "map.yaml").exists()
+    in_a_bag = is_bag(source) and not map_file_in(source).exists()
     grid = last_map(source, topic) if in_a_bag else read_map(source)
     old = read_folder(folder) if is_places(folder) else None
     kept = {name: getattr(old.speeds, name) for name in SpeedSettings.specs()} if old else {}
     settings = SpeedSettings.pick(kept | dict(speeds or {}))
-    places, strokes = _places_of(grid, model, old)
+    misfit = old.places.misfit(grid) if old and old.places.by_id else ""
+    places, strokes = _places_of(grid, model, old, fits=not misfit)
     paint, mask = places.paint(), speed_mask(places, settings)
     files = {
         PLACES_IMAGE: encoded(places.ids),
@@ -76,7 +76,7 @@ def map_places(
     folder.mkdir(parents=True, exist_ok=True)
     inputs = [] if in_a_bag else files_of(source)
     check_outputs([str(folder / name) for name in files], inputs, archive=str(folder / RECORD_FILE))
-    _keep_edits(folder, files, old, places)
+    _keep_edits(folder, files, old, _losses(old, places, misfit) if old else set())
     _replace_all(folder, files)
     Record(
         grid.digest,
@@ -88,14 +88,14 @@ def map_places(
     return places
 
 
-def _places_of(grid: GridMap, model: str, old: Folder | None) -> tuple[Places, np.ndarray]:
+def _places_of(
+    grid: GridMap, model: str, old: Folder | None, fits: bool
+) -> tuple[Places, np.ndarray]:
     """The places, and all that the user has painted, on this map's cells."""
     strokes = np.full(grid.cells.shape, NO_STROKE, np.int8)
     if old and old.record and old.record.map_digest == grid.digest and not model:
         return old.places, old.record.strokes
-    if old and (why := old.places.misfit(grid)):
-        _log.warning("the folder's places do not fit this map: %s", why)
-    elif old and old.record and (old.record.strokes != NO_STROKE).any():
+    if fits and old and old.record and (old.record.strokes != NO_STROKE).any():
         strokes = old.places.layout.carried(
             old.record.strokes, grid.layout, strokes.shape, NO_STROKE
         )
@@ -109,28 +109,40 @@ def _places_of(grid: GridMap, model: str, old: Folder | None) -> tuple[Places, n
     return places, strokes
 
 
-def _keep_edits(folder: Path, files: Mapping[str, bytes], old: Folder | None, new: Places) -> None:
+def _losses(old: Folder, new: Places, misfit: str) -> set[str]:
+    """Warn of what does not carry over, and return the files that held it."""
+    pairs = [(place, new.by_id.get(number)) for number, place in old.listed.items()]
+    lost = [was.name for was, now in pairs if not now and (was.own_kind or was.own_name)]
+    moved = [was.name for was, now in pairs if now and now.pose != was.pose]
+    for names, what in ((lost, "names have no place any more"), (moved, "places get a new pose")):
+        if names:
+            _log.warning("these %s: %s", what, ", ".join(map(repr, names)))
+    if misfit:
+        _log.warning(
+            "the folder's places do not fit this map: %s. Their paint is dropped, and their names "
+            "go by position, so check them",
+            misfit,
+        )
+        return {PLACES_FILE, LABEL_IMAGE}
+    return {PLACES_FILE} if lost or moved else set()
+
+
+def _keep_edits(
+    folder: Path, files: Mapping[str, bytes], old: Folder | None, losing: set[str]
+) -> None:
     """Before anything is replaced, back up what the last run did not write, or this one loses."""
-    lost = [
-        place.name
-        for number, place in (old.places.by_id.items() if old else ())
-        if number not in new.by_id
-        and (place.own_kind or not re.fullmatch(rf".+_{number}", place.name))
-    ]
-    if lost:
-        _log.warning("these names have no place any more: %s", ", ".join(map(repr, lost)))
     written = old.record.file_digests if old and old.record else {}
     for name in (name for name in files if (folder / name).exists()):
         content = (folder / name).read_bytes()
-        if content == files[name] or (
-            _digest(content) == written.get(name) and not (lost and name == PLACES_FILE)
-        ):
+        if content == files[name] or (_digest(content) == written.get(name) and name not in losing):
             continue
         (folder / _BACKUP).mkdir(exist_ok=True)
         copies = (folder / _BACKUP / f"{number}_{name}" for number in itertools.count(1))
         with replacing(copy := next(each for each in copies if not each.exists())) as draft:
             draft.write_bytes(content)
-        if name in _CARRIED_OVER and (written or name == PLACES_FILE):
+        if name in losing:
+            _log.warning("%s as it was is %s", name, copy)
+        elif name in _CARRIED_OVER and (written or name == PLACES_FILE):
             _log.info("%s: %s; the file as it was is %s", name, _CARRIED_OVER[name], copy)
         else:
             _log.warning("%s had been changed, and is written anew; yours is now %s", name, copy)

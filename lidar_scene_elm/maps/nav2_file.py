@@ -15,22 +15,33 @@ from lidar_scene_elm.maps.images import encoded, read_grey
 from lidar_scene_elm.maps.typed_yaml import Typed
 
 MAP_SAVER_UNEXPLORED = 205
+_IMAGE_SUFFIXES = (".pgm", ".png")
 _MODES = ("trinary", "scale", "raw")
 _NEGATE = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 _KEYS = ("image", "resolution", "origin", "mode", "negate", "occupied_thresh", "free_thresh")
 _log = logging.getLogger(__name__)
 
 
+def map_file_in(folder: Path) -> Path:
+    """map.yaml, or the folder's only YAML file that has an image of its name."""
+    maps = [
+        file
+        for file in folder.glob("*.yaml")
+        if any(file.with_suffix(suffix).exists() for suffix in _IMAGE_SUFFIXES)
+    ]
+    return maps[0] if len(maps) == 1 and not (folder / "map.yaml").exists() else folder / "map.yaml"
+
+
 def files_of(path: Path) -> tuple[Path, Path]:
     """A map's YAML file and its image."""
-    path = path / "map.yaml" if path.is_dir() else path
-    if path.suffix.lower() in (".pgm", ".png"):
+    path = map_file_in(path) if path.is_dir() else path
+    if path.suffix.lower() in _IMAGE_SUFFIXES:
         raise InputError(f"{path} is an image; give the map's YAML file")
     return path, path.parent / Typed.read(path).entry("image").text()
 
 
 def read_map(path: Path) -> GridMap:
-    """`path` is the map's YAML file, or a folder with a map.yaml."""
+    """`path` is the map's YAML file, or its folder."""
     path, image = files_of(path)
     file = Typed.read(path)
     given, resolution = file.entries(), file.entry("resolution").number()

@@ -28,7 +28,7 @@ class Typed:
         except yaml.MarkedYAMLError as error:
             mark = error.context_mark if "simple key" in str(error.context) else error.problem_mark
             line = f", line {mark.line + 1}" if mark else ""
-            hint = "indent with spaces, and put text with : # [ or { in double quotes"
+            hint = "indent with spaces, and put text with : # [ or { in a pair of double quotes"
             raise InputError(f"{path}{line}: {error.problem}; {hint}") from error
         except (yaml.YAMLError, UnicodeError, RecursionError) as error:
             raise InputError(f"{path} is not YAML text in UTF-8") from error
@@ -66,14 +66,19 @@ class Typed:
     def text(self) -> str:
         if not isinstance(self._node, yaml.ScalarNode):
             raise self.error("expected text; put it in double quotes")
-        text, mark = str(self._node.value).strip(), self._node.end_mark
-        rest = (mark.buffer or "")[mark.pointer : mark.pointer + 20]
-        if not self._node.style and re.match(r" #\d", rest):
-            raise self.error(
-                "YAML takes all from # on for a comment; put the text in double quotes"
-            )
+        text = str(self._node.value).strip()
         if text[:1] in ("“", "„", "‘") and not self._node.style:
             raise self.error('these are typographic quotes; use plain ones: "')
+        return text
+
+    def name(self) -> str:
+        """Text in which a # is more likely to be meant than to start a comment."""
+        text = self.text()
+        if isinstance(self._node, yaml.ScalarNode) and not self._node.style:
+            mark = self._node.end_mark
+            rest = (mark.buffer or "")[mark.pointer : mark.pointer + 20]
+            if re.match(r" #(\S| \d+\s*\n)", rest):
+                raise self.error("YAML takes # for a comment; put the name in double quotes")
         return text
 
     def number(self, low: float = -1e9, high: float = 1e9) -> float:

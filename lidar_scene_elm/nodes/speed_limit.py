@@ -92,6 +92,9 @@ class SceneSpeedLimit(Node):
                 STALE,
                 f"nothing usable on {self.resolve_topic_name(stopped)}, so the speed is careful",
             )
+        if self._distance_at == math.inf:
+            topic = self.resolve_topic_name("scene/door_distance")
+            return STALE, f"nothing has come on {topic}, so the speed does not fall before doors"
         return OK, "limiting" if self._limits else "off: nav2_msgs is not installed"
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:

@@ -11,7 +11,7 @@ import numpy as np
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.learn.archive import checked, read_archive, write_archive
 from lidar_scene_elm.maps.paint import LABEL_IMAGE, NO_STROKE, read_paint
-from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.places.places import Place, Places
 from lidar_scene_elm.places.places_file import FORMAT_VERSION, PLACES_FILE, read_places
 from lidar_scene_elm.places.speed import SpeedSettings
 
@@ -49,6 +49,7 @@ class Folder(NamedTuple):
     places: Places
     speeds: SpeedSettings
     record: Record | None
+    listed: dict[int, Place]  # as in places.yaml, before any new paint
 
 
 def load_places(path: str | Path) -> Places:
@@ -71,13 +72,11 @@ def read_folder(path: str | Path) -> Folder:
     by_id = {n: p._replace(own_kind=p.kind != found.get(n)) for n, p in places.by_id.items()}
     places = places._replace(by_id=by_id)
     if not (record and (folder / LABEL_IMAGE).exists()):
-        return Folder(places, speeds, record)
+        return Folder(places, speeds, record, by_id)
     paint = read_paint(folder / LABEL_IMAGE, places.ids.shape, quiet=True)
     stroked = (paint != record.paint) & (record.paint != NOT_FREE)
     if stroked.any():
-        from lidar_scene_elm.places.repaint import (
-            repainted,  # spares a robot scipy while nothing is painted
-        )
+        from lidar_scene_elm.places.repaint import repainted  # only paint needs scipy
 
         read_paint(folder / LABEL_IMAGE, places.ids.shape)
         _log.info(
@@ -85,4 +84,4 @@ def read_folder(path: str | Path) -> Folder:
         )
         places = repainted(places, np.where(stroked, paint, NO_STROKE))
         record = record._replace(strokes=np.where(stroked, paint, record.strokes))
-    return Folder(places, speeds, record)
+    return Folder(places, speeds, record, by_id)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lidar_scene_elm.scan.frames import BASE_NAMES, chain_of, top_of_the_robot
+from lidar_scene_elm.scan.frames import BASE_NAMES, chain_of, namespaces_of, top_of_the_robot
 from lidar_scene_elm.scan.messages import StaticTransform, yaw_of
 
 POSE_TIMEOUT = 3.0
@@ -27,10 +27,11 @@ class Localisation:
     def __init__(
         self, base_frame: str = "", namespace: str = "", timeout: float = POSE_TIMEOUT
     ) -> None:
-        """In a tree that holds several robots, ours is the one prefixed with `namespace`."""
+        """In a tree that holds several robots, ours has `namespace`, or its start, as a prefix."""
         self.problem = ""
+        self.candidates: list[str] = []  # for the robot's frame, where no usual name is on the map
         self._given, self._timeout = base_frame.lstrip("/"), timeout
-        self._prefix = namespace.strip("/") + "/"
+        self._prefixes = [each[1:] for each in namespaces_of(f"/{namespace.strip('/')}/")][::-1]
         self._links: dict[str, _Link] = {}
         self._parents: dict[str, str] = {}
         self._chains: dict[str, list[str]] = {}  # by the map's frame
@@ -74,13 +75,13 @@ class Localisation:
             chain = chain_of(child, self._parents)
             ends = [n for n, name in enumerate(chain) if f"/{name}".endswith(f"/{frame}")]
             if ends and ends[0]:
-                chains[child] = chain[: ends[0] + 1]
-        usual = [prefix + name for prefix in (self._prefix, "") for name in BASE_NAMES]
+                chains[child] = chain[: (chain.index(frame) if frame in chain else ends[0]) + 1]
+        usual = [prefix + name for prefix in self._prefixes for name in BASE_NAMES]
         if base := next(
             (name for name in ([self._given] if self._given else usual) if name in chains), ""
         ):
             return chains[base]
-        tops = sorted({top_of_the_robot(chain) for chain in chains.values() if len(chain) > 2})
+        self.candidates = tops = self._other_robots(chains)
         if len(tops) == 1 and not self._given:
             return chains[tops[0]]
         self.problem = f"TF has no transform from {frame} to {self._given or BASE_NAMES[0]}"
@@ -90,3 +91,15 @@ class Localisation:
             else ", so the robot is not localised"
         )
         return []
+
+    def _other_robots(self, chains: dict[str, list[str]]) -> list[str]:
+        """The top frames of what moves on the map; none if ours is in TF, but not on the map."""
+        bases = {name for name in self._links if name.rpartition("/")[2] in BASE_NAMES}
+        if bases - chains.keys():
+            return []
+        moving = (
+            chain
+            for chain in chains.values()
+            if len(chain) > 2 and any(self._links[name].heard < math.inf for name in chain[:-1])
+        )
+        return sorted({top_of_the_robot(chain) for chain in moving})

@@ -20,7 +20,6 @@ from lidar_scene_elm.places.places import (
 )
 
 _SHARE_OF_THE_OLD, _SHARE_OF_THE_NEW = 0.3, 0.5  # an overlap of either makes it the same place
-_ROOM_TO_STAND = 0.3  # metres
 _NEARLY_THE_MOST = 0.9
 
 
@@ -62,14 +61,16 @@ def _fresh_ids(earlier: Places | None) -> Iterator[int]:
 
 
 def _matches(ids: np.ndarray, areas: np.ndarray, layout: Layout, old: Places) -> dict[int, Place]:
-    """The largest overlaps first, and each old place once."""
+    """Names that the user gave first, then the largest overlaps, and each old place once."""
     points = layout.some_points(ids > 0)
     pairs = layout.sample(ids, points).astype(np.int64) << 16 | old.layout.sample(old.ids, points)
     keys, counts = np.unique(pairs, return_counts=True)
     overlaps = counts * areas[1:].sum() / max(len(points), 1)
     same: dict[int, Place] = {}
     unmatched = dict(old.by_id)
-    for overlap, key in sorted(zip(overlaps.tolist(), keys.tolist(), strict=True), reverse=True):
+    given = np.isin(keys & MOST_ID, [n for n, place in old.by_id.items() if place.own_name])
+    order = np.lexsort((-overlaps, ~given))
+    for overlap, key in zip(overlaps[order].tolist(), keys[order].tolist(), strict=True):
         number, old_id = divmod(key, 1 << 16)
         if number not in same and old_id in unmatched:
             old_area = unmatched[old_id].area
@@ -81,11 +82,11 @@ def _matches(ids: np.ndarray, areas: np.ndarray, layout: Layout, old: Places) ->
 def _pose(
     inside: np.ndarray, box: Window, layout: Layout, old: Place | None
 ) -> tuple[float, float, float]:
-    """Programs drive to it, so an earlier pose stays while it is free."""
-    room = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1] * layout.resolution
+    """Programs drive to it, so an earlier pose stays while it lies in the place."""
     local = layout._replace(origin=layout.to_map(complex(box[1].start, box[0].start)))
-    if old and local.sample(room, complex(*old.pose[:2])) >= min(_ROOM_TO_STAND, room.max() / 2):
+    if old and local.sample(inside, complex(*old.pose[:2])):
         return old.pose
+    room = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1]
     roomy = local.some_points(room >= _NEARLY_THE_MOST * room.max())
     point = complex(roomy[np.abs(roomy - roomy.mean()).argmin()])
     return round(point.real, 2), round(point.imag, 2), 0.0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ Window = tuple[slice, slice]
 # Metres beyond the wall's face, and shares of the width, at which a door's sides are read.
 _BEYOND, _ACROSS = np.arange(0.2, 0.6, 0.1), np.linspace(-0.3, 0.3, 5)
 _MOST_WALLS_INSIDE, _LEAST_OVERLAP = 0.2, 0.5
+_SLACK = 0.2 * np.array([0, 1, 1j, -1, -1j])  # metres by which a new mapping may move a wall
 
 
 class Segments(NamedTuple):
@@ -36,6 +38,10 @@ class Place(NamedTuple):
     area: float
     pose: tuple[float, float, float]  # x, y and yaw, where it has most room
     own_kind: bool = False  # the user has set the class, so an updated map does not change it
+
+    @property
+    def own_name(self) -> bool:
+        return not re.fullmatch(rf".+_{self.id}", self.name)
 
 
 class Passage(NamedTuple):
@@ -88,7 +94,8 @@ class Places(NamedTuple):
         if grid.frame != self.frame and self.frame != "map":  # a map's file names no frame
             return f"they are in the frame {self.frame!r}, and the map is in {grid.frame!r}"
         walls, free = (grid.layout.some_points(cells) for cells in (grid.walls, grid.free))
-        if len(walls) and (share := self._share_of(walls)) > _MOST_WALLS_INSIDE:
+        well_inside = self.layout.sample(self.ids, walls[:, None] + _SLACK).min(axis=1) > 0
+        if (share := _mean(well_inside)) > _MOST_WALLS_INSIDE:
             return f"{share:.0%} of the map's walls lie inside them"
         floor = self.layout.some_points(self.ids > 0)
         overlap = max(self._share_of(free), _mean(grid.layout.sample(grid.free, floor)))

@@ -97,8 +97,11 @@ def read_places(folder: Path) -> tuple[Places, SpeedSettings]:
     passages = [
         _passage(each, by_id) for each in (given["doors"].items() if "doors" in given else [])
     ]
+    for place in by_id.values():
+        if layout.sample(ids, complex(*place.pose[:2])) != place.id:
+            _log.warning("%s: the pose of %r lies outside it", PLACES_FILE, place.name)
     last_id = given["last_id"].whole_number(0, MOST_ID) if "last_id" in given else 0
-    places = Places(ids, layout, file.entry("frame").text(), by_id, passages, last_id)
+    places = Places(ids, layout, file.entry("frame").text().lstrip("/"), by_id, passages, last_id)
     return places, _speeds(given["speeds"]) if "speeds" in given else SpeedSettings()
 
 
@@ -131,7 +134,7 @@ def _places(entries: list[Typed]) -> dict[int, Place]:
 
 
 def _name(entry: Typed) -> str:
-    name = unicodedata.normalize("NFC", entry.text().replace("\N{NO-BREAK SPACE}", " "))
+    name = unicodedata.normalize("NFC", entry.name().replace("\N{NO-BREAK SPACE}", " "))
     if name.lower() == UNKNOWN:
         raise entry.error(f"a place cannot be named {name!r}, which means that there is none")
     if not (name and name.isprintable() and len(name) <= MAX_CLASS_NAME_LENGTH):
@@ -140,7 +143,9 @@ def _name(entry: Typed) -> str:
 
 
 def _kind(entry: Typed) -> str:
-    kind = normalised(entry.text())
+    if not entry.name():
+        raise entry.error("a place needs a class, such as room")
+    kind = normalised(entry.name())
     if kind == DOORWAY:
         raise entry.error("a place cannot be a doorway; paint a red band in labels.png for a door")
     if kind not in SCENE_CLASSES and (

@@ -36,7 +36,9 @@ def repainted(places: Places, strokes: np.ndarray) -> Places:
     patches = kinds.keys() - places.by_id.keys()
     extensions = [pair for pair in touching(np.where(red, 0, ids)) if patches & set(pair)]
     ids = _joined(ids, kinds, removed + sorted(extensions))
-    for band, window, door in _painted_doors(places, strokes, doors):
+    if (bare := (strokes == RED) & (ids == 0)).any():  # the doorway of a place that is painted back
+        ids[bare] = ids[_nearest(ids > 0)][bare]
+    for band, window, door in _painted_doors(ids, places.layout, strokes, doors):
         _split(ids, kinds, band, window)
         doors.append(door)
     by_id = {
@@ -50,13 +52,16 @@ def repainted(places: Places, strokes: np.ndarray) -> Places:
 def _surviving_doors(
     places: Places, strokes: np.ndarray
 ) -> tuple[list[Door], list[tuple[int, int]]]:
-    """The doors that are still red, and the sides of the others."""
-    kept, removed = [], []
+    """The doors that are still red between their jambs, and the sides of the others.
+
+    An editor that stayed open saves a painted door as the thin line that it was.
+    """
+    kept, removed, reach = [], [], places.layout.resolution
     for (_, sides), (door, window, offsets, beside) in zip(
         places.passages, places.round_doors(1.0), strict=True
     ):
-        band = strokes[window][beside & door.in_doorway(offsets)]
-        if 2 * np.count_nonzero((band != NO_STROKE) & (band != RED)) > len(band):
+        line = strokes[window][beside & door.in_doorway(offsets) & (abs(offsets.real) < reach)]
+        if 2 * np.count_nonzero((line != NO_STROKE) & (line != RED)) > len(line):
             removed.append(sides)
         else:
             kept.append(door)
@@ -94,13 +99,13 @@ def _new_id(kinds: dict[int, str], kind: str) -> int:
 
 
 def _painted_doors(
-    places: Places, strokes: np.ndarray, doors: list[Door]
+    ids: np.ndarray, layout: Layout, strokes: np.ndarray, doors: list[Door]
 ) -> list[tuple[np.ndarray, Window, Door]]:
     bands, _ = ndimage.label(strokes == RED, EIGHT_NEIGHBOURS)
-    layout, found = places.layout, []
+    found = []
     for number, box in enumerate(ndimage.find_objects(bands), 1):
         rows, columns = (slice(max(side.start - 3, 0), side.stop + 3) for side in box)
-        band, floor = bands[rows, columns] == number, places.ids[rows, columns] > 0
+        band, floor = bands[rows, columns] == number, ids[rows, columns] > 0
         local = layout._replace(origin=layout.to_map(complex(columns.start, rows.start)))
         middle = complex(local.some_points(band).mean())
         if np.count_nonzero(band) * layout.resolution**2 < _SMALLEST_BAND or any(
@@ -154,10 +159,15 @@ def _split(ids: np.ndarray, kinds: dict[int, str], band: np.ndarray, window: Win
         beside = np.unique(parts[ndimage.binary_dilation(cut[box])])
         sides = sorted(beside[beside > 0], key=np.bincount(parts.ravel()).__getitem__)[-2:]
         if len(sides) == 2 and np.count_nonzero(parts == sides[0]) > np.count_nonzero(band) / 2:
-            nearest = ndimage.distance_transform_edt(
-                ~np.isin(parts, sides), return_distances=False, return_indices=True
-            )
-            ids[box][inside & (parts[tuple(nearest)] == sides[0])] = _new_id(kinds, kinds[number])
+            nearest = _nearest(np.isin(parts, sides))
+            ids[box][inside & (parts[nearest] == sides[0])] = _new_id(kinds, kinds[number])
+
+
+def _nearest(marked: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each cell, the index of the nearest marked one."""
+    return tuple(
+        ndimage.distance_transform_edt(~marked, return_distances=False, return_indices=True)
+    )
 
 
 def _joined(ids: np.ndarray, kinds: dict[int, str], pairs: list[tuple[int, int]]) -> np.ndarray:

@@ -52,7 +52,7 @@ class SpeedSettings(Settings):
     def _percents(self) -> dict[str, float]:
         own = {}
         for part in filter(str.strip, re.split("[,;]", self.other_percents)):
-            match = re.fullmatch(r"(.+)=\s*(\d+(?:\.\d*)?)\s*%?\s*", part)
+            match = re.fullmatch(r"([^=]+)=\s*(\d+(?:\.\d*)?)\s*%?\s*", part)
             if not match or not _PERCENT[0] <= float(match[2]) <= _PERCENT[1]:
                 form = "look like lift=20, lobby=50, with speeds from 1 to 100"
                 raise InputError(f"other_percents must {form}, not {part.strip()!r}")

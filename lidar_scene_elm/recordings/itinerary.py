@@ -36,6 +36,9 @@ class Itinerary:
             if (where.name, where.kind) != self._stays[-1]:
                 self._times.append(time)
                 self._stays.append((where.name, where.kind))
+        if not poses and localisation.candidates:
+            names = ", ".join(localisation.candidates)
+            raise InputError(f"{bag.path}: the scans' topic does not tell its robot among {names}")
         if not poses:
             raise InputError(
                 f"{bag.path} has no {places.frame} → base transforms, so its scans have no place; "

@@ -38,6 +38,7 @@ def places_figure(grid: GridMap, places: Places) -> Figure:
         at = along_the_image(places, complex(*place.pose[:2]))
         text = axes.text(at.real, at.imag, place.name[:30].replace("$", r"\$"), size=size)
         text.set(ha="center", va="center", path_effects=[withStroke(linewidth=2.5, foreground="w")])
+        text.set(clip_on=True, in_layout=False)  # a typed pose may lie anywhere
     return figure
 
 

@@ -51,7 +51,7 @@ def mistake_plots(
     rows = -(-len(mistakes) // _MISTAKES_PER_ROW)
     figure = Figure(figsize=(11, 3.2 * rows), constrained_layout=True)
     for number, (recording, time, answer, ring) in enumerate(mistakes, 1):
-        lasted = f", {lengths[number - 1]} scans" if lengths else ""
+        lasted = f", scans: {lengths[number - 1]}" if lengths else ""
         title = (
             f"{number}. {recording[:14]}, {time:.0f} s{lasted}\n"
             f"{answer.truth[:14]}; said {answer.label[:14]} ({answer.confidence:.0%})"
