@@ -125,16 +125,11 @@ def libraries() -> None:
             lambda: cv2.watershed(np.dstack([relief] * 3), seeds.copy()),
         ],
     }
-    rows = (
-        [
-            name,
-            *(
-                f"{1000 * min(timeit.repeat(call, number=1, repeat=3)):.0f}" if call else "–"
-                for call in calls
-            ),
-        ]
-        for name, calls in steps.items()
-    )
+
+    def cell(call: Callable[[], Any] | None) -> str:
+        return f"{1000 * min(timeit.repeat(call, number=1, repeat=3)):.0f}" if call else "–"
+
+    rows = ([name, *map(cell, calls)] for name, calls in steps.items())
     print_table(["Milliseconds", "scipy", "scikit-image", "OpenCV"], rows)
 
 

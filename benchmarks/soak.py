@@ -91,10 +91,8 @@ def maps() -> None:
             cells = grid.cells[:, : round(explored * grid.cells.shape[1])]
             cells = np.pad(cells, (margin := number % 20, 0), constant_values=-1)
             message = OccupancyGrid(data=array("b", cells.tobytes()))
-            (message.info.height, message.info.width), origin = (
-                cells.shape,
-                message.info.origin.position,
-            )
+            message.info.height, message.info.width = cells.shape
+            origin = message.info.origin.position
             message.info.resolution = grid.layout.resolution
             origin.x = origin.y = -margin * grid.layout.resolution
             answers.clear()

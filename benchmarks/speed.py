@@ -23,10 +23,10 @@ from node_cost import COMMANDS, Subject, as_messages, started
 
 from lidar_scene_elm.jobs.mapping import map_places
 from lidar_scene_elm.learn.elm import ELMClassifier
-from lidar_scene_elm.nodes.runtime import ros_started
+from lidar_scene_elm.nodes.runtime import latched, ros_started
 from lidar_scene_elm.recordings.bag import open_bag, ros2_types
 from lidar_scene_elm.recordings.recording import Entry
-from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.recordings.writer import serialised, write_bag
 from lidar_scene_elm.replay.loopback import stay_on_loopback
 from lidar_scene_elm.replay.process import node_command, running
 from lidar_scene_elm.scan.messages import Scan, StaticTransform
@@ -76,15 +76,12 @@ def live_rows(entries: list[Entry]) -> Iterator[Row]:
 
 
 def pace_rows() -> Iterator[Row]:
-    """CPU time for each second of a simulated drive at 0.5 m/s, which is played in real time."""
+    """CPU time for each second of a simulated drive, which is played in real time."""
 
     def drive(rate: float) -> list[TourStep]:
         rng = np.random.default_rng(0)
-        return list(
-            itertools.islice(
-                Tour(random_building(rng), Lidar(rate=rate), rng, 40), round(PACE_SECONDS * rate)
-            )
-        )
+        tour = Tour(random_building(rng), Lidar(rate=rate), rng, 40)
+        return list(itertools.islice(tour, round(PACE_SECONDS * rate)))
 
     def cost(name: str, steps: list[TourStep], poses: int = 1) -> float:
         messages = as_messages([event for step in steps for event in step[:2]])
@@ -109,56 +106,39 @@ def pace_rows() -> Iterator[Row]:
 
 
 def companion_rows() -> Iterator[Row]:
-    """The other nodes on the localised drive, each beside the empty node in the same seconds."""
+    """All three nodes on the localised drive, each beside the empty node in the same seconds."""
     from tf2_msgs.msg import TFMessage
 
     with open_bag(LOCALISED / "drive") as bag:
-        frames = [
-            bytes(ros2_types().serialize_cdr(m, m.__msgtype__)) for _, _, m in bag.messages(["/tf"])
-        ]
+        frames = [ros2_types().serialize_cdr(m, m.__msgtype__) for *_, m in bag.messages(["/tf"])]
     events = [entry.event for entry in entries_of(str(LOCALISED / "drive"))]
-    drive, first = (
-        as_messages(events)[: 10 * PACE_SECONDS],
-        next(e for e in events if isinstance(e, Scan)),
-    )
-    with (
-        TemporaryDirectory() as scratch,
-        started("classifier", first) as ours,
-        started("constant", first) as floor,
-        contextlib.ExitStack() as stack,
-    ):
+    first = next(event for event in events if isinstance(event, Scan))
+    with TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
         map_places(LOCALISED, Path(scratch))
-        nodes = {"scene_classifier, with both listening": ours, "": floor}
-        for name, parameters in (
-            ("scene_places", {"places_path": scratch}),
-            ("scene_speed_limit", {}),
-        ):
+        ours, floor = (stack.enter_context(started(name, first)) for name in COMMANDS)
+        player, nodes = ours.player, {"scene_classifier": ours}
+        others = {"scene_places": {"places_path": scratch}, "scene_speed_limit": {}}
+        for name, parameters in others.items():
             command = node_command(name, parameters, ["-r", "__ns:=/classifier"])
-            nodes[name] = Subject(
-                ours.player, stack.enter_context(running(command, stderr=subprocess.DEVNULL)).pid, 0
-            )
-        links = ours.player.create_publisher(TFMessage, "tf", 10)
-        ours.player.pause(8)
-        before = {name: node.cpu_seconds() for name, node in nodes.items()}
-        for number, (pose, scan) in enumerate(drive):
+            process = stack.enter_context(running(command, stderr=subprocess.DEVNULL))
+            nodes[name] = Subject(player, process.pid, 0)
+        links = player.create_publisher(TFMessage, "tf", 10)
+        mount = StaticTransform("base_link", first.frame, (0, 0, 0), (0, 0, 0, 1))
+        player.create_publisher(TFMessage, "tf_static", latched(1)).publish(serialised(mount))
+        player.pause(8)
+        before = {node: node.cpu_seconds() for node in (*nodes.values(), floor)}
+        for number, (pose, scan) in enumerate(as_messages(events)[: 10 * PACE_SECONDS]):
             for message in frames[2 * number : 2 * number + 2]:
-                links.publish(message)
+                links.publish(bytes(message))
             for node in (ours, floor):
                 node.player.odometry.publish(pose)
                 node.player.scans.publish(scan)
                 node.player.pause(0.05)
-        cpu = {
-            name: 100 * (node.cpu_seconds() - before[name]) / PACE_SECONDS
-            for name, node in nodes.items()
-        }
-        for name in filter(None, nodes):
-            yield row(f"{name}: CPU", cpu[name], cpu[""], "%")
-            yield row(
-                f"{name}: memory",
-                nodes[name].resident_megabytes(),
-                floor.resident_megabytes(),
-                "MB",
-            )
+        cpu = {node: 100 * (node.cpu_seconds() - before[node]) / PACE_SECONDS for node in before}
+        for name, node in nodes.items():
+            memory = node.resident_megabytes(), floor.resident_megabytes()
+            yield row(f"Together: CPU of `{name}`", cpu[node], cpu[floor], "%")
+            yield row(f"Together: memory of `{name}`", *memory, "MB")
 
 
 def core_rows() -> Iterator[Row]:

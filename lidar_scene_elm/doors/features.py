@@ -113,10 +113,8 @@ def _barrier(lines: np.ndarray, width: np.ndarray) -> list[np.ndarray]:
     spans = past_the_ends[:, :, None] * _LINE_SPANS  # [N, steps, spans]
     spans /= spans.sum(axis=1, keepdims=True)
     lines = lines.reshape(count, -1, _LINE_STEPS)
-    wall, free = (
-        ((lines == state).astype(np.float32) @ spans).reshape(
-            count, -1, 2, 3
-        )  # [N, lines, 2, spans]
+    wall, free = (  # each [N, lines, 2, spans]
+        ((lines == state).astype(np.float32) @ spans).reshape(count, -1, 2, 3)
         for state in (WALL, FREE)
     )
     soundness = wall - free

@@ -32,9 +32,7 @@ class BlindBearings:
         self._hidden_within = np.zeros(RING_SIZE, np.float32)
         self._views = np.full((_VIEWS_KEPT, RING_SIZE), NO_RETURN, np.float32)
         self._count = 0
-        self._unchanged = np.zeros(
-            RING_SIZE, np.int32
-        )  # views in a row with no return, or a fill value
+        self._unchanged = np.zeros(RING_SIZE, np.int32)  # views in a row that showed nothing new
         self._fill = np.full(RING_SIZE, NO_RETURN, np.float32)
         self._unchecked = 0.0
 
