@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry as OdometryMessage
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -46,6 +47,8 @@ class Player(Node):
             ),
             "the classifier to start",
         )
+        if confidences:
+            self._wait_for_a_status()
         self.pause(_MATCHING_SECONDS)
 
     def send(self, event: Scan | Odometry) -> None:
@@ -71,6 +74,16 @@ class Player(Node):
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             self._events.spin_once(left)
+
+    def _wait_for_a_status(self) -> None:
+        """It shows that the classifier has found this node too, so that no first scan is lost."""
+        names: list[str] = []
+        subscription = self.create_subscription(
+            DiagnosticArray, "/diagnostics", lambda a: names.extend(s.name for s in a.status), 10
+        )
+        own = f"{self.get_namespace()}/scene_classifier".lstrip("/")
+        self.wait_until(lambda: any(name.startswith(own) for name in names), "its diagnostics")
+        self.destroy_subscription(subscription)
 
     def _on_label(self, message: String) -> None:
         self.labels.append(message.data)
