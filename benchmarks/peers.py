@@ -10,7 +10,7 @@ import numpy as np
 from common import HALVES, bag, both, entries_of, print_machine, print_table
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import KBinsDiscretizer, StandardScaler
 from sklearn.svm import SVC
 
 from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN
@@ -25,11 +25,13 @@ from lidar_scene_elm.training.recipe import TrainingSettings
 from lidar_scene_elm.training.train import train
 
 PEERS = {
-    "random forest": lambda: RandomForestClassifier(200, class_weight="balanced", random_state=0),
-    "gradient boosting": lambda: HistGradientBoostingClassifier(
-        class_weight="balanced", random_state=0
-    ),
-    "SVM (RBF)": lambda: make_pipeline(StandardScaler(), SVC(class_weight="balanced")),
+    "random forest": lambda: [RandomForestClassifier(200, class_weight="balanced", random_state=0)],
+    # Boosting bins its inputs anyway, but with class weights that takes it minutes.
+    "gradient boosting": lambda: [
+        KBinsDiscretizer(250, encode="ordinal", strategy="uniform"),
+        HistGradientBoostingClassifier(class_weight="balanced", random_state=0),
+    ],
+    "SVM (RBF)": lambda: [StandardScaler(), SVC(class_weight="balanced")],
 }
 
 
@@ -46,7 +48,7 @@ def unsmoothed(sample: Sample, answers: np.ndarray) -> Scores:
 
 
 def microseconds(answer: Callable[[], object]) -> str:
-    return f"{1e6 * min(timeit.repeat(answer, number=20, repeat=10)) / 20:,.0f}"
+    return f"{1e6 * min(timeit.repeat(answer, number=20, repeat=5)) / 20:,.0f}"
 
 
 def rows() -> Iterator[list[str]]:
@@ -62,10 +64,11 @@ def rows() -> Iterator[list[str]]:
     for name, peer in PEERS.items():
         row = [name]
         for extra in ([], [simulated]):
-            fitted = [peer().fit(*joined(half, *extra)) for half in halves]
+            fitted = [make_pipeline(*peer()).fit(*joined(half, *extra)) for half in halves]
             tests = zip(fitted, halves[::-1], strict=True)
             row.append(both(*(unsmoothed(test, each.predict(test.rows)) for each, test in tests)))
-        yield [*row, microseconds(partial(fitted[0].predict, one))]
+        prepared = fitted[0][:-1].transform(one) if len(fitted[0]) > 1 else one
+        yield [*row, microseconds(partial(fitted[0][-1].predict, prepared))]
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ from lidar_scene_elm.sim.tour import Tour, TourStep
 Row = list[str]
 
 LIVE_SCANS, LIVE_RATE = 1200, 20
-PACE_SECONDS, TOURS = 20, 6
+PACE_SECONDS, TOURS, SIMULATED_TOURS = 20, 6, 48
 ROWS, INPUTS, NEURONS = 50_000, 181, 2000
 PEAK_MEMORY = (
     "import re, sys; from lidar_scene_elm.cli.main import main; assert not main(sys.argv[1:]);"
@@ -146,7 +146,7 @@ def core_rows() -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
         bags, model = [f"{scratch}/0/tour_{seed}" for seed in range(TOURS)], f"{scratch}/m.npz"
         commands: dict[str, Callable[[int], list[object]]] = {
-            "simulate": lambda run: ["-o", f"{scratch}/{run}", "--tours", TOURS],
+            "simulate": lambda run: ["-o", f"{scratch}/{run}", "--tours", SIMULATED_TOURS],
             "evaluate": lambda _: [*bags],
             "train": lambda _: [*bags, "-o", model],
             "rebuild": lambda _: ["--buildings", 40, "-o", model],
