@@ -5,6 +5,7 @@ import runpy
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -86,6 +87,7 @@ def test_respawn(ros):
     with launched(Robot(), "model:=missing", "respawn:=true") as launch:
         deaths = (line for line in launch.stdout if "process has died [pid" in line)
         assert next(deaths) != next(deaths)
+        time.sleep(0.5)  # launch itself can hang on a Ctrl-C in the instant of a death
 
 
 def test_train(bag, other_bag, tmp_path):
