@@ -61,6 +61,8 @@ class Scores:
             "balanced_accuracy": self.balanced_accuracy,
             "recall": self.recall,
             **vars(self),
+            # Further digits are float32 rounding, which varies with the number of BLAS threads.
+            "calibration_error": round(self.calibration_error, 5),
             "confusion": self.confusion.tolist(),
             "confusion_columns": [*self.classes, UNKNOWN],
         }
