@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: venv demo test model benchmark-peers
+.PHONY: venv demo lint check test model benchmark-peers
 
 venv: .venv/ready
 
@@ -24,12 +24,21 @@ unexport BAG
 demo: venv
 	@$(BIN)/scene_elm demo $${DEMO_BAG:+-- "$$DEMO_BAG"}
 
-# The pytest plugins of a sourced ROS do not load in a current pytest.
-test: venv
+lint: venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest
+
+# The pytest plugins of a sourced ROS do not load in a current pytest. Each worker has one core.
+PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OPENBLAS_NUM_THREADS=1 ROS_PYTHON_CHECK_FIELDS=1 \
+	$(BIN)/pytest -p xdist.plugin -n auto --maxprocesses 4 --dist worksteal
+
+check: lint
+	$(PYTEST) -m "not slow"
+
+test: lint
+	$(BIN)/python test/generated_messages.py
+	$(PYTEST)
 
 model: venv
 	$(BIN)/scene_elm rebuild -o lidar_scene_elm/models/default.npz

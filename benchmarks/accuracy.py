@@ -28,14 +28,14 @@ from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.places.localisation import Localisation
 from lidar_scene_elm.recordings.bag import open_bag
+from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import Entry, Labels
+from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.scan.messages import static_transforms
 from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.painted_map import load_map
 from lidar_scene_elm.sim.tour import Tour
-from lidar_scene_elm.training.observing import classified
-from lidar_scene_elm.training.tours import tour_entries
 
 DRIVES = (*HALVES, "saarbruecken_360", "intel", "csail")
 DOORS = ["Doors found", "False doors"]

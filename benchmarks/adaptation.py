@@ -13,7 +13,7 @@ from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag
-from lidar_scene_elm.training.holdout import GUARD_SECONDS
+from lidar_scene_elm.training.examples.holdout import GUARD_SECONDS
 
 WIDE_PEOPLE = {"aside": 0.62, "stance": 0.0, "radius": 0.25, "every": 4.0}
 

@@ -19,7 +19,7 @@ from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.recording import Entry, Recording, SourceSettings, open_recording
-from lidar_scene_elm.training.evaluation import Evaluation
+from lidar_scene_elm.training.scoring.evaluation import Evaluation
 
 DATA = Path(os.environ.get("SCENE_ELM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LOCALISED = DATA / "localised" / "fr079"

@@ -17,7 +17,7 @@ from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.scan.messages import Scan
 from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.resample import resample
-from lidar_scene_elm.training.conversion import range_errors
+from lidar_scene_elm.training.classic.conversion import range_errors
 
 
 def degraded(entries: list[Entry], rng: np.random.Generator) -> Iterator[Entry]:

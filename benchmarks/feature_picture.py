@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lidar_scene_elm import load_model
+from lidar_scene_elm.learn.model import UNTRAINED
+from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scan.features import WALL_PROBES, geometric_features, narrowest_gap
-from lidar_scene_elm.scan.observer import Observer
 from lidar_scene_elm.scan.ring import FAR
 from lidar_scene_elm.scan.walls import UNIT, straight_segments, wall_distances, wall_frame
 from lidar_scene_elm.sim.building import random_building
@@ -54,7 +55,7 @@ def draw(ring: np.ndarray) -> None:
 def main() -> None:
     rng = np.random.default_rng(0)
     steps = list(Tour(random_building(rng, "office"), Lidar(360.0), rng, 400))
-    rings = np.array([Observer().observe(step.scan).ring for step in steps])
+    rings = np.array([Pipeline(UNTRAINED).process(step.scan).observation.ring for step in steps])
     draw(rings[[step.label for step in steps].index("doorway") + 4])
     model = load_model()
     for turn in (1, 45, 90):

@@ -15,13 +15,13 @@ from sklearn.svm import SVC
 
 from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN
 from lidar_scene_elm.learn.metrics import Answer, Scores, score
-from lidar_scene_elm.learn.model import Sample
+from lidar_scene_elm.learn.model import UNTRAINED, Sample
 from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.scan.inputs import GEOMETRIC, SURROUND, inputs_of
-from lidar_scene_elm.scan.observer import Observer
-from lidar_scene_elm.training.fitting import joined
-from lidar_scene_elm.training.observing import observe
 from lidar_scene_elm.training.recipe import TrainingSettings
+from lidar_scene_elm.training.scene.fitting import joined
 from lidar_scene_elm.training.train import train
 
 PEERS = {
@@ -36,7 +36,7 @@ PEERS = {
 
 
 def sample_of(name: str) -> Sample:
-    scans = observe(entries_of(name), Observer())
+    scans = (seen for seen, _ in played(entries_of(name), Pipeline(UNTRAINED)))
     usable = [seen for seen in scans if seen.truth != UNKNOWN and seen.observation.has_rear]
     rows = inputs_of(GEOMETRIC, SURROUND, [seen.observation for seen in usable])
     return Sample(rows, np.array([SCENE_CLASSES.index(seen.truth) for seen in usable]))

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lidar_scene_elm import Pipeline, load_model
-from lidar_scene_elm.base.labels import SCENE_CLASSES
-from lidar_scene_elm.base.palette import colours_of
+from lidar_scene_elm.base.labels import SCENE_CLASSES, colours_of
 from lidar_scene_elm.places.naming import named
 from lidar_scene_elm.places.segment import segment
 from lidar_scene_elm.report.map_plots import places_figure

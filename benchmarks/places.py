@@ -31,7 +31,7 @@ from lidar_scene_elm.places.segment import segment
 from lidar_scene_elm.places.speed import SpeedSettings
 from lidar_scene_elm.recordings.bag import open_bag
 from lidar_scene_elm.recordings.itinerary import Itinerary
-from lidar_scene_elm.training.observing import classified
+from lidar_scene_elm.recordings.playback import classified
 
 LEAST_CELLS = 100
 MODEL = load_model()

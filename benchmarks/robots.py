@@ -11,7 +11,7 @@ from common import both, entries_of, print_machine, print_table, spoiled
 
 from lidar_scene_elm import Pipeline, Scan
 from lidar_scene_elm.recordings.recording import Entry, Recording, SourceSettings
-from lidar_scene_elm.training.evaluation import Evaluation
+from lidar_scene_elm.training.scoring.evaluation import Evaluation
 
 TRAITS = {
     "fr079_west": (

@@ -17,7 +17,7 @@ from nav_msgs.msg import OccupancyGrid
 from node_cost import Subject, started
 from visualization_msgs.msg import MarkerArray
 
-from lidar_scene_elm.nodes.runtime import latched, ros_started
+from lidar_scene_elm.nodes.common.runtime import latched, ros_started
 from lidar_scene_elm.recordings.writer import serialised
 from lidar_scene_elm.replay.loopback import stay_on_loopback
 from lidar_scene_elm.replay.player import Player

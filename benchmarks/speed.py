@@ -23,7 +23,7 @@ from node_cost import COMMANDS, Subject, as_messages, started
 
 from lidar_scene_elm.jobs.mapping import map_places
 from lidar_scene_elm.learn.elm import ELMClassifier
-from lidar_scene_elm.nodes.runtime import latched, ros_started
+from lidar_scene_elm.nodes.common.runtime import latched, ros_started
 from lidar_scene_elm.recordings.bag import open_bag, ros2_types
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import serialised, write_bag

@@ -9,7 +9,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-from lidar_scene_elm.base import aliases
+from lidar_scene_elm.released import paths
 
 _MODULE_OF = {
     "Pipeline": "pipeline",
@@ -25,20 +25,20 @@ _MODULE_OF = {
     "save_model": "learn.model_file",
     "open_recording": "recordings.recording",
     "train": "training.train",
-    "evaluate": "training.evaluation",
+    "evaluate": "training.scoring.evaluation",
     "ELM": "learn.elm",
     "ELMClassifier": "learn.elm",
     "InputError": "base.errors",
 }
 __all__ = list(_MODULE_OF)
 
-aliases.serve_old_modules()
+paths.serve_old_modules()
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULE_OF:
         return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
-    return aliases.old_names(__name__)(name)
+    return paths.old_names(__name__)(name)
 
 
 def __dir__() -> list[str]:

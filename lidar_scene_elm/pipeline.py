@@ -1,25 +1,28 @@
-"""The per-scan object, which the live node and the offline commands share."""
+"""From a scan to its label. The node, the offline commands and training all call `process`."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from lidar_scene_elm.base.settings import setting
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.pace import Pace, Reading
-from lidar_scene_elm.doors.tracker import DoorTracker, DoorwaySource
-from lidar_scene_elm.learn.model import Model
+from lidar_scene_elm.doors.schedule import Reading, SceneSchedule
+from lidar_scene_elm.doors.tracking import DoorTracker, DoorwaySource
+from lidar_scene_elm.learn.model import Head, Model
 from lidar_scene_elm.learn.model_file import door_elm_of, load_model
 from lidar_scene_elm.learn.scan_converter import ScanConverter
 from lidar_scene_elm.learn.smoothing import Decision, Smoother, SmoothingSettings
+from lidar_scene_elm.released.paths import old_names
 from lidar_scene_elm.scan.inputs import inputs_of
+from lidar_scene_elm.scan.lidars import Lidars
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountSettings
-from lidar_scene_elm.scan.observer import Observation, Observer, View
-from lidar_scene_elm.scan.sweep import Sweep
+from lidar_scene_elm.scan.sweep import Observation, Sweep, View
+from lidar_scene_elm.world.world import World
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,13 @@ class LidarSettings(MountSettings):
         "Where the lidar sees only the robot, or nothing: auto, none, or degrees as in 135..225.",
     )
 
-    def observer(self) -> Observer:
+    def lidars(self) -> Lidars:
         path = self.converter_path
-        return Observer(self, ScanConverter.load(path) if path else None, self.blind_bearings)
+        return Lidars(self, ScanConverter.load(path) if path else None, self.blind_bearings)
+
+    def observer(self) -> Any:
+        """For programs of earlier releases."""
+        return old_names(__name__)("Observer").sharing(self.lidars())
 
 
 class _Result(NamedTuple):
@@ -62,78 +69,100 @@ class Pipeline:
         smoothing: SmoothingSettings | None = None,
     ) -> None:
         self.model = model or load_model(rehearsal=False)
-        self.observer = (lidar or LidarSettings()).observer()
+        self.lidars, self.world = (lidar or LidarSettings()).lidars(), World()
         self.smoother = Smoother(self.model.classes, smoothing)
-        self.tracker = DoorTracker(door_elm_of(self.model))
-        self._pace = Pace()
+        self.tracker = DoorTracker(_door_elm(self.model), self.world)
+        self._schedule = SceneSchedule()
         self._logits: list[float] | None = None  # of the scene ELM's last reading
+
+    def process(
+        self, scan: Scan | Observation, on_label: Callable[[str], None] | None = None
+    ) -> Result:
+        """Label one scan. A scan that cannot be used is `unknown`; nothing is raised.
+
+        `on_label` gets the label as soon as it is known, before the work that can wait. A stored
+        observation may stand for its scan: it brings its sweep, its pose and its ring.
+        """
+        world, tracker = self.world, self.tracker
+        stored = scan if isinstance(scan, Observation) else None
+
+        # Sweep: 360 ranges in the robot's frame, less the robot's own parts.
+        if isinstance(scan, Observation):
+            sweep = scan.sweep or Sweep(scan.elapsed)
+        else:
+            sweep = self.lidars.sweep(scan, world.poses.odometry.paired)
+
+        # Pose: where the lidar is, how it has moved, and which doors it is among.
+        sweep = sweep if stored else world.poses.located(sweep)
+        world.follow(sweep)
+        tracker.follow(sweep)
+
+        # Scene and label. Between doors, the scene ELM reads after the label, or not at all.
+        reading = self._reading(sweep)
+        if reading is not Reading.BEFORE_THE_LABEL:
+            decision = self._label(sweep, on_label)
+        observation = stored or world.observe(sweep)  # with a remembered rear, and repaired
+        if reading is not Reading.NONE:
+            self._logits = self._read(observation)
+        if reading is Reading.BEFORE_THE_LABEL:
+            decision = self._label(sweep, on_label)
+
+        # Grid and doors, which count from the next label on.
+        plan = world.update_grid(sweep)
+        tracker.judge(plan)
+        if not stored and self.lidars.learn():
+            world.memory.forget()  # it holds a trail of the robot's own parts
+        return self._result(decision, observation)
+
+    def add(self, event: Odometry | StaticTransform) -> None:
+        if isinstance(event, Odometry):
+            self.world.poses.odometry.add(event)
+        else:
+            self.lidars.mounts.add(event)
+
+    def results(self, observations: Sequence[Observation]) -> Iterator[Result]:
+        """`process` for each of consecutive observations, with `doors` as they were then."""
+        return map(self.process, observations)
+
+    def classify(self, observations: Sequence[Observation]) -> list[Result]:
+        return list(self.results(observations))
 
     @property
     def doors(self) -> list[Door]:
         """The tracked doors, in the odometry's frame."""
         return self.tracker.tracks.doors
 
+    def doubts(self) -> list[str]:
+        """What a user should hear about the frames and the clocks."""
+        return self.lidars.doubts() + self.world.poses.doubts()
+
+    def blind_bearings(self) -> str:
+        return self.lidars.blind_bearings()
+
     def use_model(self, model: Model) -> None:
         """Swap the model, and keep the mount, the scan memory and the doors."""
         self.model, self.smoother = model, Smoother(model.classes, self.smoother.settings)
-        self.tracker.elm, self._logits = door_elm_of(model), None
+        self.tracker.elm, self._logits = _door_elm(model), None
 
-    def add(self, event: Odometry | StaticTransform) -> None:
-        self.observer.add(event)
+    @cached_property
+    def observer(self) -> Any:
+        """For programs of earlier releases."""
+        return old_names(__name__)("Observer").sharing(self.lidars, self.world.poses)
 
-    def process(self, scan: Scan, on_label: Callable[[str], None] | None = None) -> Result:
-        """Label one scan. A scan that cannot be used is `unknown`; nothing is raised.
-
-        `on_label` gets the label as soon as it is known, before the work that can wait.
-        """
-        observer = self.observer
-        sweep = observer.resample(scan)  # 360 ranges in the robot's frame, less its own parts
-        reading = self._follow(sweep)  # among the tracked doors
-        if reading is not Reading.BEFORE_THE_LABEL:
-            decision = self._decide(sweep, on_label)
-        ring, view = observer.remember(sweep)  # with the rear from earlier scans
-        observation = observer.clean(sweep, ring, view)  # with dropouts repaired
-        if reading is not Reading.NONE:
-            self._logits = self._read(observation)  # features, and the scene ELM
-        if reading is Reading.BEFORE_THE_LABEL:
-            decision = self._decide(sweep, on_label)  # steady in time; doorway at a tracked door
-        observer.learn()  # the lidar's blind bearings
-        self.tracker.look(sweep)  # grid, gaps, door ELM and tracks
-        return self._result(decision, observation)
-
-    def classify(self, observations: Sequence[Observation]) -> list[Result]:
-        """`process` from the features on, which is faster for a batch of consecutive scans."""
-        return list(self.results(observations))
-
-    def results(self, observations: Sequence[Observation]) -> Iterator[Result]:
-        """`classify`, with `doors` as they were at each result."""
-        rows = iter(
-            self.model.logits([each for each in observations if each.view is not View.NONE])
-        )
-        for observation in observations:
-            sweep = observation.sweep or Sweep(observation.elapsed)
-            earlier, reading = self._logits, self._follow(sweep)
-            logits = None if observation.view is View.NONE else next(rows)
-            self._logits = logits if reading is Reading.BEFORE_THE_LABEL else earlier
-            decision = self._decide(sweep)
-            self._logits = earlier if reading is Reading.NONE else logits
-            self.tracker.look(sweep)
-            yield self._result(decision, observation)
-
-    def _follow(self, sweep: Sweep) -> Reading:
-        self.tracker.follow(sweep)
-        reading = self._pace.reading(sweep, self.tracker)
+    def _reading(self, sweep: Sweep) -> Reading:
+        reading = self._schedule.reading(sweep, self.tracker)
         may_wait = self.model.door and self._logits and self.smoother.settings.smoothing_seconds
         return reading if may_wait else Reading.BEFORE_THE_LABEL
 
     def _read(self, observation: Observation) -> list[float] | None:
-        if observation.view is View.NONE:
+        if observation.view is View.NONE or not self.model.heads:
             return None
         head = self.model.head_for(observation.has_rear)
         features = inputs_of(self.model.inputs, head, [observation])
         return list(self.model.logits_from(head, features)[0].tolist())
 
-    def _decide(self, sweep: Sweep, on_label: Callable[[str], None] | None = None) -> Decision:
+    def _label(self, sweep: Sweep, on_label: Callable[[str], None] | None) -> Decision:
+        """Steady in time, and doorway at a tracked door."""
         smoother, logits = self.smoother, self._logits
         if logits is None:
             decision = smoother.skip(sweep.elapsed)
@@ -152,3 +181,7 @@ class Pipeline:
         if self.model.door:
             result.doorway_source = self.tracker.source
         return result
+
+
+def _door_elm(model: Model) -> Head | None:
+    return door_elm_of(model) if model.heads else None

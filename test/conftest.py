@@ -1,10 +1,12 @@
 import os
+import shutil
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 
 import floors
-import generated_messages
 import pytest
+from generated_messages import PACKAGES
 from scenes import tour
 
 from lidar_scene_elm.cli.main import main
@@ -13,8 +15,25 @@ from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.replay.loopback import stay_on_loopback
 
 stay_on_loopback()
-if not all(map(find_spec, generated_messages.PACKAGES)):
-    collect_ignore = generated_messages.TESTS  # test_optional_messages.py runs them
+_NEED_ALL_MESSAGES = ("test_live_frames.py", "test_live_places.py", "test_live_speed.py")
+
+
+class _Skipped(pytest.Module):
+    def collect(self):
+        pytest.skip("needs tf2_msgs, vision_msgs and nav2_msgs; `make test` generates them")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    if module_path.name in _NEED_ALL_MESSAGES and not all(map(find_spec, PACKAGES)):
+        return _Skipped.from_parent(parent, path=module_path)
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"ros", "model", "data"} & set(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")
@@ -41,8 +60,11 @@ def other_bag(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def model(bag, tmp_path_factory):
+    """Beside it lie its training's report.html and printed.txt."""
     path = tmp_path_factory.mktemp("models") / "small.npz"
-    assert main(["train", str(bag), "-o", str(path), "--neurons", "300"]) == 0
+    options = ["--neurons", "300", "--report", str(path.with_name("report.html"))]
+    with path.with_name("printed.txt").open("w") as file, redirect_stdout(file):
+        assert main(["train", str(bag), "-o", str(path), *options]) == 0
     return path
 
 
@@ -75,7 +97,7 @@ def refusal(capsys):
 
 @pytest.fixture(scope="session")
 def ros():
-    from lidar_scene_elm.nodes.runtime import ros_started
+    from lidar_scene_elm.nodes.common.runtime import ros_started
 
     with ros_started([]):
         yield
@@ -88,7 +110,15 @@ def flat(tmp_path):
     return tmp_path / "map.yaml"
 
 
+@pytest.fixture(scope="session")
+def _mapped(tmp_path_factory):
+    path = tmp_path_factory.mktemp("flat")
+    write_map(path / "map.yaml", floors.flat())
+    assert main(["map", str(path / "map.yaml"), "-o", str(path / "places")]) == 0
+    return path / "places"
+
+
 @pytest.fixture
-def folder(scene_elm, flat, tmp_path):
-    scene_elm("map", flat, "-o", tmp_path / "places")
-    return tmp_path / "places"
+def folder(_mapped, flat, tmp_path):
+    """The places of that map, to change at will."""
+    return shutil.copytree(_mapped, tmp_path / "places")

@@ -1,9 +1,15 @@
-"""Builds tf2_msgs, vision_msgs and nav2_msgs with the real generators, where ROS came as wheels."""
+"""Builds tf2_msgs, vision_msgs and nav2_msgs with the real generators, where ROS came as wheels.
 
+`make test` runs this once, and it installs them into the virtual environment.
+"""
+
+import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 PACKAGES = {
@@ -20,8 +26,6 @@ PACKAGES = {
     },
     "nav2_msgs": {"SpeedLimit": "std_msgs/Header header\nbool percentage\nfloat64 speed_limit"},
 }
-TESTS = ["test_live_frames.py", "test_live_places.py", "test_live_speed.py"]
-"""The tests that need these packages."""
 
 MANIFEST = """<package format="3">
 <name>{name}</name><version>0.0.0</version><description>For tests</description>
@@ -56,9 +60,8 @@ def missing_tools():
     return [name for name, present in found.items() if not present]
 
 
-def build(folder, environment):
-    """Return the environment in which the packages can be imported."""
-    cmake, prefix = Path(sys.prefix, "bin", "cmake"), folder / "install"
+def install(folder):
+    cmake = Path(sys.prefix, "bin", "cmake")
     for name, messages in PACKAGES.items():
         source, scratch = folder / name, folder / f"build_{name}"
         (source / "msg").mkdir(parents=True)
@@ -70,7 +73,7 @@ def build(folder, environment):
         (source / "package.xml").write_text(MANIFEST.format(name=name))
         options = {
             "CMAKE_PREFIX_PATH": sys.prefix,
-            "CMAKE_INSTALL_PREFIX": prefix,
+            "CMAKE_INSTALL_PREFIX": sys.prefix,
             "Python3_EXECUTABLE": sys.executable,
             "BUILD_TESTING": "OFF",
         }
@@ -78,8 +81,13 @@ def build(folder, environment):
             ["-S", source, "-B", scratch, *(f"-D{key}={value}" for key, value in options.items())],
             ["--build", scratch, "--target", "install", "--parallel", "2"],
         ):
-            tools = environment | {"AMENT_PREFIX_PATH": sys.prefix}
-            subprocess.run([cmake, *arguments], env=tools, check=True)
-    paths = {"PYTHONPATH": next(prefix.rglob("tf2_msgs/__init__.py")).parents[1]}
-    paths["LD_LIBRARY_PATH"] = prefix / "lib"
-    return environment | {key: f"{path}:{environment.get(key, '')}" for key, path in paths.items()}
+            tools = os.environ | {"AMENT_PREFIX_PATH": sys.prefix}
+            subprocess.run([cmake, *arguments], env=tools, check=True, stdout=subprocess.DEVNULL)
+
+
+if __name__ == "__main__" and not all(map(find_spec, PACKAGES)):
+    if missing := missing_tools():
+        print(f"Some tests will skip: generating their messages needs {' and '.join(missing)}.")
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            install(Path(scratch))

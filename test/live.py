@@ -15,6 +15,7 @@ from lidar_scene_elm.replay.process import node_command, running
 from lidar_scene_elm.scan.messages import Odometry, Scan
 
 _numbers = itertools.count()
+_killed = set()
 
 
 class Robot(Player):
@@ -75,10 +76,19 @@ class Robot(Player):
         return self.call(SetParameters, "set_parameters", request, meanwhile).results[0]
 
 
+def kill(process):
+    _killed.add(process)
+    process.kill()
+
+
 @contextmanager
-def node(robot, name, **parameters):
-    """Yield its process. Unless the test kills it, it must survive the block and end quietly."""
+def node(robot, name, without=(), **parameters):
+    """Yield its process. Unless the test has killed it, it must end quietly when it is asked to.
+
+    It cannot import the packages in `without`.
+    """
     command = node_command(name, parameters, ["-r", f"__ns:={robot.get_namespace()}"])
+    command[2] = f"import sys; sys.modules.update(dict.fromkeys({list(without)})); {command[2]}"
     with tempfile.TemporaryFile("a+") as log:
         try:
             with running(command, stderr=log) as process:
@@ -87,7 +97,8 @@ def node(robot, name, **parameters):
             log.seek(0)
             robot.log += log.read()
             print(robot.log)
-    assert process.returncode in (0, -signal.SIGKILL) and "Traceback" not in robot.log
+    assert process.returncode == (-signal.SIGKILL if process in _killed else 0)
+    assert "Traceback" not in robot.log
 
 
 @contextmanager

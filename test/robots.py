@@ -1,9 +1,10 @@
 """A drive as whole robots record it. Each trait turns entries into other entries."""
 
 import math
+from functools import cache
 
 import numpy as np
-from scenes import link, tour
+from scenes import labels_of, link, tour
 
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import Moving
@@ -12,6 +13,11 @@ from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 
 def drive(field_of_view=180.0, metres=30):
     return tour(5, metres, field_of_view=field_of_view)
+
+
+@cache
+def honest_labels(field_of_view=180.0):
+    return labels_of(entry.event for entry in drive(field_of_view))
 
 
 def each_scan(entries, change):

@@ -9,16 +9,17 @@ from html.parser import HTMLParser
 import numpy as np
 from rosbags import rosbag2
 
+from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.bag import ros2_types
 from lidar_scene_elm.recordings.recording import Entry
+from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import to_message
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.floor import FREE, SOLID, Floor
 from lidar_scene_elm.sim.lidar import Lidar, RayCaster, add_legs
 from lidar_scene_elm.sim.tour import Tour
-from lidar_scene_elm.training.tours import tour_entries
 
 AHEAD, LEFT, BEHIND, RIGHT = 3.0, 2.0, 1.0, 1.5
 DOOR_X = 4.5
@@ -43,6 +44,14 @@ def labels_of(events, pipeline=None):
         else:
             pipeline.add(event)
     return labels
+
+
+class Observer(Pipeline):
+    def __init__(self, lidar=None):
+        super().__init__(UNTRAINED, lidar)
+
+    def observe(self, scan):
+        return self.process(scan).observation
 
 
 def box_ranges(bearings, x=0.0, y=0.0):

@@ -90,6 +90,7 @@ def test_a_bad_row_is_reported_with_its_line(tmp_path, row, cause):
         read(tmp_path, line("1") + "\n" + row)
 
 
+@pytest.mark.slow
 def test_an_exported_table_serves_every_command(scene_elm, bag, tmp_path):
     table, model = tmp_path / "scans.txt", tmp_path / "m.npz"
     scene_elm("export", bag, "-o", table)
@@ -106,6 +107,7 @@ def test_an_exported_table_serves_every_command(scene_elm, bag, tmp_path):
 
 
 @pytest.mark.parametrize("preparation", PREPARATIONS)
+@pytest.mark.slow
 def test_the_classic_recipe_is_a_model_like_any_other(scene_elm, bag, tmp_path, preparation):
     scene_elm("train", bag, "-o", tmp_path / "m.npz", "--recipe", f"classic_{preparation}")
     model = load_model(tmp_path / "m.npz")
@@ -116,6 +118,7 @@ def test_the_classic_recipe_is_a_model_like_any_other(scene_elm, bag, tmp_path, 
     assert len({row["label"] for row in rows} - {"unknown"}) >= 2
 
 
+@pytest.mark.slow
 def test_the_study_has_every_task_and_preparation(scene_elm, bag, other_bag):
     sides = ("--train", bag, "--test", other_bag, "--per-class", 40)
     study = json.loads(scene_elm("study", *sides, "--runs", 8, "--json").out)

@@ -14,9 +14,9 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
-from lidar_scene_elm.base.palette import colours_of
+from lidar_scene_elm.base.labels import colours_of
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.recording import open_recording
 from lidar_scene_elm.recordings.writer import serialised

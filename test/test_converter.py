@@ -33,6 +33,7 @@ def test_a_known_non_linear_mapping_between_images_is_recovered():
         converter.convert(np.ones((6, 5)))
 
 
+@pytest.mark.slow
 def test_a_second_lidar_can_use_the_first_ones_model(scene_elm, tmp_path):
     pairs = [[("/good", s.stamp, s), ("/cheap", s.stamp + 0.02, stretched(s))] for s in SCANS]
     both = write_topics(tmp_path / "both", [message for pair in pairs for message in pair])
@@ -52,6 +53,7 @@ def test_a_second_lidar_can_use_the_first_ones_model(scene_elm, tmp_path):
     assert np.mean(converted == good) > max(0.93, np.mean(labels(cheap, "plain") == good))
 
 
+@pytest.mark.slow
 def test_two_tables_are_paired_row_by_row(scene_elm, refusal, tmp_path):
     fronts = np.array([scan.ranges[90:271] for scan in SCANS[:400]])
     for name, ranges in (("source", 1.2 * fronts), ("target", fronts), ("short", fronts[:50])):

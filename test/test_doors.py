@@ -5,20 +5,18 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from scenes import DOOR_X, rows_of, through_a_door, tour
+from scenes import DOOR_X, Observer, rows_of, through_a_door, tour
 
 from lidar_scene_elm.doors.announcements import Approach, announcements
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.features import GAP_FEATURE_COUNT
-from lidar_scene_elm.doors.grid import LocalGrid
-from lidar_scene_elm.doors.pace import Pace, Reading
-from lidar_scene_elm.doors.tracker import DoorwaySource
-from lidar_scene_elm.learn.model import DOOR_INPUT_COUNT
+from lidar_scene_elm.doors.tracking import DoorwaySource
+from lidar_scene_elm.learn.model import DOOR_INPUT_COUNT, Model
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry, Scan
-from lidar_scene_elm.scan.observer import Observer
+from lidar_scene_elm.world.grid import LocalGrid
 
 THERE = np.arange(1, 8, 0.05)
 
@@ -127,7 +125,7 @@ def test_someone_who_walks_by_leaves_no_wall():
         legs = [complex(3, 1 + 0.15 * step)] if 4 < step < 25 else []
         pose, scan = (entry.event for entry in through_a_door([2.0], legs=legs))
         observer.add(pose)
-        sweep = observer.resample(scan)
+        sweep = observer.observe(scan).sweep
         grid.add(sweep, sweep.pose, 0)
     plan = grid.plan()
     assert not plan.walls.take(
@@ -166,12 +164,23 @@ def test_the_model_file_and_the_features_agree():
 
 def test_the_scene_elm_is_paid_by_the_metre_and_seldom_before_the_label():
     def readings(xs, period):
-        pace, pipeline, counts = Pace(), Pipeline(), Counter()
-        drive = through_a_door(xs, period=period)
-        for entries in zip(drive[::2], drive[1::2], strict=True):
-            (result,) = results_of(entries, pipeline)
-            counts[pace.reading(result.observation.sweep, pipeline.tracker)] += 1
-        return counts[Reading.BEFORE_THE_LABEL], counts[Reading.AFTER_THE_LABEL]
+        """Of the real pipeline's scene ELM: those before a label, and those after one."""
+        counts, labelled = Counter(), []
+
+        class Counting(Model):
+            def logits_from(self, head, inputs):
+                counts[bool(labelled)] += 1
+                return super().logits_from(head, inputs)
+
+        pipeline, drive = (
+            Pipeline(Counting(**vars(load_model()))),
+            through_a_door(xs, period=period),
+        )
+        for pose, scan in zip(drive[::2], drive[1::2], strict=True):
+            pipeline.add(pose.event)
+            pipeline.process(scan.event, labelled.append)
+            labelled.clear()
+        return counts[False], counts[True]
 
     slow, fast = readings(THERE, 0.1), readings(np.arange(1, 8, 0.0125), 0.025)
     assert slow[0] < len(THERE) / 4 and sum(fast) < 1.2 * sum(slow)

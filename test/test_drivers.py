@@ -5,14 +5,14 @@ import logging
 import numpy as np
 import pytest
 from driver_forms import FORMS, INF, NAN, rewritten
-from scenes import AHEAD, BEHIND, LEFT, RIGHT, box_ranges, box_scan, labels_of, link, tour
+from scenes import AHEAD, BEHIND, LEFT, RIGHT, Observer, box_ranges, box_scan, labels_of, link, tour
 
 from lidar_scene_elm.base.limits import MAX_BEAMS
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.writer import to_message
 from lidar_scene_elm.scan.messages import StaticTransform, scan_of
-from lidar_scene_elm.scan.observer import Observer, View
 from lidar_scene_elm.scan.ring import BEARINGS, FAR
+from lidar_scene_elm.scan.sweep import View
 
 BOX = box_ranges(BEARINGS)
 
@@ -159,6 +159,7 @@ def test_a_lidar_that_faces_backwards_is_still_usable():
 
 
 @pytest.mark.parametrize("field_of_view", [180.0, 360.0])
+@pytest.mark.slow
 def test_one_drive_keeps_its_labels_in_every_form(field_of_view):
     events = [entry.event for entry in tour(5, 30, field_of_view=field_of_view)]
     original = np.array(labels_of(events))

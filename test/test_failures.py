@@ -35,6 +35,7 @@ def error_within(limit, size, *arguments):
     return ended.stderr.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_success_only_where_the_output_is_the_result(bag, tmp_path):
     assert into_a_closed_pipe("classify", bag) == 0
     assert into_a_closed_pipe("classify", bag, "--report", tmp_path / "report.html") == 141
@@ -42,11 +43,13 @@ def test_a_closed_pipe_is_success_only_where_the_output_is_the_result(bag, tmp_p
     assert (tmp_path / "m.npz").exists()
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_is_one_line(bag, tmp_path):
     arguments = ("train", bag, "-o", tmp_path / "m.npz", "--neurons", "10000")
     assert "out of memory" in error_within(resource.RLIMIT_AS, 2**30, *arguments)
 
 
+@pytest.mark.slow
 def test_a_full_disk_names_the_file(bag, tmp_path):
     full = resource.RLIMIT_FSIZE, 10_000
     assert "a temporary file in" in error_within(*full, "train", bag, "-o", tmp_path / "m.npz")

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 from plain_features import plain_features
-from scenes import box_ranges, scans_of, tour
+from scenes import Observer, box_ranges, scans_of, tour
 
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.scan.features import FEATURE_GROUPS, geometric_features
-from lidar_scene_elm.scan.observer import Observer
 from lidar_scene_elm.scan.ring import BEARINGS
 
 

@@ -101,6 +101,7 @@ def test_the_argument_beats_the_file_which_beats_the_topic(scene_elm, bag, tmp_p
     assert classes(f"lift={copy}") == {"lift"}
 
 
+@pytest.mark.slow
 def test_a_rare_class_and_a_long_span_draw_warnings(scene_elm, bag, tmp_path):
     copy = shutil.copytree(bag, tmp_path / "copy")
     (copy / "labels.csv").write_text("0,40,room\n40,41,rooom\n41,9000,corridor\n")
@@ -150,6 +151,7 @@ def test_a_doubtful_layout_is_refused(tmp_path, text, cause):
         spans(tmp_path, text)
 
 
+@pytest.mark.slow
 def test_a_small_doorway_class_is_no_typo(scene_elm, bag, tmp_path):
     copy = shutil.copytree(bag, tmp_path / "copy")
     (copy / "labels.csv").write_text("0,40,room\n40,41,doorway\n41,90,corridor\n")

@@ -9,7 +9,7 @@ from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Classification, Detection3DArray
 
-from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.writer import Moving, serialised, write_bag
 from lidar_scene_elm.scan.messages import Odometry, Scan
 

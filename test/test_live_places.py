@@ -20,7 +20,7 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm import load_places
-from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.bag import open_bag, ros2_types
 from lidar_scene_elm.recordings.writer import Moving, serialised, write_bag
 from lidar_scene_elm.replay.process import running

@@ -7,13 +7,13 @@ import time
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from live import Robot, classifier, node
+from live import Robot, classifier, kill, node
 from nav2_msgs.msg import SpeedLimit
 from scenes import DOOR_X, through_a_door
 from std_msgs.msg import Float32, String
 
 from lidar_scene_elm import Odometry, Scan, open_recording
-from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.common.runtime import latched
 
 pytestmark = pytest.mark.usefixtures("ros")
 
@@ -44,7 +44,7 @@ def test_it_slows_before_a_door_and_outlives_the_classifier():
     xs = np.arange(1, 8, 0.05)
     with classifier() as robot, node(robot, "scene_speed_limit"):
         after, limits = limits_along(robot, through_a_door(xs))
-        robot.process.kill()
+        kill(robot.process)
         killed = time.time()
         robot.wait_until(lambda: seconds(limits[-1]) > killed + 1.5, "later limits")
     assert {limit.speed_limit for limit in limits if seconds(limit) > killed + 0.8} == {25}

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.palette import colours_of
+from lidar_scene_elm.base.labels import colours_of
 from lidar_scene_elm.maps.nav2_file import read_map
 from lidar_scene_elm.maps.paint import read_paint
 

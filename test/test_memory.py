@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from scenes import BEHIND, box_ranges, box_scan, link
+from scenes import BEHIND, Observer, box_ranges, box_scan, link
 
-from lidar_scene_elm.scan.memory import MAX_POINTS, ScanMemory
 from lidar_scene_elm.scan.messages import Odometry
-from lidar_scene_elm.scan.observer import Observer, View
 from lidar_scene_elm.scan.ring import BEARINGS, FAR
+from lidar_scene_elm.scan.sweep import View
+from lidar_scene_elm.world.memory import MAX_POINTS, ScanMemory
 
 
 class Robot:

@@ -20,6 +20,7 @@ SOURCE = ROOT / "lidar_scene_elm"
 LAYERS = [
     "base",
     "scan",
+    "world",
     "learn",
     "doors",
     "pipeline",
@@ -60,7 +61,7 @@ def foreign_imports(*files):
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_one_way(layer):
-    files = [*SOURCE.glob(f"{layer}/*.py"), *SOURCE.glob(f"{layer}.py")]
+    files = [*SOURCE.glob(f"{layer}/**/*.py"), *SOURCE.glob(f"{layer}.py")]
     own = {parts[1] for file in files for parts in imports_of(file) if parts[0] == SOURCE.name}
     assert not own & set(LAYERS[LAYERS.index(layer) + 1 :])
     if layer in LAYERS[: LAYERS.index("pipeline") + 1]:
@@ -69,8 +70,23 @@ def test_imports_point_one_way(layer):
         assert foreign_imports(*files) <= set(ROSDEP_KEYS)
 
 
+def test_old_names_stay_out_of_the_way():
+    users = {
+        file.relative_to(SOURCE).as_posix()
+        for file in SOURCE.rglob("*.py")
+        if file.parent.name != "released" and any("released" in each for each in imports_of(file))
+    }
+    assert users == {"__init__.py", "pipeline.py"}
+
+
+def test_only_the_inbox_reaches_into_rclpy():
+    private = re.compile(r"\.handle\b|\.event_handlers|\bnode\._|_rclpy|_parameter_overrides")
+    files = [file.name for file in SOURCE.rglob("*.py") if private.search(file.read_text())]
+    assert files == ["inbox.py"]
+
+
 def test_every_module_is_in_a_layer():
-    assert {path.stem for path in SOURCE.glob("[a-z]*")} == {*LAYERS, "models"}
+    assert {path.stem for path in SOURCE.glob("[a-z]*")} == {*LAYERS, "models", "released"}
 
 
 def test_package_xml_names_what_the_code_imports():

@@ -5,10 +5,10 @@ import pytest
 from scenes import labels_of, scans_of, tour
 
 from lidar_scene_elm.learn.model_file import SHIPPED_MODEL, load_model
-from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.pipeline import LidarSettings, Pipeline
+from lidar_scene_elm.recordings.playback import observed
 from lidar_scene_elm.recordings.recording import Recording
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
-from lidar_scene_elm.training.observing import classified
 
 ODD = [0.0, -1.0, 1e-30, 1e30, -1e30, 3e38, math.inf, -math.inf, math.nan]
 
@@ -39,10 +39,11 @@ def test_no_header_or_range_breaks_the_pipeline(seed):
     assert usable > 100
 
 
-def test_batches_give_the_labels_of_single_scans():
+def test_stored_observations_give_the_labels_of_their_scans():
     entries = tour(5, 80)
-    batched = [result.label for _, result in classified(Recording("", 0, entries), Pipeline())]
-    assert batched == labels_of(entry.event for entry in entries)
+    seen = [each.observation for each in observed(Recording("", 0, entries), LidarSettings())]
+    labels = [result.label for result in Pipeline().results(seen)]
+    assert labels == labels_of(entry.event for entry in entries)
 
 
 def test_stamps_that_stay_zero_still_give_labels():

@@ -8,12 +8,14 @@ from functools import reduce
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scenes import labels_of, tour
 
 import lidar_scene_elm
-from lidar_scene_elm.base.aliases import MOVED
-from lidar_scene_elm.pipeline import Result
-from lidar_scene_elm.scan.observer import Observation
+from lidar_scene_elm.pipeline import Pipeline, Result
+from lidar_scene_elm.released.paths import MOVED
+from lidar_scene_elm.scan.sweep import Observation
 
 ROOT = Path(__file__).parents[1]
 
@@ -53,10 +55,53 @@ def test_every_released_name_and_argument_is_still_there(module, entries):
 
 def test_an_old_path_gives_the_same_module():
     for old, new in MOVED.items():
-        if ":" not in old:
-            assert import_module(f"lidar_scene_elm.{old}") is import_module(
-                f"lidar_scene_elm.{new}"
-            )
+        assert import_module(f"lidar_scene_elm.{old}") is import_module(f"lidar_scene_elm.{new}")
+
+
+def test_the_steps_can_still_be_driven_one_by_one():
+    from lidar_scene_elm.doors.survey import Survey
+    from lidar_scene_elm.doors.tracker import DoorTracker
+    from lidar_scene_elm.training.observing import batches
+
+    from lidar_scene_elm.recordings.recording import Recording
+
+    entries, batched, single = tour(5, 30, field_of_view=180.0), Pipeline(), Pipeline()
+    tracker, survey, labels, looks = DoorTracker(single.model.door), Survey(), [], 0
+    for batch in batches(Recording("", 0, entries), batched.observer):
+        labels += [result.label for result in batched.classify([s.observation for s in batch])]
+        for sweep in (seen.observation.sweep for seen in batch):
+            tracker.follow(sweep)
+            tracker.look(sweep)
+            looks += survey.add(sweep, sweep.pose) is not None
+    assert labels == labels_of((entry.event for entry in entries), single)
+    assert tracker.tracks.doors == batched.doors == single.doors != [] and looks > 80
+
+
+def test_the_old_memory_notices_jumps_and_frozen_odometry_by_itself():
+    from lidar_scene_elm.scan.memory import ScanMemory
+
+    visible = np.arange(360) < 181
+    for position, metres in ((50, 2.0), (0.5, 4.0)):
+        memory = ScanMemory()
+        for x in (0, 0.5):
+            memory.move_to(x, 0.0, 1.0)
+            ring = memory.complete(np.where(visible, 2, 1000).astype(np.float32), visible)
+        assert ring[181:].min() < 1000
+        memory.move_to(position, 0.0, 1.0)
+        ring = memory.complete(np.where(visible, metres, 1000).astype(np.float32), visible)
+        assert ring[181:].min() == 1000
+
+
+def test_the_old_trail_is_bounded_and_marks_each_door_once():
+    from lidar_scene_elm.nodes.trail import MAX_DOORS, MAX_STEPS, Trail
+
+    trail = Trail()
+    for x in [*np.arange(0, 4, 0.1), *np.arange(4, 0, -0.1)]:
+        trail.add(complex(x), "doorway" if abs(x - 2) < 0.35 else "room")
+    assert list(trail.doors) == pytest.approx([2], abs=0.1)
+    for x in range(5000):
+        trail.add(complex(x), "doorway" if x % 2 else "room")
+    assert (len(trail.steps), len(trail.doors)) == (MAX_STEPS, MAX_DOORS)
 
 
 def test_tuples_that_users_unpack_keep_their_length():

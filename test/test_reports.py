@@ -7,25 +7,24 @@ from scenes import Page, rows_of, through_a_door
 
 from lidar_scene_elm.learn.metrics import Answer
 from lidar_scene_elm.recordings.writer import write_bag
-from lidar_scene_elm.training.evaluation import Evaluation
+from lidar_scene_elm.training.scoring.evaluation import Evaluation
 
 HTML_NAME = "<b>$x^&\"'"
 
 
 @pytest.mark.parametrize("command", ["train", "evaluate", "study"])
-def test_a_report_is_whole_and_self_contained(scene_elm, bag, other_bag, tmp_path, command):
-    arguments = {
-        "train": [bag, "-o", tmp_path / "m.npz", "--neurons", 50],
-        "evaluate": [bag],
-        "study": ["--train", bag, "--test", other_bag, "--runs", 2],
-    }
-    scene_elm(command, *arguments[command], "--report", tmp_path / "report.html")
-    page = Page(tmp_path / "report.html")
+def test_a_report_is_whole_and_self_contained(scene_elm, bag, other_bag, model, tmp_path, command):
+    arguments = {"evaluate": [bag], "study": ["--train", bag, "--test", other_bag, "--runs", 2]}
+    report = (tmp_path if command in arguments else model.parent) / "report.html"
+    if command in arguments:
+        scene_elm(command, *arguments[command], "--report", report)
+    page = Page(report)
     assert "balanced accuracy" in page.text and "Confusion matrix" in page.text
     assert len(page.pictures) == 3 and not page.tags & {"script", "link"}
     assert all(source.startswith("data:image/png") for source in page.pictures.values())
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_pages_and_pictures(scene_elm, bag, other_bag, tmp_path):
     named = shutil.copytree(bag, tmp_path / "<i>drive")
     arguments = (f"{HTML_NAME}={named}", f"hall={other_bag}")
@@ -38,6 +37,7 @@ def test_names_stay_text_in_pages_and_pictures(scene_elm, bag, other_bag, tmp_pa
     assert ElementTree.parse(tmp_path / "plot.svg").getroot().tag.endswith("svg")
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_spreadsheets(scene_elm, bag, other_bag, tmp_path):
     scene_elm("train", f"+sum(1)={bag}", f"@b={other_bag}", "-o", tmp_path / "m", "--neurons", 20)
     rows = rows_of(scene_elm("classify", bag, "--model", tmp_path / "m"))

@@ -6,19 +6,19 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import cache
 
 import numpy as np
 import pytest
-from robots import TRAITS, drive, each_scan, filled, turned
-from scenes import SQLITE, box_scan, labels_of, link, rows_of, write_topics
+from robots import TRAITS, drive, each_scan, filled, honest_labels, turned
+from scenes import SQLITE, Observer, box_scan, labels_of, link, rows_of, write_topics
 
 from lidar_scene_elm import InputError, LidarSettings, Odometry, Pipeline, Scan, open_recording
 from lidar_scene_elm.recordings.recording import Entry, Labels
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.replay.loopback import stay_on_loopback
 from lidar_scene_elm.scan.blind import stated
-from lidar_scene_elm.scan.observer import Observer
-from lidar_scene_elm.scan.odometry import OdometryBuffer
+from lidar_scene_elm.world.odometry import OdometryBuffer
 
 
 @pytest.fixture
@@ -28,9 +28,17 @@ def agreement(scene_elm, tmp_path):
         labels = [
             row["label"] for row in rows_of(scene_elm("classify", tmp_path / "bag", *options))
         ]
-        return np.mean(np.array(labels) == labels_of(entry.event for entry in honest))
+        return np.mean(np.array(labels) == honest)
 
     return measure
+
+
+@cache
+def cropped_labels():
+    cropped = each_scan(
+        drive(360.0), lambda s: s._replace(angle_min=math.radians(-125), ranges=s.ranges[55:306])
+    )
+    return labels_of(entry.event for entry in cropped)
 
 
 def blind_bearings(scene_elm, bag):
@@ -39,7 +47,7 @@ def blind_bearings(scene_elm, bag):
 
 @pytest.mark.parametrize("trait", TRAITS)
 def test_frames_and_clocks_change_no_label(agreement, trait):
-    assert agreement(TRAITS[trait](drive()), drive()) >= 0.995
+    assert agreement(TRAITS[trait](drive()), honest_labels()) >= 0.995
 
 
 def test_two_robots_with_the_same_frame_names(scene_elm, tmp_path):
@@ -56,21 +64,18 @@ def test_two_robots_with_the_same_frame_names(scene_elm, tmp_path):
             row["label"]
             for row in rows_of(scene_elm("classify", bag, "--scan-topic", f"/{name}/scan"))
         ]
-        assert np.mean(np.array(labels) == labels_of(entry.event for entry in drive())) >= 0.995
+        assert np.mean(np.array(labels) == honest_labels()) >= 0.995
 
 
 def test_posts_are_learnt(agreement, scene_elm, tmp_path):
-    assert agreement(filled(drive(360.0), [30, 150, 270], 7, 0.14), drive(360.0)) > 0.95
+    assert agreement(filled(drive(360.0), [30, 150, 270], 7, 0.14), honest_labels(360.0)) > 0.95
     blind = blind_bearings(scene_elm, tmp_path / "bag")
     assert blind[stated("27..33, 147..153, 267..273")].all() and blind.sum() <= 27
 
 
 @pytest.mark.parametrize("value", [0.25, math.nan, math.inf, 0.0, 12.0])
 def test_a_sector_that_shows_nothing_is_as_if_cropped(agreement, scene_elm, tmp_path, value):
-    cropped = each_scan(
-        drive(360.0), lambda s: s._replace(angle_min=math.radians(-125), ranges=s.ranges[55:306])
-    )
-    assert agreement(filled(drive(360.0), [180], 109, value), cropped) > 0.99
+    assert agreement(filled(drive(360.0), [180], 109, value), cropped_labels()) > 0.99
     assert 105 <= blind_bearings(scene_elm, tmp_path / "bag").sum() <= 115
 
 
@@ -82,7 +87,7 @@ def test_a_parked_robot_learns_nothing_and_the_setting_overrules():
     for given, shown in (("none", "none"), ("170 .. -170", "170..190")):
         pipeline = Pipeline(lidar=LidarSettings(blind_bearings=given))
         labels_of((entry.event for entry in filled(drive(360.0), [90], 40, 0.2)), pipeline)
-        assert pipeline.observer.blind_bearings() == shown
+        assert pipeline.blind_bearings() == shown
     with pytest.raises(InputError, match="degrees such as"):
         Pipeline(lidar=LidarSettings(blind_bearings="rear"))
 
@@ -91,9 +96,9 @@ def test_bearings_that_return_again_are_seen_again():
     entries, pipeline = drive(360.0), Pipeline()
     half = len(entries) // 2
     labels_of((entry.event for entry in filled(entries[:half], [90], 60, math.inf)), pipeline)
-    assert pipeline.observer.blind_bearings() != "none"
+    assert pipeline.blind_bearings() != "none"
     labels_of((entry.event for entry in entries[half:]), pipeline)
-    assert pipeline.observer.blind_bearings() == "none"
+    assert pipeline.blind_bearings() == "none"
 
 
 def test_two_lidars_on_one_topic():
@@ -106,10 +111,7 @@ def test_two_lidars_on_one_topic():
             )
             for frame, shift in halves
         ] or [event]
-    assert (
-        np.mean(np.array(labels_of(events)[1::2]) == labels_of(e.event for e in drive(360.0)))
-        > 0.97
-    )
+    assert np.mean(np.array(labels_of(events)[1::2]) == honest_labels(360.0)) > 0.97
 
 
 def test_millimetres_clocks_and_a_stray_frame_are_named(scene_elm, tmp_path):

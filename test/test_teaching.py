@@ -16,9 +16,9 @@ from scenes import Page, box_scan
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 
+from lidar_scene_elm.nodes.classifier.markers import MAX_STEPS, Trail
+from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.nodes.labeller import keys_for
-from lidar_scene_elm.nodes.runtime import latched
-from lidar_scene_elm.nodes.trail import MAX_DOORS, MAX_STEPS, Trail
 from lidar_scene_elm.recordings.bag import LASER_SCAN, STRING, ros2_types
 from lidar_scene_elm.replay.process import running
 
@@ -91,14 +91,11 @@ def test_every_class_gets_its_own_key():
     assert keys == {" ": "unknown", "r": "room", "a": "ramp", "u": "quay", "0": "r", "1": "廊下"}
 
 
-def test_the_trail_is_bounded_and_marks_each_door_once():
+def test_the_trail_is_bounded():
     trail = Trail()
-    for x in [*np.arange(0, 4, 0.1), *np.arange(4, 0, -0.1)]:
-        trail.add(complex(x), "doorway" if abs(x - 2) < 0.35 else "room")
-    assert list(trail.doors) == pytest.approx([2], abs=0.1)
     for x in range(5000):
-        trail.add(complex(x), "doorway" if x % 2 else "room")
-    assert (len(trail.steps), len(trail.doors)) == (MAX_STEPS, MAX_DOORS)
+        trail.add(complex(x), "room")
+    assert len(trail.steps) == MAX_STEPS
 
 
 @pytest.mark.parametrize("kind", [Twist, TwistStamped])

@@ -8,6 +8,8 @@ import pytest
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.replay.process import node_command, running
 
+pytestmark = pytest.mark.slow
+
 
 def train(**parameters):
     command = node_command("scene_trainer", parameters)

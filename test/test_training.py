@@ -10,9 +10,10 @@ from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry
-from lidar_scene_elm.training.holdout import GUARD_SECONDS, hold_out
+from lidar_scene_elm.training.examples.holdout import GUARD_SECONDS, hold_out
 from lidar_scene_elm.training.recipe import TrainingSettings
 
+pytestmark = pytest.mark.slow
 SMALL = ("--neurons", 100)
 
 
@@ -33,8 +34,8 @@ def test_models_work_in_a_building_that_they_never_saw(scores, model, other_bag)
         assert found["accuracy"] > 0.97 and found["balanced_accuracy"] > 0.97
 
 
-def test_training_and_evaluation_print_recall_and_confusion(scene_elm, bag, tmp_path):
-    trained = scene_elm("train", bag, "-o", tmp_path / "m.npz", *SMALL).out
+def test_training_and_evaluation_print_recall_and_confusion(scene_elm, bag, model):
+    trained = model.with_name("printed.txt").read_text()
     assert "Held-out stretches" in trained
     for text in (trained, scene_elm("evaluate", bag).out):
         for word in ("recall: doorway", "Confusion matrix", "false doors", "calibration error"):

@@ -51,6 +51,7 @@ def test_classify_adds_the_place_and_its_class(scene_elm, folder, tmp_path, pref
     assert np.abs(WAY[[row["place_class"] == "doorway" for row in rows]].imag - 2.3).max() < 0.42
 
 
+@pytest.mark.slow
 def test_a_localised_drive_trains_and_scores_with_no_key_presses(scene_elm, folder, tmp_path):
     edit(folder, place_at(load_places(folder), ROOMS[1]), **{"class": "lab"})
     write_bag(bag := tmp_path / "bag", localised())

@@ -1,15 +1,20 @@
 """The node's readers agree with two independent serialisers."""
 
 import struct
+import time
 
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
+from rclpy.node import Node
 from rclpy.serialization import serialize_message
 from rosbags.typesys import Stores, get_typestore
 from sensor_msgs.msg import LaserScan
+from std_msgs.msg import String
 
-from lidar_scene_elm.nodes.wire import read_odometry, read_scan
+from lidar_scene_elm.nodes.common.inbox import Inbox
+from lidar_scene_elm.nodes.common.runtime import latched
+from lidar_scene_elm.nodes.common.wire import read_odometry, read_scan
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scan.messages import odometry_of, scan_of
 
@@ -66,3 +71,19 @@ def test_a_truncated_message_raises_nothing():
 def test_xcdr2_aligns_doubles_to_four_bytes(order, encoding):
     body = struct.pack(f"{order}iII4sI4s7d", 5, 0, 4, b"odo", 4, b"car", 1.5, -2, 0, 0, 0, 0, 1)
     assert read_odometry(bytes([0, encoding, 0, 0]) + body) == (5, 1.5, -2, 0, "odo")
+
+
+def test_rclpy_still_has_the_private_call_that_the_inbox_needs(ros):
+    node, cause = (
+        Node("inbox"),
+        "rclpy's Subscription.handle.take_message has changed; see inbox.py",
+    )
+    inbox = Inbox(node, String, "inbox", latched(5))
+    (subscription,) = node.subscriptions
+    assert hasattr(getattr(subscription, "handle", None), "take_message"), cause
+    node.create_publisher(String, "inbox", latched(5)).publish(String(data="here"))
+    deadline = time.monotonic() + 30
+    while not (taken := list(inbox.messages())) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    node.destroy_node()
+    assert len(taken) == 1 and b"here" in taken[0], cause

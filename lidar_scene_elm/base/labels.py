@@ -1,4 +1,4 @@
-"""The class names that the code knows about. Any other name is free for users."""
+"""The class names that the code knows about, and their colours. Other names are free for users."""
 
 from __future__ import annotations
 
@@ -11,6 +11,10 @@ ROOM, DOORWAY, CORRIDOR = SCENE_CLASSES = ("room", "doorway", "corridor")
 UNKNOWN = "unknown"
 TRUTH_TOPIC = "scene/truth"
 LABEL_FILE = "labels.csv"
+
+# From Okabe and Ito's set for colour-blind readers.
+_FIXED = {ROOM: "#009E73", DOORWAY: "#E69F00", CORRIDOR: "#0072B2", UNKNOWN: "#BBBBBB"}
+_OTHERS = ("#CC79A7", "#F0E442", "#56B4E9", "#D55E00", "#000000")
 
 
 def normalised(label: str) -> str:
@@ -33,3 +37,10 @@ def check_classes(classes: Sequence[str], at_least: int = 2) -> None:
             raise InputError(f"{name[:40]!r} cannot be a class; a name has {rule}")
     if len(set(classes)) < max(at_least, len(classes)):
         raise InputError(f"a model needs two or more different classes, not: {', '.join(classes)}")
+
+
+def colours_of(classes: Iterable[str], others: Iterable[str] = ()) -> dict[str, str]:
+    """Hex colours for a model's classes, which `others` never shift. Past eight, they repeat."""
+    names = dict.fromkeys([*in_order(classes), *in_order(others)])
+    own = [name for name in names if name not in _FIXED]
+    return _FIXED | {name: _OTHERS[number % len(_OTHERS)] for number, name in enumerate(own)}

@@ -11,6 +11,7 @@ from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_pipeline, add_repor
 from lidar_scene_elm.doors.log import DoorLog
 from lidar_scene_elm.learn.model_file import model_path
 from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import (
     Labels,
     SourceSettings,
@@ -20,8 +21,7 @@ from lidar_scene_elm.recordings.recording import (
 )
 from lidar_scene_elm.recordings.text import as_cell
 from lidar_scene_elm.report.tables import door_table
-from lidar_scene_elm.training.evaluation import Evaluation
-from lidar_scene_elm.training.observing import classified
+from lidar_scene_elm.training.scoring.evaluation import Evaluation
 
 _DETAILS = ["x", "y", "yaw", "door_distance"]
 _PLACES = ["place", "place_class"]
@@ -55,7 +55,7 @@ def run(options: argparse.Namespace) -> None:
     if options.report:
         from lidar_scene_elm.report.html import drive_tables, write_report
 
-        drive.describe(pipeline.observer)
+        drive.describe(pipeline)
         tables = [*drive_tables(drive.tracks[0]), door_table(doors.rows())]
         write_report(options.report, f"Labels and doors of {recording.name}", tables, drive)
 

@@ -12,7 +12,7 @@ from lidar_scene_elm.learn.converter import ConverterSettings
 from lidar_scene_elm.recordings.bag import is_bag
 from lidar_scene_elm.report.tables import Table, as_text
 from lidar_scene_elm.scan.mount import MountSettings
-from lidar_scene_elm.training.conversion import (
+from lidar_scene_elm.training.classic.conversion import (
     MAX_STAMP_GAP,
     fit_converter,
     pair_tables,

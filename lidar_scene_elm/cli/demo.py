@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.cli.options import add_settings
-from lidar_scene_elm.nodes.ros import require_ros
+from lidar_scene_elm.nodes.main import require_ros
 from lidar_scene_elm.recordings.recording import SourceSettings
 
 

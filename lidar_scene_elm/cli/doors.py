@@ -7,8 +7,8 @@ import logging
 
 from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_pipeline, pipeline_of
 from lidar_scene_elm.doors.log import DoorLog
+from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import Labels, SourceSettings, open_recording
-from lidar_scene_elm.training.observing import classified
 
 _log = logging.getLogger(__name__)
 

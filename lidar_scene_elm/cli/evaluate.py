@@ -18,7 +18,7 @@ from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
 from lidar_scene_elm.report.tables import announcement_tables, as_text, score_tables
-from lidar_scene_elm.training.evaluation import evaluate
+from lidar_scene_elm.training.scoring.evaluation import evaluate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

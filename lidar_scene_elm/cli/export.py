@@ -9,9 +9,9 @@ from lidar_scene_elm.base.files import check_outputs, replacing
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.cli.options import add_recordings, add_settings
 from lidar_scene_elm.pipeline import LidarSettings
+from lidar_scene_elm.recordings.playback import usable_scans
 from lidar_scene_elm.recordings.recording import Labels, SourceSettings, paths_of
 from lidar_scene_elm.recordings.table import write_table
-from lidar_scene_elm.training.observing import usable_scans
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

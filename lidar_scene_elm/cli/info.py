@@ -11,18 +11,19 @@ from typing import Any
 
 from lidar_scene_elm.cli.options import add_json, add_settings
 from lidar_scene_elm.learn.archive import kind_of
+from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.learn.model_file import load_model, model_path
 from lidar_scene_elm.learn.scan_converter import ScanConverter
-from lidar_scene_elm.pipeline import LidarSettings
+from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.places.folder import is_places, load_places
 from lidar_scene_elm.recordings.bag import is_bag, open_bag
+from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import (
     Labels,
     SourceSettings,
     open_recording,
     split_argument,
 )
-from lidar_scene_elm.training.observing import batches
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -84,10 +85,10 @@ def _of_recording(options: argparse.Namespace) -> dict[str, Any]:
     views: Counter[str] = Counter()
     source, lidar = SourceSettings.pick(vars(options)), LidarSettings.pick(vars(options))
     with open_recording(options.path, source, Labels.OPTIONAL) as recording:
-        for batch in batches(recording, observer := lidar.observer()):
-            labels.update(seen.truth for seen in batch)
-            views.update(seen.observation.view.value for seen in batch)
-        lidar_facts = {"blind_bearings": observer.blind_bearings()}
+        for seen, _ in classified(recording, pipeline := Pipeline(UNTRAINED, lidar)):
+            labels[seen.truth] += 1
+            views[seen.observation.view.value] += 1
+        lidar_facts = {"blind_bearings": pipeline.blind_bearings()}
         facts = {"recording": recording.name, "scans": recording.scan_count}
     path = split_argument(options.path)[1]
     if is_bag(path):

@@ -10,7 +10,7 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import check_classes, in_order, normalised
 from lidar_scene_elm.cli.options import add_model
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.nodes.ros import require_ros
+from lidar_scene_elm.nodes.main import require_ros
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     require_ros()
+    from lidar_scene_elm.nodes.common.runtime import ros_started
     from lidar_scene_elm.nodes.labeller import Labeller
-    from lidar_scene_elm.nodes.runtime import ros_started
 
     if not re.fullmatch(r"(/?[A-Za-z_]\w*)?(/[A-Za-z_]\w*)*/?", options.namespace, re.ASCII):
         raise InputError(f"{options.namespace!r} is not a ROS namespace")

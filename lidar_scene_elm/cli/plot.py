@@ -12,10 +12,10 @@ from lidar_scene_elm.base.labels import UNKNOWN, check_classes
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.cli.options import add_recordings, add_settings
 from lidar_scene_elm.pipeline import LidarSettings
+from lidar_scene_elm.recordings.playback import observations_by_class
 from lidar_scene_elm.recordings.recording import Labels, SourceSettings, paths_of
 from lidar_scene_elm.report.page import save_figure
 from lidar_scene_elm.report.plots import class_plots
-from lidar_scene_elm.training.observing import observations_by_class
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from lidar_scene_elm.base.cores import usable_cores
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.cli.options import add_settings
+from lidar_scene_elm.maps.paint import LABEL_IMAGE
+from lidar_scene_elm.recordings.tours import TourSettings, write_tours
 from lidar_scene_elm.sim.lidar import Lidar
-from lidar_scene_elm.sim.painted_map import LABEL_IMAGE, load_map
-from lidar_scene_elm.training.tours import TourSettings, write_tours
+from lidar_scene_elm.sim.painted_map import load_map
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_json, add_report, a
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
 from lidar_scene_elm.report.tables import as_text, score_tables, study_tables
-from lidar_scene_elm.training.evaluation import evaluate
-from lidar_scene_elm.training.study import StudySettings, run_study
+from lidar_scene_elm.training.classic.study import StudySettings, run_study
+from lidar_scene_elm.training.scoring.evaluation import evaluate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

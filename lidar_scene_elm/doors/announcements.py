@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-WARNING_METRES, IN_TIME_METRES, FAR_METRES = 1.5, 0.7, 2.0
+WARNING_METRES, IN_TIME_METRES, FAR_METRES = 1.5, 0.7, 2.0  # see `Announcements`
 _LONGEST_STEP = 3.0  # more is a jump of the odometry
-_AT_THE_DOOR = 0.2
+_AT_THE_DOOR = 0.2  # metres before the middle; past that a door is no longer ahead
 
 
 class Approach(NamedTuple):

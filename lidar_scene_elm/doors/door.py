@@ -7,7 +7,7 @@ import math
 from typing import Any, NamedTuple
 
 _BAND, _BEYOND_THE_WALL = 0.35, 0.25  # a doorway reaches this far from the line, or from the wall
-_BESIDE_THE_JAMB, _BLUR = 0.15, 0.04
+_BESIDE_THE_JAMB, _BLUR = 0.15, 0.04  # metres of doorway past a jamb, and of its soft edge
 # The course may pass this far beside a jamb, and must cross the threshold at least this steeply.
 _AIM, _ACROSS = math.radians(25), math.radians(25)
 

@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 
-from lidar_scene_elm.doors.plan import FREE, Plan
+from lidar_scene_elm.world.plan import FREE, Plan
 
-NARROWEST, WIDEST = 0.5, 2.1
-_SEED_SPACING = 0.3
-_ROUNDS = 3
+NARROWEST, WIDEST = 0.5, 2.1  # metres: a little beyond the narrowest door, and a double one
+_SEED_SPACING = 0.3  # metres, so that a seed falls into the narrowest gap
+_ROUNDS = 3  # by then a seed has settled
 _EMPTY_SHARE = 0.8  # of the circle over a gap
 _SAME_MIDDLE, _SAME_DIRECTION = 0.3, 0.75  # metres, and a cosine
 

@@ -1,4 +1,4 @@
-"""The door ELM's answers about gaps."""
+"""The gaps round the lidar, and the door ELM's answers about gaps."""
 
 from __future__ import annotations
 
@@ -6,17 +6,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.doors.features import GapFrames
+from lidar_scene_elm.doors.features import GapFrames, gap_features
+from lidar_scene_elm.doors.gaps import find_gaps
 from lidar_scene_elm.learn.model import Head
+from lidar_scene_elm.world.plan import Plan
 
-_PRIOR = 1.0  # the simulator sets more furniture like jambs than buildings do
+REACH = 2.5
+"""Metres round the lidar in which gaps are judged."""
+
+_MOST_GAPS = 12  # the nearest; among chair legs there are dozens, and each costs its features
+_PRIOR = 1.0  # logits; the simulator sets more furniture like jambs than buildings do
 _LARGEST_CORRECTION, _DEPTHS = 0.6, (0.05, 1.3)  # metres
+
+
+class NearbyGaps(NamedTuple):
+    features: np.ndarray
+    frames: GapFrames
+    reach: float  # metres within which no gap was left out
 
 
 class Verdicts(NamedTuple):
     logits: np.ndarray  # [N], above 0 for a door
     jambs: np.ndarray  # [N, 2], in the middle of the wall's depth
     depths: np.ndarray  # [N]
+
+
+def nearby_gaps(plan: Plan, lidar: complex) -> NearbyGaps:
+    ends = find_gaps(plan, lidar, REACH)
+    distances = np.abs((ends[:, 0] + ends[:, 1]) / 2 - lidar)
+    nearest = distances.argsort()[:_MOST_GAPS]
+    reach = distances[nearest[-1]] if len(ends) > _MOST_GAPS else REACH
+    return NearbyGaps(*gap_features(plan, ends[nearest], lidar), reach)
 
 
 def logits_of(elm: Head, outputs: np.ndarray) -> np.ndarray:

@@ -14,13 +14,13 @@ from lidar_scene_elm.doors.judge import Verdicts
 KEPT_METRES = 60.0
 """The tracker's reach: a door is forgotten after this much driving without a sight of it."""
 
-_MOST_TRACKS = 100
+_MOST_TRACKS = 100  # bounds the work of each look
 _SIDEWAYS, _THROUGH, _SAME_DIRECTION = 0.4, 0.35, 0.75  # metres, metres and a cosine
-_DRIFT_PER_METRE, _MOST_DRIFT = 0.05, 1.5
-_SURE_LOGIT, _MISSING_LOGIT = 5.0, -1.0
+_DRIFT_PER_METRE, _MOST_DRIFT = 0.05, 1.5  # metres that a door may seem to have moved
+_SURE_LOGIT, _MISSING_LOGIT = 5.0, -1.0  # the most one look says, and what a lost gap says
 _NEAR = 1.2  # metres from the door, at which a verdict counts half
 _DOUBT, _MOST_WEIGHT = 0.4, 4.0  # the weight of "no door" before any look, and of all looks
-_CONFIRMED_AT, _WITHDRAWN_AT = 1.2, -0.1
+_CONFIRMED_AT, _WITHDRAWN_AT = 1.2, -0.1  # mean logits; far apart, so that no door flickers
 _SHAPE_METRES = 1.5  # of driving, over which the place of a door is averaged
 
 

@@ -14,7 +14,7 @@ from lidar_scene_elm.learn.least_squares import LeastSquares
 
 ElmT = TypeVar("ElmT", bound="ELM")
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 8192  # bounds the memory of the hidden layer's outputs
 _SINGLE_PRECISION_FROM = 0.1  # a smaller penalty would drown in float32's rounding
 
 

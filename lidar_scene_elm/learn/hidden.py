@@ -10,8 +10,8 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 
-_SAMPLE_ROWS = 4000
-_BLOCK_SIZE = 64
+_SAMPLE_ROWS = 4000  # enough to measure a spread
+_BLOCK_SIZE = 64  # sums; part of the file format, as `HiddenLayer` tells
 
 
 def _sigmoid(sums: np.ndarray) -> np.ndarray:

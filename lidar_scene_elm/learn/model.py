@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.learn.hidden import HiddenLayer
-from lidar_scene_elm.scan.inputs import FRONT, SURROUND, inputs_of
-from lidar_scene_elm.scan.observer import Observation
+from lidar_scene_elm.scan.inputs import FRONT, GEOMETRIC, SURROUND, inputs_of
+from lidar_scene_elm.scan.sweep import Observation
 
 DOOR = "door"
 DOOR_INPUTS, DOOR_INPUT_COUNT, DOOR_OUTPUT_COUNT = "gap", 406, 6
@@ -69,3 +70,7 @@ class Model:
 
     def logits_from(self, head: str, inputs: np.ndarray) -> np.ndarray:
         return self.heads[head].outputs(inputs) * self.heads[head].sharpness
+
+
+UNTRAINED = Model(SCENE_CLASSES, GEOMETRIC, {}, 0.0, ())
+"""A model with no ELM. A pipeline with it only observes, which is how training gets its inputs."""

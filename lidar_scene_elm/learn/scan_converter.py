@@ -13,9 +13,9 @@ from lidar_scene_elm.scan.clean import clean
 from lidar_scene_elm.scan.ring import FAR, RING_SIZE
 
 FORMAT_VERSION = 1
-_LARGEST_FACTOR = 4.0
-_OUTLIER_SPREADS = 4.0
-_LEAST_SPREAD = 0.01
+_LARGEST_FACTOR = 4.0  # by which a range may change; more is a wrong pair of lidars
+_OUTLIER_SPREADS = 4.0  # beyond these, two beams have hit different things
+_LEAST_SPREAD = 0.01  # so that near-equal lidars keep their pairs
 
 
 @dataclass(frozen=True)

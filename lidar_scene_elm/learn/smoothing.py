@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
 from lidar_scene_elm.base.settings import Settings, setting
-from lidar_scene_elm.scan.observer import NOMINAL_PERIOD
+from lidar_scene_elm.scan.sweep import NOMINAL_PERIOD
 
-_HAIR = 1e-4
+_HAIR = 1e-4  # of probability, by which the held label stays ahead
 _DOORWAY_FORGETS_IN = 0.3  # seconds in a certain doorway that wipe the place before it
 
 

@@ -15,7 +15,7 @@ from lidar_scene_elm.scan.messages import yaw_of
 UNEXPLORED, OCCUPIED = -1, 100
 # Of the values between, which Cartographer and scale maps have.
 _FREE_UP_TO, _OCCUPIED_FROM = 25, 65
-_MOST_POINTS = 200_000
+_MOST_POINTS = 200_000  # that stand for a large area; enough for shares to a per cent
 
 
 class Layout(NamedTuple):

@@ -12,7 +12,7 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import replacing
 from lidar_scene_elm.maps.grid_map import OCCUPIED, UNEXPLORED, GridMap, Layout
 from lidar_scene_elm.maps.images import encoded, read_grey
-from lidar_scene_elm.maps.typed_yaml import Typed
+from lidar_scene_elm.maps.typed_yaml import YamlNode
 
 MAP_SAVER_UNEXPLORED = 205
 _IMAGE_SUFFIXES = (".pgm", ".png")
@@ -37,13 +37,13 @@ def files_of(path: Path) -> tuple[Path, Path]:
     path = map_file_in(path) if path.is_dir() else path
     if path.suffix.lower() in _IMAGE_SUFFIXES:
         raise InputError(f"{path} is an image; give the map's YAML file")
-    return path, path.parent / Typed.read(path).entry("image").text()
+    return path, path.parent / YamlNode.read(path).entry("image").text()
 
 
 def read_map(path: Path) -> GridMap:
     """`path` is the map's YAML file, or its folder."""
     path, image = files_of(path)
-    file = Typed.read(path)
+    file = YamlNode.read(path)
     given, resolution = file.entries(), file.entry("resolution").number()
     for key in given.keys() - _KEYS:
         _log.warning("%s: %r is ignored; a map has %s", path, key, ", ".join(_KEYS))

@@ -10,17 +10,17 @@ import yaml
 
 from lidar_scene_elm.base.errors import InputError
 
-_LARGEST_FILE = 20 * 2**20
+_LARGEST_FILE = 20 * 2**20  # bytes; a thousand places take a hundredth of it
 
 
-class Typed:
+class YamlNode:
     """One node of a file. YAML's own guesses would turn 007 into 7, and no into false."""
 
     def __init__(self, path: Path, node: yaml.Node | None) -> None:
         self._path, self._node = path, node
 
     @classmethod
-    def read(cls, path: Path) -> Typed:
+    def read(cls, path: Path) -> YamlNode:
         if path.stat().st_size > _LARGEST_FILE:
             raise InputError(f"{path} passes the limit of {_LARGEST_FILE >> 20} MiB")
         try:
@@ -37,31 +37,31 @@ class Typed:
         line = f", line {self._node.start_mark.line + 1}" if self._node else ""
         return InputError(f"{self._path}{line}: {cause}")
 
-    def entries(self) -> dict[str, Typed]:
+    def entries(self) -> dict[str, YamlNode]:
         """Those of a mapping that have a value."""
         if self._node and not isinstance(self._node, yaml.MappingNode):
             raise self.error("expected entries such as `key: value`")
-        found: dict[str, Typed] = {}
+        found: dict[str, YamlNode] = {}
         for key, value in self._node.value if self._node else ():
-            name = Typed(self._path, key)
+            name = YamlNode(self._path, key)
             if name.text() in found:
                 raise name.error(f"{name.text()!r} is given twice")
             if value.value != "" or value.style:
-                found[name.text()] = Typed(self._path, value)
+                found[name.text()] = YamlNode(self._path, value)
         return found
 
-    def entry(self, key: str) -> Typed:
+    def entry(self, key: str) -> YamlNode:
         if found := self.entries().get(key):
             return found
         raise self.error(f"there is no {key!r} entry")
 
-    def items(self, count: int | None = None) -> list[Typed]:
+    def items(self, count: int | None = None) -> list[YamlNode]:
         if not isinstance(self._node, yaml.SequenceNode) or count not in (
             None,
             len(self._node.value),
         ):
             raise self.error(f"expected a list{f' of {count} values' if count else ''}")
-        return [Typed(self._path, node) for node in self._node.value]
+        return [YamlNode(self._path, node) for node in self._node.value]
 
     def text(self) -> str:
         if not isinstance(self._node, yaml.ScalarNode):

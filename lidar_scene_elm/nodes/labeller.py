@@ -19,11 +19,11 @@ from std_msgs.msg import String
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import TRUTH_TOPIC, UNKNOWN
-from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.common.runtime import latched
 
 _PAUSE, _QUIT = " ", "q"
 _REPEAT_SECONDS = 0.5  # for recorders that do not ask for latched messages
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.05  # a key press seems instant
 
 
 def keys_for(classes: Sequence[str]) -> dict[str, str]:

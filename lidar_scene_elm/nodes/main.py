@@ -6,9 +6,10 @@ import os
 import sys
 from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 
 from lidar_scene_elm.base import exits
-from lidar_scene_elm.nodes.ros import require_ros
+from lidar_scene_elm.base.errors import InputError
 
 _HELP = """usage: {name} [--ros-args -p NAME:=VALUE ... | --params-file FILE]
 
@@ -18,12 +19,12 @@ Its parameters and their defaults are in config/{file} of lidar_scene_elm."""
 
 def scene_classifier() -> int:
     summary = "It labels each scan room, doorway or corridor, and tracks doors."
-    return _run("scene_classifier", summary, lambda: _spin("classifier", "SceneClassifier"))
+    return _run("scene_classifier", summary, lambda: _spin("classifier.node", "SceneClassifier"))
 
 
 def scene_places() -> int:
     summary = "It names the place on the map that the robot is in."
-    return _run("scene_places", summary, lambda: _spin("places", "ScenePlaces"))
+    return _run("scene_places", summary, lambda: _spin("places.node", "ScenePlaces"))
 
 
 def scene_speed_limit() -> int:
@@ -33,7 +34,7 @@ def scene_speed_limit() -> int:
 
 def scene_trainer() -> int:
     def train() -> None:
-        from lidar_scene_elm.nodes.runtime import ros_started
+        from lidar_scene_elm.nodes.common.runtime import ros_started
         from lidar_scene_elm.nodes.trainer import SceneTrainer
 
         with ros_started():
@@ -58,7 +59,12 @@ def _spin(module: str, node: str) -> None:
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     stop = exits.stop_requests()
-    from lidar_scene_elm.nodes.runtime import ros_started, spin
+    from lidar_scene_elm.nodes.common.runtime import ros_started, spin
 
     with ros_started():
         spin(getattr(import_module(f"lidar_scene_elm.nodes.{module}"), node)(), stop)
+
+
+def require_ros() -> None:
+    if find_spec("rclpy") is None:
+        raise InputError("this needs rclpy: source your ROS 2 setup, or run `make venv`")

@@ -13,17 +13,17 @@ from std_msgs.msg import Float32, String
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import UNKNOWN
-from lidar_scene_elm.nodes.parameters import declare, warn_of_unknown_parameters
-from lidar_scene_elm.nodes.runtime import every, latched
+from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
+from lidar_scene_elm.nodes.common.runtime import every, latched
+from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
 from lidar_scene_elm.nodes.settings import LimitSettings
-from lidar_scene_elm.nodes.status import OK, STALE, WARN, Status
 
 try:
     from nav2_msgs.msg import SpeedLimit
 except ImportError:
     SpeedLimit = None
 
-_CHECK_SECONDS = 0.2
+_CHECK_SECONDS = 0.2  # so that a stopped input is noticed well within a second
 _REPEAT_SECONDS = 0.3  # a controller forgets the limit when it idles, or starts after it
 
 

@@ -10,8 +10,8 @@ from rclpy.node import Node
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.jobs.training import TrainingJob
-from lidar_scene_elm.nodes.log import log_through
-from lidar_scene_elm.nodes.parameters import declare, warn_of_unknown_parameters
+from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
+from lidar_scene_elm.nodes.common.runtime import log_through
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings
 from lidar_scene_elm.training.recipe import TrainingSettings

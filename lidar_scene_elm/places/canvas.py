@@ -9,14 +9,14 @@ from scipy import ndimage
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.limits import MAX_MAP_SQUARE_METRES
-from lidar_scene_elm.doors.plan import CELL
 from lidar_scene_elm.maps.grid_map import GridMap, Layout
+from lidar_scene_elm.world.plan import CELL
 
 MARGIN = 100  # cells round the free space, so that no virtual scan leaves the canvas
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 _SPECK, _HOLE = 3, 200  # cells: an obstacle that is noise, and an unexplored hole that is floor
 _THINNEST = 5  # cells; free space that is thinner is a stray ray, or lies within a doubled wall
-_FURNITURE_METRES = 2.0
+_FURNITURE_METRES = 2.0  # a longer obstacle may be a wall
 
 
 class Canvas(NamedTuple):

@@ -5,20 +5,17 @@ from __future__ import annotations
 import cmath
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from lidar_scene_elm.scan.frames import BASE_NAMES, chain_of, namespaces_of, top_of_the_robot
-from lidar_scene_elm.scan.messages import StaticTransform, yaw_of
+from lidar_scene_elm.scan.frames import (
+    BASE_NAMES,
+    FrameTree,
+    namespaces_of,
+    on_the_floor,
+    top_of_the_robot,
+)
+from lidar_scene_elm.scan.messages import StaticTransform
 
-POSE_TIMEOUT = 3.0
-_MOST_LINKS = 2000
-
-
-class _Link(NamedTuple):
-    shift: complex
-    turn: complex
-    rank: int
-    heard: float  # infinite for a static link
+POSE_TIMEOUT = 3.0  # seconds; a busy localiser may skip a second or two
 
 
 class Localisation:
@@ -32,20 +29,16 @@ class Localisation:
         self.candidates: list[str] = []  # for the robot's frame, where no usual name is on the map
         self._given, self._timeout = base_frame.lstrip("/"), timeout
         self._prefixes = [each[1:] for each in namespaces_of(f"/{namespace.strip('/')}/")][::-1]
-        self._links: dict[str, _Link] = {}
-        self._parents: dict[str, str] = {}
+        self._tree = FrameTree()
         self._chains: dict[str, list[str]] = {}  # by the map's frame
 
     def add(self, links: Iterable[StaticTransform], rank: int, now: float = math.inf) -> None:
         """Of two topics that name the same frame, the one of higher rank is right."""
-        for parent, child, (x, y, _), rotation in links:
-            child, old = child.lstrip("/"), self._links.get(child.lstrip("/"))
-            usable = abs(x) + abs(y) < 1e8 and 0.5 < math.hypot(*rotation) < 2
-            if usable and (rank >= old.rank if old else len(self._links) < _MOST_LINKS):
-                turn = cmath.rect(1, yaw_of(*rotation))
-                self._links[child] = _Link(complex(x, y), turn, rank, now)
-                if self._parents.get(child) != parent.lstrip("/"):
-                    self._parents[child], self._chains = parent.lstrip("/"), {}
+        shape = self._tree.shape
+        for link in links:
+            self._tree.add(link, rank, now)
+        if self._tree.shape != shape:
+            self._chains = {}
 
     def position(self, frame: str, now: float) -> complex | None:
         """None if it is not known; `problem` then says why."""
@@ -56,23 +49,20 @@ class Localisation:
         """The position, and the heading as a unit vector."""
         if frame not in self._chains:
             self._chains = {frame: self._chain_to(frame)}
-        chain, position, turn = self._chains[frame], 0j, 1 + 0j
-        if not chain:
+        if not (chain := self._chains[frame]):
             return None
         for child in chain[:-1]:
-            link = self._links[child]
-            if now - link.heard > self._timeout:
-                self.problem = f"TF has stopped for {self._parents[child]} → {child}"
+            if now - self._tree.links[child].time > self._timeout:
+                self.problem = f"TF has stopped for {self._tree.parents[child]} → {child}"
                 return None
-            position, turn = link.shift + link.turn * position, link.turn * turn
-        self.problem = ""
-        return position, turn
+        self.problem, (x, y, yaw) = "", on_the_floor(self._tree.along(chain))
+        return complex(x, y), cmath.rect(1, yaw)
 
     def _chain_to(self, frame: str) -> list[str]:
         """From the robot to the map, whose name may have a robot's prefix."""
         chains = {}
-        for child in self._links:
-            chain = chain_of(child, self._parents)
+        for child in self._tree.links:
+            chain = self._tree.chain(child)
             ends = [n for n, name in enumerate(chain) if f"/{name}".endswith(f"/{frame}")]
             if ends and ends[0]:
                 chains[child] = chain[: (chain.index(frame) if frame in chain else ends[0]) + 1]
@@ -94,12 +84,13 @@ class Localisation:
 
     def _other_robots(self, chains: dict[str, list[str]]) -> list[str]:
         """The top frames of what moves on the map; none if ours is in TF, but not on the map."""
-        bases = {name for name in self._links if name.rpartition("/")[2] in BASE_NAMES}
+        links = self._tree.links
+        bases = {name for name in links if name.rpartition("/")[2] in BASE_NAMES}
         if bases - chains.keys():
             return []
         moving = (
             chain
             for chain in chains.values()
-            if len(chain) > 2 and any(self._links[name].heard < math.inf for name in chain[:-1])
+            if len(chain) > 2 and any(links[name].time < math.inf for name in chain[:-1])
         )
         return sorted({top_of_the_robot(chain) for chain in moving})

@@ -12,16 +12,16 @@ from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.features import gap_features
 from lidar_scene_elm.doors.gaps import find_gaps
 from lidar_scene_elm.doors.judge import judge
-from lidar_scene_elm.doors.plan import CELL, Plan
 from lidar_scene_elm.learn.model import Head
 from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.places.canvas import Canvas
+from lidar_scene_elm.world.plan import CELL, Plan
 
 _TILE = 60  # cells
-_TILE_REACH = 0.75 * _TILE * CELL
-_GAPS_AT_ONCE = 64
+_TILE_REACH = 0.75 * _TILE * CELL  # metres; reaches a tile's corners
+_GAPS_AT_ONCE = 64  # more would spill out of the cache
 _THROUGH, _SEARCHED = np.arange(-10, 11) * CELL, 0.3  # metres in which a wall's faces are sought
-_LEAST_LOGIT = -1.0
+_LEAST_LOGIT = -1.0  # of a gap that may yet part two places
 _SAME_DOOR = 0.45  # metres along the threshold, or beyond the wall's faces
 
 

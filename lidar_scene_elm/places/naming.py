@@ -20,7 +20,7 @@ from lidar_scene_elm.places.places import (
 )
 
 _SHARE_OF_THE_OLD, _SHARE_OF_THE_NEW = 0.3, 0.5  # an overlap of either makes it the same place
-_NEARLY_THE_MOST = 0.9
+_NEARLY_THE_MOST = 0.9  # of the best clearance; the pose is the middle of such cells
 
 
 def named(segments: Segments, layout: Layout, frame: str, earlier: Places | None = None) -> Places:

@@ -19,7 +19,7 @@ Window = tuple[slice, slice]
 
 # Metres beyond the wall's face, and shares of the width, at which a door's sides are read.
 _BEYOND, _ACROSS = np.arange(0.2, 0.6, 0.1), np.linspace(-0.3, 0.3, 5)
-_MOST_WALLS_INSIDE, _LEAST_OVERLAP = 0.2, 0.5
+_MOST_WALLS_INSIDE, _LEAST_OVERLAP = 0.2, 0.5  # shares; a map that has only grown passes both
 _SLACK = 0.2 * np.array([0, 1, 1j, -1, -1j])  # metres by which a new mapping may move a wall
 
 

@@ -18,7 +18,7 @@ from lidar_scene_elm.base.limits import MAX_CLASS_NAME_LENGTH
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.maps.images import read_numbers
-from lidar_scene_elm.maps.typed_yaml import Typed
+from lidar_scene_elm.maps.typed_yaml import YamlNode
 from lidar_scene_elm.places.places import MOST_ID, Passage, Place, Places
 from lidar_scene_elm.places.speed import SpeedSettings
 
@@ -79,7 +79,7 @@ def as_yaml(places: Places, speeds: SpeedSettings) -> str:
 
 
 def read_places(folder: Path) -> tuple[Places, SpeedSettings]:
-    file = Typed.read(folder / PLACES_FILE)
+    file = YamlNode.read(folder / PLACES_FILE)
     if (version := file.entry("format_version").whole_number(1, 10**6)) > FORMAT_VERSION:
         raise InputError(
             f"{folder / PLACES_FILE}: its format version {version} is newer than this release "
@@ -105,7 +105,7 @@ def read_places(folder: Path) -> tuple[Places, SpeedSettings]:
     return places, _speeds(given["speeds"]) if "speeds" in given else SpeedSettings()
 
 
-def _known_entries(mapping: Typed, keys: Collection[str]) -> dict[str, Typed]:
+def _known_entries(mapping: YamlNode, keys: Collection[str]) -> dict[str, YamlNode]:
     entries = mapping.entries()
     for key in (key for key in entries if key not in keys):
         if near := difflib.get_close_matches(key.lower(), keys, 1, 0.75):
@@ -114,7 +114,7 @@ def _known_entries(mapping: Typed, keys: Collection[str]) -> dict[str, Typed]:
     return entries
 
 
-def _places(entries: list[Typed]) -> dict[int, Place]:
+def _places(entries: list[YamlNode]) -> dict[int, Place]:
     by_id: dict[int, Place] = {}
     names: set[str] = set()
     for entry in entries:
@@ -133,7 +133,7 @@ def _places(entries: list[Typed]) -> dict[int, Place]:
     return by_id
 
 
-def _name(entry: Typed) -> str:
+def _name(entry: YamlNode) -> str:
     name = unicodedata.normalize("NFC", entry.name().replace("\N{NO-BREAK SPACE}", " "))
     if name.lower() == UNKNOWN:
         raise entry.error(f"a place cannot be named {name!r}, which means that there is none")
@@ -142,7 +142,7 @@ def _name(entry: Typed) -> str:
     return name
 
 
-def _kind(entry: Typed) -> str:
+def _kind(entry: YamlNode) -> str:
     if not entry.name():
         raise entry.error("a place needs a class, such as room")
     kind = normalised(entry.name())
@@ -159,7 +159,7 @@ def _kind(entry: Typed) -> str:
     return kind
 
 
-def _passage(entry: Typed, by_id: dict[int, Place]) -> Passage:
+def _passage(entry: YamlNode, by_id: dict[int, Place]) -> Passage:
     jambs, sides = entry.entry("jambs"), entry.entry("places")
     right, left = (complex(*(part.number() for part in each.items(2))) for each in jambs.items(2))
     if not 0.05 < abs(left - right) < 20:
@@ -172,7 +172,7 @@ def _passage(entry: Typed, by_id: dict[int, Place]) -> Passage:
     return Passage(door, (before, behind))
 
 
-def _speeds(mapping: Typed) -> SpeedSettings:
+def _speeds(mapping: YamlNode) -> SpeedSettings:
     specs, values = SpeedSettings.specs(), {}
     for name, entry in _known_entries(mapping, specs).items():
         if spec := specs.get(name):

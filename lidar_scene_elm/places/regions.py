@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lidar_scene_elm.doors.plan import CELL
+from lidar_scene_elm.world.plan import CELL
 
 # Metres and square metres.
 SMALLEST_PLACE = 1.0
-_SMALLEST_WITHOUT_A_DOOR = 3.0
+_SMALLEST_WITHOUT_A_DOOR = 3.0  # a smaller one is a nook of its neighbour
 _NECK_SHARE, _WIDEST_NECK = 0.65, 4.0  # of the width of the narrower side, and outright
+# A neck no wider than a door is cut sooner, if it is the only opening to a room of some size.
 _DOOR_SIZED, _DOOR_SHARE, _ONE_OPENING, _SMALLEST_BEHIND_A_NECK = 1.4, 0.7, 2.0, 4.0
 _PASSABLE = 0.45  # a narrower way is a crack in a wall
-_CLEAR_VOTE = 0.45
+_CLEAR_VOTE = 0.45  # of -1 to 1; beyond it on both sides, a change of class is a cut
 _WIDEST_MOUTH = 0.75  # of a corridor into a room, as a share of the side of the smaller's square
 
 

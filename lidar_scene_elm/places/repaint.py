@@ -21,7 +21,7 @@ from lidar_scene_elm.places.naming import named
 from lidar_scene_elm.places.places import RED, Places, Segments, Window, touching
 
 _SMALLEST_PATCH, _SMALLEST_BAND = 0.5, 0.05  # m²; less is a slip of the brush
-_NARROWEST_DOOR = 0.3
+_NARROWEST_DOOR = 0.3  # metres; a shorter red stroke is a slip of the brush
 _NEARLY_ALL = 0.9
 _log = logging.getLogger(__name__)
 

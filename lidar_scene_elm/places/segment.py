@@ -12,7 +12,6 @@ from skimage.segmentation import watershed
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.plan import CELL
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import door_elm_of
 from lidar_scene_elm.maps.grid_map import GridMap, Layout
@@ -21,12 +20,13 @@ from lidar_scene_elm.places.map_doors import MapDoor, candidate_doors
 from lidar_scene_elm.places.places import Segments, sides_of
 from lidar_scene_elm.places.regions import SMALLEST_PLACE, merged
 from lidar_scene_elm.places.votes import corridor_votes
+from lidar_scene_elm.world.plan import CELL
 
 _PEAKS_APART, _VOTES_APART = 15, 20  # cells
 _ROOM_TO_SCAN = 0.25  # metres from the nearest obstacle
 _SURE_DOOR = 0.8  # a less likely one counts only where the places part anyway
 _LEAST_WALLED = 0.3  # of the outline of a place without a door
-_RIM_CELLS = 6
+_RIM_CELLS = 6  # by which places grow: half a thick wall
 
 
 def segment(grid: GridMap, model: Model) -> Segments:

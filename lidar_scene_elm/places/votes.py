@@ -5,15 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES
-from lidar_scene_elm.doors.plan import CELL
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.places.canvas import Canvas
 from lidar_scene_elm.scan.inputs import FEATURE_SETS
 from lidar_scene_elm.scan.ring import BEARINGS, FAR, FRONT_SIZE, RING_SIZE
 from lidar_scene_elm.sim.floor import FREE, SOLID, Floor
 from lidar_scene_elm.sim.lidar import RayCaster
+from lidar_scene_elm.world.plan import CELL
 
-_SCANS_AT_ONCE = 64
+_SCANS_AT_ONCE = 64  # more would spill out of the cache
 
 
 def corridor_votes(canvas: Canvas, spots: np.ndarray, model: Model) -> np.ndarray:

@@ -15,7 +15,7 @@ from lidar_scene_elm.recordings.bag import Bag
 from lidar_scene_elm.recordings.topics import frame_topics
 from lidar_scene_elm.scan.messages import static_transforms
 
-_MOST_OUTSIDE = 0.2
+_MOST_OUTSIDE = 0.2  # of the poses; more suggests the places of another map
 _log = logging.getLogger(__name__)
 
 

@@ -36,7 +36,7 @@ from lidar_scene_elm.scan.messages import (
 )
 
 NO_ODOMETRY = "none"
-_SECONDS_PER_ROW = 0.2
+_SECONDS_PER_ROW = 0.2  # a table has no times, so it gets a common lidar's
 _HOUR = 3600.0
 
 

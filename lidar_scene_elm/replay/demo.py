@@ -16,13 +16,15 @@ from lidar_scene_elm.base.files import check_outputs, scratch_in
 from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN
 from lidar_scene_elm.jobs.mapping import map_places
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
-from lidar_scene_elm.nodes.runtime import ros_started
+from lidar_scene_elm.nodes.common.runtime import ros_started
 from lidar_scene_elm.pipeline import Pipeline, Result
 from lidar_scene_elm.places.mask import speed_mask
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.speed import SpeedSettings
 from lidar_scene_elm.places.whereabouts import Whereabouts
+from lidar_scene_elm.recordings.playback import Seen
 from lidar_scene_elm.recordings.recording import Labels, Recording, SourceSettings, open_recording
+from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.replay.loopback import stay_on_loopback
 from lidar_scene_elm.replay.player import Player
@@ -38,12 +40,10 @@ from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.floor_map import map_of_floor
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.tour import Tour
-from lidar_scene_elm.training.evaluation import Evaluation
-from lidar_scene_elm.training.observing import Seen
-from lidar_scene_elm.training.tours import tour_entries
+from lidar_scene_elm.training.scoring.evaluation import Evaluation
 
-_METRES = 100.0
-_LONGEST_PAUSE = 0.5
+_METRES = 100.0  # of the tour: several rooms, in about a minute
+_LONGEST_PAUSE = 0.5  # seconds; a gap in the bag is skipped
 _SPEEDS = SpeedSettings()
 
 

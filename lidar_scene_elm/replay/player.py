@@ -14,11 +14,11 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float32, String
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.nodes.runtime import latched
+from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.writer import serialised
 from lidar_scene_elm.scan.messages import Odometry, Scan
 
-_PATIENCE_SECONDS = 30.0
+_PATIENCE_SECONDS = 30.0  # a loaded computer is slow to start a node
 _MATCHING_SECONDS = 0.3  # the other side finishes matching a little later
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-_SECONDS_TO_STOP = 10
+_SECONDS_TO_STOP = 10  # before it is killed
 
 
 def node_command(

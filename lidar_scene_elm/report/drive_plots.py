@@ -12,11 +12,10 @@ from matplotlib.patheffects import withStroke
 
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
 from lidar_scene_elm.report.plots import Colours
-from lidar_scene_elm.training.evaluation import Track
-from lidar_scene_elm.training.mistakes import WrongRun
+from lidar_scene_elm.training.scoring.evaluation import Track, WrongRun
 
-_PART_METRES, _MOST_PARTS = 50.0, 12
-_JUMP_METRES = 3.0
+_PART_METRES, _MOST_PARTS = 50.0, 12  # drift smears the walls of a longer part
+_JUMP_METRES = 3.0  # a longer step was not driven
 
 
 def building_figure(track: Track, colours: Colours, mistakes: Mapping[int, WrongRun]) -> Figure:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lidar_scene_elm.report.tables import Table, score_tables
-from lidar_scene_elm.training.gain import Gain
+from lidar_scene_elm.training.scoring.gain import Gain
 
 _SPOTS_SHOWN = 8
 _RIGHT = 0.8  # of a spot's scans

@@ -6,17 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from lidar_scene_elm.base.aliases import old_names
 from lidar_scene_elm.base.files import replacing
-from lidar_scene_elm.base.labels import UNKNOWN, in_order
-from lidar_scene_elm.base.palette import colours_of
+from lidar_scene_elm.base.labels import UNKNOWN, colours_of, in_order
 from lidar_scene_elm.report import plots
 from lidar_scene_elm.report.drive_plots import building_figure
 from lidar_scene_elm.report.page import heading, image, legend, page, side_by_side
 from lidar_scene_elm.report.tables import Table
-from lidar_scene_elm.training.evaluation import Evaluation, Track
-
-__getattr__ = old_names(__name__)
+from lidar_scene_elm.training.scoring.evaluation import Evaluation, Track
 
 _KEY = "Grey: the walls that the scans saw. Orange bars: tracked doors. "
 _KEY_OF_MISTAKES = "Black dots: wrong labels, with the numbers of the mistakes below. "

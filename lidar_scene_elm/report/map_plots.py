@@ -9,8 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from lidar_scene_elm.base.labels import DOORWAY
-from lidar_scene_elm.base.palette import colours_of
+from lidar_scene_elm.base.labels import DOORWAY, colours_of
 from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.places.places import MOST_ID, Places
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lidar_scene_elm.base.labels import DOORWAY, in_order
-from lidar_scene_elm.base.palette import colours_of
+from lidar_scene_elm.base.labels import DOORWAY, colours_of, in_order
 from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.speed import SpeedSettings

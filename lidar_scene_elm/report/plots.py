@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN, in_order
-from lidar_scene_elm.base.palette import colours_of
+from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN, colours_of, in_order
 from lidar_scene_elm.learn.hidden import thinned
-from lidar_scene_elm.scan.observer import Observation
 from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import BEARINGS, FAR, FRONT_SIZE
-from lidar_scene_elm.training.evaluation import Track
-from lidar_scene_elm.training.mistakes import Mistake
+from lidar_scene_elm.scan.sweep import Observation
+from lidar_scene_elm.training.scoring.evaluation import Mistake, Track
 
 Colours = Mapping[str, str]
 

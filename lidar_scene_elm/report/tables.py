@@ -12,7 +12,7 @@ from lidar_scene_elm.doors.announcements import IN_TIME_METRES
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.scan.classic import PREPARATIONS
-from lidar_scene_elm.training.study import SINGLE_RUNS, Study, Task
+from lidar_scene_elm.training.classic.study import SINGLE_RUNS, Study, Task
 
 
 class Table(NamedTuple):

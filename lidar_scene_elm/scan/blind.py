@@ -1,4 +1,4 @@
-"""Blind bearings: where a lidar sees only its own robot, or never anything."""
+"""What a lidar cannot see: its own robot, sectors that never return, and its blind side."""
 
 from __future__ import annotations
 
@@ -7,17 +7,24 @@ import re
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.resample import NO_RETURN
-from lidar_scene_elm.scan.ring import RING_SIZE
+from lidar_scene_elm.scan.ring import RING_SIZE, front_of
 
 AUTO, NONE = "auto", "none"
 _ROBOT_REACH, _JITTER = 0.6, 0.025  # metres: the farthest part of a robot, and its range noise
-_BEHIND_THE_PART = 0.1
+_BEHIND_THE_PART = 0.1  # metres; a return from further away is of the surroundings
+# A view is new if that share of its returns, and at least so many, have moved by so many metres.
 _MOVED, _CHANGED_SHARE, _LEAST_RETURNS = 0.08, 0.35, 15
-_VIEWS_KEPT, _VIEWS_NEEDED, _STEADY_SHARE = 40, 5, 0.6
-_VIEWS_TO_DIE, _NARROWEST_DEAD_SECTOR = 300, 11
-_CHECK_SECONDS = 0.15
+_VIEWS_KEPT, _VIEWS_NEEDED, _STEADY_SHARE = 40, 5, 0.6  # a part stays put in that share of views
+_VIEWS_TO_DIE, _NARROWEST_DEAD_SECTOR = 300, 11  # views; degrees, beyond any dropout
+_CHECK_SECONDS = 0.15  # so that a fast lidar costs no more
 _NUMBER = r"\s*([-+]?\d+(?:\.\d+)?)\s*°?\s*"
+
+SLIT_DEGREES = 20
+"""A blind sector up to this wide is bridged from its sides, where memory has nothing for it."""
+
+_FRONT_COVERED, _WIDE = 170, 45  # degrees
 
 
 class BlindBearings:
@@ -128,3 +135,59 @@ def stated(text: str) -> np.ndarray | None:
         first, last = (round(float(each)) for each in match.groups())
         degrees.put(first + 90 + np.arange((last - first) % RING_SIZE + 1), True, mode="wrap")
     return degrees
+
+
+class Lidar:
+    def __init__(self, mount: Mount, stated: np.ndarray | None) -> None:
+        self.mount = mount
+        self._learner = BlindBearings() if stated is None else None
+        self._unlearnt: tuple[np.ndarray, np.ndarray, float] | None = None
+        self._use(np.zeros(RING_SIZE, bool) if stated is None else stated)
+
+    def unblinded(
+        self, ring: np.ndarray, visible: np.ndarray, elapsed: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The ring and its visible degrees, without those that are blind."""
+        self._unlearnt = (ring, visible, elapsed)
+        if not self._any_blind:
+            return ring, visible
+        hidden = self._learner.hidden(ring) if self._learner else self.blind
+        return np.where(hidden, np.float32(NO_RETURN), ring), visible & ~hidden
+
+    def learn(self) -> bool:
+        """From the last ring. True if returns have just turned out to be the robot's own."""
+        unlearnt, self._unlearnt = self._unlearnt, None
+        if not (self._learner and unlearnt):
+            return False
+        found_parts = self._learner.learn(*unlearnt)
+        if self._learner.blind is not self.blind:
+            self._use(self._learner.blind)
+        return found_parts
+
+    def _use(self, blind: np.ndarray) -> None:
+        self.blind, self._any_blind = blind, bool(blind.any())
+        slits = blind & ~sectors_wider_than(blind, SLIT_DEGREES)
+        self.slits = slits if slits.any() else None
+
+
+class FieldOfView:
+    """All that the headers have covered, so that a scan whose span shrinks faces no other way."""
+
+    def __init__(self) -> None:
+        self._covered = np.zeros(RING_SIZE, bool)
+        self._last: tuple[np.ndarray | None, np.ndarray | None] = (None, None)
+        self._facing = 0
+
+    def facing(self, visible: np.ndarray, blind: np.ndarray) -> int:
+        """A lidar that faces sideways or backwards is read as if the robot faced that way."""
+        if visible is self._last[0] and blind is self._last[1]:
+            return self._facing
+        self._last, self._covered, self._facing = (visible, blind), self._covered | visible, 0
+        start, width = max(
+            sectors(~self._covered | blind), key=lambda each: each[1], default=(0, 0)
+        )
+        seen = (np.arange(RING_SIZE) - start) % RING_SIZE >= width
+        lost_front = np.count_nonzero(front_of(seen)) < min(_FRONT_COVERED, RING_SIZE - width - 11)
+        if width > _WIDE and lost_front:
+            self._facing = round(start + (width - 1) / 2 + 90) % RING_SIZE
+        return self._facing

@@ -127,7 +127,7 @@ WALL_PROBES = np.concatenate(
         _grid([-3.5, -2.3, 1.8, 2.8], [-0.8, 0, 0.8]),
     ]
 )[None]
-_FARTHEST_PROBE_READING = 1.8
+_FARTHEST_PROBE_READING = 1.8  # metres; beyond it all space is alike
 _ACROSS_THE_GAP = np.arange(100, 261)  # degrees from the nearest point
 
 

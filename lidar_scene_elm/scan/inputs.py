@@ -13,8 +13,8 @@ import numpy as np
 
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.scan.features import FEATURE_COUNT, front_features, geometric_features
-from lidar_scene_elm.scan.observer import Observation
 from lidar_scene_elm.scan.ring import FRONT_SIZE
+from lidar_scene_elm.scan.sweep import Observation
 
 GEOMETRIC = "geometric"
 FRONT, SURROUND = "front", "surround"

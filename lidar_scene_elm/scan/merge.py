@@ -13,8 +13,8 @@ from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import DIRECTIONS, RING_SIZE
 
-MOST_LIDARS = 8
-_FRESH_SECONDS, _SAME_MOMENT = 1.0, 0.02
+MOST_LIDARS = 8  # bounds the work of each scan
+_FRESH_SECONDS, _SAME_MOMENT = 1.0, 0.02  # seconds: a lidar counts for so long; stamps are equal
 
 
 class Part(NamedTuple):

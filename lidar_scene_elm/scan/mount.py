@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.base.settings import Settings, setting
-from lidar_scene_elm.scan.frames import BASE_NAMES, top_of_the_robot
+from lidar_scene_elm.scan.frames import FrameTree, is_valid, matrix_of, on_the_floor
 from lidar_scene_elm.scan.messages import StaticTransform
 
-_SAME_LINK = 0.01  # a mount that is repeated on /tf may tremble
-_MOST_FRAMES = 30
-_MAX_TILT = math.radians(45)
+_SAME_LINK = 0.01  # metres or radians; a mount that is repeated on /tf may tremble
+_MOST_FRAMES = 30  # that are remembered, or named in a message
+_MAX_TILT = math.radians(45)  # beyond it a lidar sees floor and ceiling, not walls
 _log = logging.getLogger(__name__)
 
 
@@ -62,18 +62,14 @@ class MountFinder:
 
     def __init__(self, settings: MountSettings) -> None:
         self._settings = settings
-        self._links: dict[str, tuple[str, np.ndarray]] = {}
+        self._tree = FrameTree()
         self._mounts: dict[str, Mount] = {}
         self._warned = False
 
     def add(self, transform: StaticTransform) -> None:
-        """Store one link. Like tf2, ignore an invalid one and let a repeated one replace."""
-        size = math.hypot(*transform.rotation)
-        if 0.5 < size < 2 and math.hypot(*transform.translation) < 1e8:
-            link = (transform.parent.lstrip("/"), _matrix(transform, size))
-            old = self._links.get(transform.child.lstrip("/"))
-            if not (old and old[0] == link[0] and np.abs(old[1] - link[1]).max() < _SAME_LINK):
-                self._links[transform.child.lstrip("/")], self._mounts = link, {}
+        old = self._tree.links.get(transform.child.lstrip("/"))
+        if not (old and _is_same(old.transform, transform)) and self._tree.add(transform):
+            self._mounts = {}
 
     def mount(self, frame: str) -> Mount:
         if frame not in self._mounts:
@@ -84,7 +80,7 @@ class MountFinder:
 
     def doubt(self, frame: str) -> str:
         """Why the mount of this frame is only a guess, if it is."""
-        frames = {*self._links, *(parent for parent, _ in self._links.values())}
+        frames = self._tree.frames()
         if not frames or frame.lstrip("/") in frames or self._settings.mount_yaw_deg is not None:
             return ""
         return (
@@ -93,36 +89,14 @@ class MountFinder:
         )
 
     def _from_frames(self, frame: str) -> Mount:
-        chain, lidar_in_root = self._to_root(frame)
-        pose = np.linalg.solve(self._to_root(self._base_of(chain))[1], lidar_in_root)
-        return Mount(
-            yaw=math.atan2(pose[1, 0], pose[0, 0]),
-            upside_down=bool(pose[2, 2] < 0),
-            x=float(pose[0, 3]),
-            y=float(pose[1, 3]),
-            level=bool(abs(pose[2, 2]) > math.cos(_MAX_TILT)),
-        )
-
-    def _base_of(self, chain: list[str]) -> str:
-        root = chain[-1]
-        relatives = chain + [name for name in self._links if self._to_root(name)[0][-1] == root]
         given = self._settings.base_frame.lstrip("/")
-        if given in relatives:
-            return given
-        # Only the whole name tells: a lidar's own description may have a lidar_base_link.
-        base = next((name for name in relatives if name in BASE_NAMES), top_of_the_robot(chain))
-        if given and len(chain) > 1 and not self._warned:
+        base = self._tree.base_of(frame, given)
+        if given not in ("", base) and frame in self._tree.links and not self._warned:
             self._warned = True
             _log.warning("no static frames lead to base_frame %r so far; using %r", given, base)
-        return base
-
-    def _to_root(self, frame: str) -> tuple[list[str], np.ndarray]:
-        chain, pose = [frame], np.eye(4)
-        while chain[-1] in self._links and self._links[chain[-1]][0] not in chain:
-            parent, link = self._links[chain[-1]]
-            chain.append(parent)
-            pose = link @ pose
-        return chain, pose
+        pose = self._tree.pose(frame, base)
+        x, y, yaw = on_the_floor(pose)
+        return Mount(yaw, bool(pose[2, 2] < 0), x, y, bool(abs(pose[2, 2]) > math.cos(_MAX_TILT)))
 
     def _overridden(self, mount: Mount) -> Mount:
         given = self._settings
@@ -137,10 +111,7 @@ class MountFinder:
         return mount
 
 
-def _matrix(transform: StaticTransform, size: float) -> np.ndarray:
-    x, y, z, w = (part / size for part in transform.rotation)
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    matrix = np.eye(4)
-    matrix[:3, :3] += 2 * w * cross + 2 * cross @ cross
-    matrix[:3, 3] = transform.translation
-    return matrix
+def _is_same(old: StaticTransform, new: StaticTransform) -> bool:
+    if old.parent.lstrip("/") != new.parent.lstrip("/") or not is_valid(new):
+        return False
+    return bool(np.abs(matrix_of(old) - matrix_of(new)).max() < _SAME_LINK)

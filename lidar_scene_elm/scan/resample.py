@@ -16,11 +16,11 @@ from lidar_scene_elm.scan.ring import RING_SIZE, between, front_of
 NO_RETURN = 1000.0
 """Stands for every spelling of "no return", and for bearings that the lidar does not see."""
 
-MIN_FIELD_OF_VIEW = 140
-_MAX_STEP = 10
-_FARTHEST_LIDAR = 100.0
-_ALL_ROUND = 345
-_FRONT_COVERED = 170
+MIN_FIELD_OF_VIEW = 140  # degrees; a narrower view misses a corridor's walls
+_MAX_STEP = 10  # degrees; a larger one is taken for degrees in place of radians
+_FARTHEST_LIDAR = 100.0  # metres
+_ALL_ROUND = 345  # degrees; cheap lidars drop a few at the seam
+_FRONT_COVERED = 170  # degrees of the front half, for a lidar that faces ahead
 # Beams exactly between two degrees are common, and must not change sides with rounding error.
 _ROUNDING = 0.51
 _EMPTY_RING = np.full(RING_SIZE, NO_RETURN, np.float32)

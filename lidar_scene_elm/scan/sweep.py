@@ -1,7 +1,8 @@
-"""A sweep: what one scan measured, laid on the ring, with the pose from which it did."""
+"""One scan on its way: a sweep is what it measured, and an observation what the ELM reads."""
 
 from __future__ import annotations
 
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,10 @@ from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import RING_SIZE
 
-_BOTH_SIDES_DEGREES = 300
+NOMINAL_PERIOD = 0.1
+"""Seconds assumed between scans whose stamps do not rise."""
+
+_BOTH_SIDES_DEGREES = 300  # with fewer, the blind sector can hide a whole jamb
 
 
 class Pose(NamedTuple):
@@ -23,7 +27,7 @@ class Pose(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """Nothing in it is remembered or repaired."""
+    """A scan laid on the ring. Nothing in it is remembered or repaired."""
 
     elapsed: float  # seconds since the previous scan; infinite after a break in time
     ring: np.ndarray = np.full(RING_SIZE, NO_RETURN, np.float32)
@@ -35,8 +39,42 @@ class Sweep(NamedTuple):
     problem: str = ""  # why the scan is unusable
     frame: str = ""  # of the lidar that `mount` describes
     slits: np.ndarray | None = None  # the blind degrees, where their sector is narrow
+    stamp: float = 0.0
+    odometry: Odometry | None = None  # what it says of the robot at that stamp
+    facing: float = 0.0  # radians from the robot's heading to the ring's index 90
 
     @property
     def sees_both_sides(self) -> bool:
         """Whether one scan shows enough of a door that the lidar stands in."""
         return self.all_round or int(np.count_nonzero(self.visible)) >= _BOTH_SIDES_DEGREES
+
+
+class View(Enum):
+    """Where the rear vector came from."""
+
+    NONE = "none"
+    FRONT = "front only"
+    MEMORY = "rear from memory"
+    LIDAR = "rear from lidar"
+
+
+class _Observation(NamedTuple):
+    ring: np.ndarray
+    raw: np.ndarray  # the front vector before cleaning
+    view: View
+    elapsed: float  # seconds since the previous scan; infinite after a break in time
+    valid_share: float = 0.0
+    mount: Mount = Mount()  # from the lidar's angles to the ring's bearings
+    position: complex | None = None  # of the lidar, in the odometry frame
+    odometry_frame: str = ""
+    problem: str = ""  # why the view is NONE
+
+
+class Observation(_Observation):
+    """One scan, ready to be classified. Users unpack its nine fields, so more are attributes."""
+
+    sweep: Sweep | None = None
+
+    @property
+    def has_rear(self) -> bool:
+        return self.view in (View.MEMORY, View.LIDAR)

@@ -42,7 +42,7 @@ _TRIANGLE = (DEGREES + np.array([[-_REACH], [0], [_REACH], [-_REACH]])) % RING_S
 _TRIANGLE_UNITS = UNIT[_TRIANGLE]
 _MOST_DETOUR = 1.02  # the way through the middle point, over the direct way
 _MOST_LOPSIDED = 0.8  # drops range jumps, whose three points also lie nearly on a line
-_LONGEST_CHORD = 1.5
+_LONGEST_CHORD = 1.5  # metres, so that one far wall does not outvote the rest
 
 
 def straight_segments(rings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,9 +11,9 @@ from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.sim.floor import DARK, SOLID, Floor, clearance
 
 _LONGEST_STRIDE, _SHORTEST_STRIDE, _MEAN_OVERSHOOT = 30, 0.45, 0.2  # cells
-_STRIDES_AT_ONCE = 6
+_STRIDES_AT_ONCE = 6  # before finished beams are sorted out
 _LEGS_SEEN = (0.35, 6)  # metres
-_BURST_BEAMS = 5
+_BURST_BEAMS = 5  # that a dark or shiny patch loses together
 
 # The training lidars: each value, with its chance.
 _FIELDS_OF_VIEW = {180.0: 0.5, 240.0: 0.07, 270.0: 0.1, 360.0: 0.33}

@@ -13,11 +13,11 @@ from lidar_scene_elm.sim.floor import FREE, UNLABELLED, Floor, clearance
 
 # Lengths are in metres. A pair is the range from which each tour draws its own value.
 _PLANNING_CELL = 0.12
-_ROBOT_RADIUS = 0.2
+_ROBOT_RADIUS = 0.2  # a small robot's, which passes a narrow door
 _ROOM_TO_STOP, _TIGHT, _COMFORTABLE = 0.3, 0.4, 0.9  # clearances
 _SHYNESS, _FEAR_OF_TIGHT_SPOTS, _WHIM = (0.3, 4), (0, 40), (0, 1.5)  # costs, beside 1 for distance
 _WHIM_CELLS = 12  # the side of a patch that the driver likes or avoids for no reason
-_UNLABELLED_COST = 4
+_UNLABELLED_COST = 4  # keeps tours where they can be scored
 _SQUARE_METRES_PER_GOAL, _GOALS_KEPT = 5.0, (0.4, 1)
 _MEAN_STEP = 1.15  # cells, since some steps are diagonal
 _ROUNDING_OF_CORNERS = np.array([1, 2, 3, 4, 3, 2, 1]) / 16

@@ -17,7 +17,7 @@ from lidar_scene_elm.sim.route import drive, plan_path
 from lidar_scene_elm.sim.wear import untidy
 
 LIDAR_FRAME = "laser"
-_SPEED = 0.5
+_SPEED = 0.5  # m/s, as of a service robot
 _START_STAMP = 1_700_000_000.0
 _SCANS_AT_ONCE = 128
 _RADIANS_PER_METRE, _SCALE_ERROR, _JITTER = 0.01, 0.015, 0.008  # spreads of the odometry's drift

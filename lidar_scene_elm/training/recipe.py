@@ -10,7 +10,7 @@ from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.hidden import ACTIVATIONS
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.scan.inputs import GEOMETRIC
-from lidar_scene_elm.training.holdout import HELD_OUT_SHARE
+from lidar_scene_elm.training.examples.holdout import HELD_OUT_SHARE
 
 
 class Recipe(NamedTuple):

@@ -9,30 +9,30 @@ import numpy as np
 
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.progress import counted
-from lidar_scene_elm.learn.model import Head
+from lidar_scene_elm.learn.model import UNTRAINED, Head
+from lidar_scene_elm.pipeline import LidarSettings, Pipeline
+from lidar_scene_elm.recordings.playback import played
+from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.scan.blind import NONE
 from lidar_scene_elm.scan.inputs import GEOMETRIC
-from lidar_scene_elm.scan.observer import Observer
 from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import random_lidar
 from lidar_scene_elm.sim.tour import Tour
-from lidar_scene_elm.training.door_elm import fit_door_elm, gaps_of_building
-from lidar_scene_elm.training.examples import open_examples
-from lidar_scene_elm.training.gap_examples import together
-from lidar_scene_elm.training.observing import observe
+from lidar_scene_elm.training.doors.examples import together
+from lidar_scene_elm.training.doors.fitting import fit_door_elm, gaps_of_building
+from lidar_scene_elm.training.examples.records import encode
+from lidar_scene_elm.training.examples.store import open_examples
 from lidar_scene_elm.training.recipe import RECIPES
-from lidar_scene_elm.training.records import encode
-from lidar_scene_elm.training.tours import tour_entries
 from lidar_scene_elm.training.train import Trained, Training
 
-BUILDINGS = 1200
+BUILDINGS = 1200  # about what two cores tour in a quarter of an hour
 _SHARE_FOR_DOORS = 0.6  # of that number; they are other buildings, toured with a faster lidar
-_METRES_PER_BUILDING = 80
+_METRES_PER_BUILDING = 80  # many short tours vary more than a few long ones
 _RECIPE = RECIPES["default"]._replace(
     neurons=3000, regularisation=200.0, class_balance=0.7, simulated_weight=0.0
 )
-_HELD_OUT_SHARE = 0.05
-_SAMPLE_ROWS = 120_000
+_HELD_OUT_SHARE = 0.05  # of so many scans, that is plenty for a score
+_SAMPLE_ROWS = 120_000  # that shape and calibrate an ELM, and fit in memory
 
 
 def train_on_simulation(buildings: int = BUILDINGS, seed: int = 0) -> Trained:
@@ -59,4 +59,5 @@ def _door_elm(buildings: int, seed: int) -> Head:
 def _encoded_tour(seed: int, number: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
     rng = np.random.default_rng([seed, number, 1])  # no `simulate --seed` gives these buildings
     steps = Tour(random_building(rng), random_lidar(rng), rng, _METRES_PER_BUILDING)
-    return encode(GEOMETRIC, list(observe(tour_entries(steps), Observer(blind_bearings=NONE))))
+    pipeline = Pipeline(UNTRAINED, LidarSettings(blind_bearings=NONE))
+    return encode(GEOMETRIC, [seen for seen, _ in played(tour_entries(steps), pipeline)])

@@ -15,17 +15,15 @@ from lidar_scene_elm.learn.model import Head, Model
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings
 from lidar_scene_elm.scan.inputs import FRONT
-from lidar_scene_elm.training import starts
-from lidar_scene_elm.training.calibration import calibrated
-from lidar_scene_elm.training.door_lessons import passed_gaps, taught
-from lidar_scene_elm.training.evaluation import Evaluation, evaluate_examples
-from lidar_scene_elm.training.examples import Examples, open_examples
-from lidar_scene_elm.training.fitting import HeadFit
-from lidar_scene_elm.training.gain import Gain, kept_by
-from lidar_scene_elm.training.holdout import three_ways
-from lidar_scene_elm.training.lesson import Lesson
+from lidar_scene_elm.training.doors.teaching import passed_gaps, taught
+from lidar_scene_elm.training.examples.holdout import three_ways
+from lidar_scene_elm.training.examples.store import Examples, open_examples
 from lidar_scene_elm.training.recipe import RECIPES, Recipe, TrainingSettings
-from lidar_scene_elm.training.rehearsal import renewed
+from lidar_scene_elm.training.scene import initial_heads
+from lidar_scene_elm.training.scene.fitting import HeadFit, calibrated
+from lidar_scene_elm.training.scene.training_set import TrainingSet, renewed
+from lidar_scene_elm.training.scoring.evaluation import Evaluation, evaluate_examples
+from lidar_scene_elm.training.scoring.gain import Gain, kept_by
 
 _log = logging.getLogger(__name__)
 
@@ -106,17 +104,19 @@ class Training:
         check_classes(classes)
         if base and (added := [name for name in classes if name not in base.classes]):
             _log.warning("new to the model: %s", ", ".join(map(repr, added)))
-        self._lesson, self._base = Lesson(examples, classes, recipe), base
-        self._simulated = starts.simulated_model(recipe, classes)
+        self._lesson, self._base = TrainingSet(examples, classes, recipe), base
+        self._simulated = initial_heads.simulated_model(recipe, classes)
         self._recipe = recipe if self._simulated else recipe._replace(simulated_weight=0.0)
         self._sample_rows = sample_rows
-        self._door = door or starts.door_elm(recipe, classes, base)
+        self._door = door or initial_heads.door_elm(recipe, classes, base)
         self._gaps = passed_gaps(examples, self._door) if self._door and not door else None
 
     def run(self, held_out_share: float) -> Trained:
         lesson, base = self._lesson, self._base
         training, calibration, scored = self._split(held_out_share)
-        fits = {name: self._start(name, training) for name in starts.heads_to_fit(lesson, base)}
+        fits = {
+            name: self._start(name, training) for name in initial_heads.heads_to_fit(lesson, base)
+        }
         lesson.teach(fits, training, "fitting")
         heads = {name: self._calibrated(name, fit, calibration) for name, fit in fits.items()}
 
@@ -129,7 +129,7 @@ class Training:
         checked = {name: fit.result() for name, fit in fits.items()} if base else {}
         for name, fit in fits.items():
             if base:
-                starts.keep_the_spared(fit)
+                initial_heads.keep_the_spared(fit)
             rehearsal = renewed(fit.start.rehearsal, lesson, name)
             heads[name] = replace(
                 fit.result(), sharpness=heads[name].sharpness, rehearsal=rehearsal
@@ -157,11 +157,13 @@ class Training:
     def _start(self, name: str, training: np.ndarray) -> HeadFit:
         lesson = self._lesson
         if self._base:
-            return starts.from_base(name, self._base, lesson.classes, self._recipe)
+            return initial_heads.from_base(name, self._base, lesson.classes, self._recipe)
         sample = lesson.sample(name, training, 0.5, self._sample_rows)
         if not len(sample.rows):
             sample = lesson.sample(FRONT, training, 0.5, self._sample_rows)
-        return starts.from_nothing(name, sample, lesson.classes, self._recipe, self._simulated)
+        return initial_heads.from_nothing(
+            name, sample, lesson.classes, self._recipe, self._simulated
+        )
 
     def _calibrated(self, name: str, fit: HeadFit, calibration: np.ndarray) -> Head:
         head, sample = fit.result(), self._lesson.sample(name, calibration, 0, self._sample_rows)

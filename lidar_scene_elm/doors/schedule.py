@@ -1,0 +1,43 @@
+"""When the scene ELM reads a scan: often enough for the label, and seldom before it goes out."""
+
+from __future__ import annotations
+
+import math
+from enum import Enum, auto
+
+from lidar_scene_elm.doors.tracking import DoorTracker
+from lidar_scene_elm.scan.sweep import Sweep
+
+_SHORTEST_PERIOD, _LONGEST_PERIOD = 0.08, 0.5  # seconds between readings
+_DUE_METRES = 0.2  # between readings; closer scans are near copies
+_STALE_METRES, _STALE_SECONDS = 0.45, 1.0  # an older reading may be of another place
+
+
+class Reading(Enum):
+    BEFORE_THE_LABEL = auto()
+    AFTER_THE_LABEL = auto()  # and so for the next one
+    NONE = auto()
+
+
+class SceneSchedule:
+    """Between doors the label is an average over seconds, which one scan later is as good."""
+
+    def __init__(self) -> None:
+        self._seconds, self._position = math.inf, 0j  # since the last reading, and at it
+
+    def reading(self, sweep: Sweep, tracker: DoorTracker) -> Reading:
+        """For a sweep that the tracker has just followed."""
+        self._seconds += sweep.elapsed
+        if sweep.problem:
+            self._seconds = math.inf
+            return Reading.BEFORE_THE_LABEL
+        if self._seconds < _SHORTEST_PERIOD:
+            return Reading.NONE
+        position, reading = sweep.pose.position if sweep.pose else 0j, Reading.BEFORE_THE_LABEL
+        metres = abs(position - self._position)
+        if self._seconds < _STALE_SECONDS and metres < _STALE_METRES and tracker.is_between_doors():
+            if self._seconds < _LONGEST_PERIOD and metres < _DUE_METRES:
+                return Reading.NONE
+            reading = Reading.AFTER_THE_LABEL
+        self._seconds, self._position = 0.0, position
+        return reading

@@ -1,0 +1,101 @@
+"""The doors round a moving robot: from sweeps to tracks, and from tracks to answers."""
+
+from __future__ import annotations
+
+import math
+from enum import Enum
+
+from lidar_scene_elm.doors.judge import judge, nearby_gaps
+from lidar_scene_elm.doors.tracks import Tracks
+from lidar_scene_elm.learn.model import Head
+from lidar_scene_elm.scan.sweep import Sweep
+from lidar_scene_elm.world.plan import Plan
+from lidar_scene_elm.world.world import World
+
+_WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
+_CLOSE, _SCENE_REACH = 1.6, 0.2  # metres from a door's middle, and beyond its band
+_NEXT_TO_NOTHING = 0.01  # a probability that cannot change the label
+_TRUST_IN_A_SCAN, _TRUST_IN_A_LOOK = 0.8, 0.7  # with sparse scans, neither alone is certain
+_RUN_UP_METRES, _METRES_PER_RADIAN = 0.7, 0.2  # until a lidar with a blind side has seen round
+
+
+class DoorwaySource(Enum):
+    """What decides whether the label is doorway."""
+
+    DOORS = "tracked doors"
+    NO_ODOMETRY = "scene ELM: no odometry"
+    STUCK = "scene ELM: the odometry stands still while the scans change"
+    SPARSE = "scene ELM: the scans are too far apart"
+    STARTING = "scene ELM: just started"
+    MODEL = "scene ELM: the model has no door ELM"
+
+
+class DoorTracker:
+    """For each sweep that the world has followed: `follow`, then any questions and `judge`."""
+
+    def __init__(self, elm: Head | None, world: World) -> None:
+        """Without an ELM it finds no doors."""
+        self.elm, self.tracks, self._world = elm, Tracks(), world
+        self.source, self._has_judged = DoorwaySource.STARTING, False
+
+    def follow(self, sweep: Sweep) -> None:
+        if not (sweep.pose and (motion := self._world.motion)):
+            self.source = DoorwaySource.NO_ODOMETRY
+            if sweep.elapsed == math.inf:
+                self.tracks.forget()
+            return
+        if self._world.restarted:
+            self._has_judged = False
+            self.tracks.forget()
+            if sweep.sees_both_sides:  # so that a robot which starts in a doorway says so at once
+                self.judge(self._world.update_grid(sweep))
+        run_up = motion.driven + _METRES_PER_RADIAN * motion.turned
+        if motion.stuck:
+            self.source = DoorwaySource.STUCK
+            self.tracks.forget()
+        elif motion.spacing > _WIDEST_SPACING:
+            self.source = DoorwaySource.SPARSE
+        elif self._has_judged and (sweep.sees_both_sides or run_up > _RUN_UP_METRES):
+            self.source = DoorwaySource.DOORS
+        else:
+            self.source = DoorwaySource.STARTING
+
+    def judge(self, plan: Plan | None) -> None:
+        """Ask the door ELM about the gaps of a new plan, and add its verdicts to the tracks."""
+        if plan and self.elm and (motion := self._world.motion):
+            gaps, self._has_judged = nearby_gaps(plan, motion.pose.position), True
+            verdicts = judge(self.elm, gaps.features, gaps.frames)
+            self.tracks.add(verdicts, motion.pose.position, gaps.reach, motion.driven)
+
+    def doorway(self, scene_probability: float) -> float | None:
+        """The probability that the lidar is in a doorway; None where the tracks cannot tell.
+
+        The scene ELM's probability counts only close to a tracked door, whose depth it sees better.
+        With sparse scans it counts everywhere, and the few looks at a door only support it.
+        """
+        motion = self._world.motion
+        if self.source not in (DoorwaySource.DOORS, DoorwaySource.SPARSE) or not motion:
+            return None
+        lidar, tracked, widened = motion.pose.position, 0.0, 0.0
+        for door in (each for each in self.tracks.near if abs(each.position - lidar) < _CLOSE):
+            tracked = max(tracked, door.confidence * door.holds(lidar))
+            widened = max(widened, scene_probability * door.holds(lidar, _SCENE_REACH))
+        if self.source is DoorwaySource.SPARSE:
+            return 1 - (1 - _TRUST_IN_A_SCAN * scene_probability) * (1 - _TRUST_IN_A_LOOK * tracked)
+        return max(tracked, widened)
+
+    def is_between_doors(self) -> bool:
+        """Whether the tracks say that this is no doorway, whatever the scene ELM says."""
+        if self.source is not DoorwaySource.DOORS or not (motion := self._world.motion):
+            return False
+        lidar = motion.pose.position
+        close = (door for door in self.tracks.near if abs(door.position - lidar) < _CLOSE)
+        return all(door.holds(lidar, _SCENE_REACH) < _NEXT_TO_NOTHING for door in close)
+
+    def distance(self) -> float:
+        """Metres from the lidar to the door that the robot is heading for."""
+        motion = self._world.motion
+        if self.source is DoorwaySource.NO_ODOMETRY or not (motion and self.tracks.near):
+            return math.inf
+        lidar, course = motion.pose.position, motion.course
+        return min(door.distance_ahead(lidar, course) for door in self.tracks.near)

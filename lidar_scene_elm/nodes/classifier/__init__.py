@@ -1,0 +1,1 @@
+"""scene_classifier, with its topics, markers and diagnostics."""

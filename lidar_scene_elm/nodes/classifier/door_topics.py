@@ -1,0 +1,61 @@
+"""scene/doors and scene/door_distance."""
+
+from __future__ import annotations
+
+import math
+import time
+
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
+from rclpy.node import Node
+from std_msgs.msg import Float32, Header
+
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.nodes.common.runtime import side_publisher
+
+try:
+    from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
+except ImportError:
+    Detection3DArray = None
+
+_REPEAT_SECONDS = 0.5  # that a late subscriber waits at most
+_HEIGHT = 2.0  # a lidar cannot measure it, but a box needs one
+
+
+class DoorTopics:
+    def __init__(self, node: Node) -> None:
+        self._distance = side_publisher(node, Float32, "scene/door_distance")
+        self._doors = Detection3DArray and side_publisher(node, Detection3DArray, "scene/doors")
+        self._sent: list[Door] | None = None
+        self._sent_at = -math.inf
+        self._distance_message = Float32()
+
+    def publish_distance(self, metres: float) -> None:
+        if self._distance.get_subscription_count():
+            if metres != self._distance_message.data:
+                self._distance_message.data = metres
+            self._distance.publish(self._distance_message)
+
+    def publish_doors(self, doors: list[Door], stamp: tuple[int, int], frame: str) -> None:
+        """Whenever they change, and now and then for a late subscriber."""
+        due = doors != self._sent or time.monotonic() - self._sent_at > _REPEAT_SECONDS
+        if due and self._doors and self._doors.get_subscription_count():
+            self._sent, self._sent_at = doors, time.monotonic()
+            header = Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
+            detections = [_detection(door, header) for door in doors]
+            self._doors.publish(Detection3DArray(header=header, detections=detections))
+
+
+def _detection(door: Door, header: Header) -> Detection3D:
+    """The box's x points through the door, and its y spans the jambs."""
+    pose = Pose(
+        position=Point(x=door.position.real, y=door.position.imag, z=_HEIGHT / 2),
+        orientation=Quaternion(z=math.sin(door.yaw / 2), w=math.cos(door.yaw / 2)),
+    )
+    result = ObjectHypothesisWithPose()
+    result.hypothesis.class_id, result.hypothesis.score = "door", door.confidence
+    result.pose.pose = pose
+    detection = Detection3D(header=header, id=str(door.id), results=[result])
+    detection.bbox.center = pose
+    detection.bbox.size = Vector3(x=door.depth, y=door.width, z=_HEIGHT)
+    return detection

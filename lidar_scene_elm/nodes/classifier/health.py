@@ -1,0 +1,93 @@
+"""The classifier's diagnostics, and its warnings when scans are missing or unusable."""
+
+from __future__ import annotations
+
+import math
+import statistics
+import time
+from collections import deque
+
+from rclpy.node import Node
+
+from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.learn.model import Model
+from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
+from lidar_scene_elm.pipeline import Pipeline, Result
+from lidar_scene_elm.scan.inputs import SURROUND
+from lidar_scene_elm.scan.sweep import View
+
+_RECENT_SCANS = 50  # over which the rate and the latency are taken
+
+
+class Health:
+    def __init__(self, node: Node, pipeline: Pipeline | None = None) -> None:
+        self._node, self._pipeline = node, pipeline
+        self._status = Status(node, "scene", "lidar")
+        self._labelled = 0.0
+        self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_SCANS)  # arrival, latency
+        self._last: Result | None = None
+        self._scans = self._unusable = 0
+        self._stale = False
+        self._model_name, self._reads_rear = "", True
+
+    def use_model(self, name: str, model: Model) -> None:
+        self._model_name, self._reads_rear = name, SURROUND in model.heads
+
+    def labelled(self) -> None:
+        """Latency ends here, before the work on doors."""
+        self._labelled = time.monotonic()
+
+    def record(self, result: Result, arrived: float) -> None:
+        if self._stale:
+            self._recent.clear()
+        self._recent.append((arrived, max(self._labelled - arrived, 0)))
+        self._last, self._stale = result, False
+        self._scans += 1
+        self._unusable += result.observation.view is View.NONE
+
+    def check(self, timeout: float, topic: str) -> bool:
+        """Publish the diagnostics. Return true once each time that the scans stop."""
+        now, was_stale = time.monotonic(), self._stale
+        self._stale = not self._recent or now - self._recent[-1][0] > timeout
+        if self._stale or not self._last:
+            level, message = STALE, self._why_silent(topic)
+        elif self._last.observation.problem:
+            level, message = WARN, self._last.observation.problem
+        elif self._pipeline and (doubts := self._pipeline.doubts()):
+            level, message = WARN, "; ".join(doubts)
+        else:
+            level, message = OK, "classifying"
+        self._status.report(level, message, self._values, heard=self._last is not None)
+        return self._stale and not was_stale and self._last is not None
+
+    def _why_silent(self, topic: str) -> str:
+        topics = self._node.get_topic_names_and_types()
+        others = [
+            name
+            for name, types in topics
+            if "sensor_msgs/msg/LaserScan" in types
+            and not name.endswith("/scene/scan")
+            and self._node.count_publishers(name)
+        ]
+        return f"no scans on {topic}; published LaserScan topics: {', '.join(others) or 'none'}"
+
+    def _values(self) -> dict[str, object]:
+        values = {"model": self._model_name, "scans": self._scans, "unusable_scans": self._unusable}
+        values |= {"label": UNKNOWN, "view": View.NONE.value, "rate_hz": "0.0"}
+        if self._last and not self._stale:
+            seen, span = self._last.observation, self._recent[-1][0] - self._recent[0][0]
+            values |= {
+                "label": self._last.label,
+                "view": (View.FRONT if seen.has_rear and not self._reads_rear else seen.view).value,
+                "rate_hz": f"{(len(self._recent) - 1) / span if span else 0:.1f}",
+                "latency_ms": f"{1000 * statistics.median(each for _, each in self._recent):.2f}",
+                "valid_share": f"{seen.valid_share:.2f}",
+                "odometry": "no" if seen.position is None else "yes",
+                "doorway_from": self._last.doorway_source.value,
+                "mount_yaw_deg": f"{math.degrees(seen.mount.yaw):.1f}",
+                "mount_upside_down": str(seen.mount.upside_down).lower(),
+            }
+        if self._pipeline:
+            values["doors"] = len(self._pipeline.doors)
+            values["blind_bearings"] = self._pipeline.blind_bearings()
+        return values

@@ -1,0 +1,99 @@
+"""What RViz shows: the scan's outline, the label, the driven trail and the tracked doors."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import Marker, MarkerArray
+
+from lidar_scene_elm.base.labels import UNKNOWN, colours_of
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.nodes.common.markers import colour_of, door_markers, new_marker, with_points
+from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.scan.ring import BEARINGS, FRONT_SIZE, RING_SIZE
+from lidar_scene_elm.scan.sweep import Observation, View
+
+MAX_STEPS, _STEP_METRES = 1500, 0.2  # of the trail, which so shows the last 300 m
+
+_OUTLINE_SECONDS, _TRAIL_SECONDS = 0.2, 1.0  # between drawings; a long trail is slow to build
+_OUTLINE_STEP = 2  # degrees between points, which halves the cost
+_TEXT_HEIGHT = 0.8  # metres, to clear a small robot
+
+
+class Trail:
+    """The driven path with its labels."""
+
+    def __init__(self) -> None:
+        self.steps: deque[tuple[complex, str]] = deque(maxlen=MAX_STEPS)
+
+    def add(self, position: complex, label: str) -> None:
+        if not self.steps or abs(position - self.steps[-1][0]) >= _STEP_METRES:
+            self.steps.append((position, label))
+
+
+class Sketch:
+    """The drawing that RViz shows, kept up to date with the results.
+
+    Markers are slow to build, so they go out a few times a second and when the label changes.
+    """
+
+    def __init__(self) -> None:
+        self._trail = Trail()
+        self._lidar_frame = self._odometry_frame = self._drawn_label = ""
+        self._drawn = self._trail_drawn = -math.inf
+        self._up, self._doors_drawn = 1, False
+
+    def follow(self, result: Result, lidar_frame: str) -> None:
+        seen = result.observation
+        self._lidar_frame, self._up = lidar_frame, seen.mount.handedness
+        if seen.elapsed == math.inf:
+            self._trail = Trail()
+        if seen.position is not None:
+            self._odometry_frame = seen.odometry_frame
+            self._trail.add(seen.position, result.label)
+
+    def is_due(self, label: str) -> bool:
+        return label != self._drawn_label or time.monotonic() - self._drawn >= _OUTLINE_SECONDS
+
+    def markers(
+        self, result: Result, classes: Sequence[str], doors: Sequence[Door] = ()
+    ) -> MarkerArray:
+        self._drawn, changed = time.monotonic(), result.label != self._drawn_label
+        self._drawn_label = result.label
+        codes = colours_of(classes, (label for _, label in self._trail.steps))
+        colours = {name: colour_of(code) for name, code in codes.items()}
+        markers = self._present(result.label, colours[result.label], _outline(result.observation))
+        if self._odometry_frame and (changed or self._drawn - self._trail_drawn >= _TRAIL_SECONDS):
+            self._trail_drawn, frame, steps = self._drawn, self._odometry_frame, self._trail.steps
+            trail = new_marker("trail", Marker.SPHERE_LIST, frame, 0.12, colours[UNKNOWN])
+            trail.colors = [colours[label] for _, label in steps]
+            markers.append(with_points(trail, (place for place, _ in steps)))
+        if self._odometry_frame and (changed or doors or self._doors_drawn):
+            self._doors_drawn = bool(doors)
+            markers += door_markers(doors, self._odometry_frame)
+        return MarkerArray(markers=markers)
+
+    def silence(self) -> MarkerArray:
+        self._drawn_label = UNKNOWN
+        return MarkerArray(markers=self._present(UNKNOWN, colour_of(colours_of([])[UNKNOWN]), []))
+
+    def _present(self, label: str, colour: ColorRGBA, outline: list[complex]) -> list[Marker]:
+        line = new_marker("outline", Marker.LINE_STRIP, self._lidar_frame, 0.04, colour)
+        text = new_marker("label", Marker.TEXT_VIEW_FACING, self._lidar_frame, 0.4, colour)
+        text.text = label.replace(" ", "_")  # older RViz draws a space metres wide
+        text.pose.position.z = _TEXT_HEIGHT * self._up
+        return [with_points(line, outline), text]
+
+
+def _outline(seen: Observation) -> list[complex]:
+    if seen.view is View.NONE:
+        return []
+    shown = slice(0, RING_SIZE if seen.has_rear else FRONT_SIZE, _OUTLINE_STEP)
+    angles = (BEARINGS[shown] - seen.mount.yaw) * seen.mount.handedness
+    points: list[complex] = (seen.ring[shown] * np.exp(1j * angles)).tolist()
+    return points + points[:1]

@@ -1,0 +1,135 @@
+"""scene_classifier: scans in, labels out."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable
+
+from nav_msgs.msg import Odometry
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import LaserScan
+
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.learn.smoothing import SmoothingSettings
+from lidar_scene_elm.nodes.classifier.health import Health
+from lidar_scene_elm.nodes.classifier.outputs import Outputs
+from lidar_scene_elm.nodes.common.inbox import Inbox
+from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
+from lidar_scene_elm.nodes.common.runtime import every
+from lidar_scene_elm.nodes.common.tf_input import HAS_TF, TfInput
+from lidar_scene_elm.nodes.common.wire import read_odometry, read_scan
+from lidar_scene_elm.nodes.settings import NodeSettings
+from lidar_scene_elm.pipeline import LidarSettings, Pipeline
+from lidar_scene_elm.scan import messages
+from lidar_scene_elm.scan.frames import FrameReader
+from lidar_scene_elm.scan.messages import StaticTransform
+
+# Enough scans to outlast a model swap. In a flood the oldest are dropped, never the newest.
+_SCAN_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+_POSE_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+_CHECK_SECONDS = 0.5  # between diagnostics
+_ODOMETRY_SILENT_SECONDS, _ODOMETRY_SILENT_SCANS = 2.0, 3  # after both, /tf is asked instead
+
+
+class SceneClassifier(Node):
+    def __init__(self) -> None:
+        super().__init__("scene_classifier")
+        self._settings = declare(self, NodeSettings, live=True)
+        self._pipeline = Pipeline(
+            load_model(self._settings.model_path, rehearsal=False),
+            declare(self, LidarSettings),
+            declare(self, SmoothingSettings, live=True),
+        )
+        self._outputs = Outputs(self)
+        self._health = Health(self, self._pipeline)
+        self._announce_model()
+        warn_of_unknown_parameters(self)
+        self.add_on_set_parameters_callback(self._on_parameters)
+
+        # rclpy serves subscriptions in this order, so a scan finds its mount there.
+        self._frames = FrameReader(wants_odometry=True)
+        self._scans_since_odometry, self._odometry_at = 0, -math.inf
+        topics = [self.resolve_topic_name(name) for name in ("scan", "scene")]
+        self._tf = TfInput(self, topics, self._on_static_frames, self._on_moving_frames)
+        if not HAS_TF:
+            self.get_logger().warning(
+                "tf2_msgs is not installed, so TF is not read; "
+                "set the mount_ parameters unless the lidar faces ahead"
+            )
+        self._poses = Inbox(self, Odometry, "odom", _POSE_QOS)
+        self._scans = self.create_subscription(
+            LaserScan, "scan", self._on_scan, _SCAN_QOS, raw=True
+        )
+        every(_CHECK_SECONDS, self, self._check)
+
+    def _on_static_frames(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
+        self._add(self._frames.static((link for _, link in links), rank))
+
+    def _on_moving_frames(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
+        self._add(self._frames.moving(links, rank))
+
+    def _read_odometry(self, stamp: float) -> None:
+        for pose in filter(None, map(read_odometry, self._poses.messages())):
+            self._frames.wants_odometry = False
+            self._scans_since_odometry, self._odometry_at = 0, time.monotonic()
+            self._pipeline.add(pose)
+            if self._pipeline.world.poses.odometry.is_well_past(stamp):
+                break  # scans have queued up, and the other poses are theirs
+
+    def _add(self, events: Iterable[messages.Odometry | StaticTransform]) -> None:
+        for event in events:
+            self._pipeline.add(event)
+
+    def _on_scan(self, data: bytes) -> None:
+        arrived = time.monotonic()
+        scan, stamp = read_scan(data)
+        pipeline, outputs = self._pipeline, self._outputs
+        self._read_odometry(scan.stamp)
+        self._add(self._frames.lidar(scan.frame))
+        self._scans_since_odometry += 1
+
+        def on_label(label: str) -> None:
+            outputs.publish_label(label)
+            self._health.labelled()
+
+        result = pipeline.process(scan, on_label)
+        self._health.record(result, arrived)
+        frame = (result.observation.sweep and result.observation.sweep.frame) or scan.frame
+        outputs.publish_details(result, stamp, frame, pipeline.model.classes, pipeline.doors)
+
+    def _check(self) -> None:
+        silent = time.monotonic() - self._odometry_at > _ODOMETRY_SILENT_SECONDS
+        self._frames.wants_odometry |= (
+            silent and self._scans_since_odometry > _ODOMETRY_SILENT_SCANS
+        )
+        self._tf.listen(self._frames.needs_tf)
+        if self._health.check(self._settings.scan_timeout, self._scans.topic_name):
+            self._outputs.publish_silence()
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        """Change all or nothing."""
+        changes = {parameter.name: parameter.value for parameter in parameters}
+        try:
+            settings = NodeSettings.pick(vars(self._settings) | changes)
+            smoothing = SmoothingSettings.pick(vars(self._pipeline.smoother.settings) | changes)
+            model = None
+            if "model_path" in changes:
+                model = load_model(settings.model_path, rehearsal=False)
+        except InputError as error:
+            self.get_logger().warning(f"rejected: {error}")
+            return SetParametersResult(successful=False, reason=str(error))
+        self._settings, self._pipeline.smoother.settings = settings, smoothing
+        if model:
+            self._pipeline.use_model(model)
+            self._announce_model()
+        return SetParametersResult(successful=True)
+
+    def _announce_model(self) -> None:
+        name, model = self._settings.model_path or "shipped", self._pipeline.model
+        self._health.use_model(name, model)
+        self.get_logger().info(f"model: {name}; classes: {', '.join(model.classes)}")

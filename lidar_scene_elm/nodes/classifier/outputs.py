@@ -1,0 +1,98 @@
+"""The classifier's topics. Apart from the label, no message is built that nobody reads."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Sequence
+
+from builtin_interfaces.msg import Time
+from rclpy.node import Node
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Float32, Header, String
+from visualization_msgs.msg import MarkerArray
+
+from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.nodes.classifier.door_topics import DoorTopics
+from lidar_scene_elm.nodes.classifier.markers import Sketch
+from lidar_scene_elm.nodes.common.runtime import latched, side_publisher
+from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.scan.ring import FAR, front_of
+from lidar_scene_elm.scan.sweep import Observation, View
+
+try:
+    from vision_msgs.msg import Classification, ObjectHypothesis
+except ImportError:
+    Classification = None
+
+
+class Outputs:
+    def __init__(self, node: Node) -> None:
+        # One deep, so that a late subscriber gets the present label and no older one.
+        self._label = node.create_publisher(String, "scene/label", latched(1))
+        self._confidence = side_publisher(node, Float32, "scene/confidence")
+        self._scan = side_publisher(node, LaserScan, "scene/scan")
+        self._markers = side_publisher(node, MarkerArray, "scene/markers")
+        self._classification = None
+        if Classification:
+            self._classification = side_publisher(node, Classification, "scene/classification")
+        else:
+            node.get_logger().warning(
+                "vision_msgs is not installed, so scene/classification and scene/doors are off"
+            )
+        self._sketch, self._door_topics, self._odometry_frame = Sketch(), DoorTopics(node), ""
+        self._label_message = String()
+
+    def publish_label(self, label: str) -> None:
+        if label != self._label_message.data:
+            self._label_message.data = label
+        self._label.publish(self._label_message)
+
+    def publish_details(
+        self,
+        result: Result,
+        stamp: tuple[int, int],
+        frame: str,
+        classes: Sequence[str],
+        doors: Sequence[Door] = (),
+    ) -> None:
+        def header() -> Header:
+            return Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
+
+        self._odometry_frame = result.observation.odometry_frame or self._odometry_frame
+        self._door_topics.publish_distance(result.door_distance)
+        self._door_topics.publish_doors(list(doors), stamp, self._odometry_frame.lstrip("/"))
+        if self._confidence.get_subscription_count():
+            self._confidence.publish(Float32(data=result.confidence))
+        if self._classification and self._classification.get_subscription_count():
+            pairs = zip(classes, result.probabilities, strict=True)
+            results = [ObjectHypothesis(class_id=name, score=score) for name, score in pairs]
+            self._classification.publish(Classification(header=header(), results=results))
+        if result.observation.view is not View.NONE and self._scan.get_subscription_count():
+            self._scan.publish(_cleaned_scan(result.observation, header()))
+        self._sketch.follow(result, frame)
+        if self._sketch.is_due(result.label) and self._markers.get_subscription_count():
+            self._markers.publish(self._sketch.markers(result, classes, doors))
+
+    def publish_silence(self) -> None:
+        self.publish_label(UNKNOWN)
+        self._confidence.publish(Float32(data=0.0))
+        self._door_topics.publish_distance(math.inf)
+        if self._markers.get_subscription_count():
+            self._markers.publish(self._sketch.silence())
+
+
+def _cleaned_scan(observation: Observation, header: Header) -> LaserScan:
+    """From the robot's right to its left, with angles in the lidar's own frame."""
+    mount = observation.mount
+    first = (-math.pi / 2 - mount.yaw) * mount.handedness
+    return LaserScan(
+        header=header,
+        angle_min=first,
+        angle_max=first + math.pi * mount.handedness,
+        angle_increment=math.radians(mount.handedness),
+        range_min=0.0,
+        range_max=FAR,
+        ranges=array("f", front_of(observation.ring).tobytes()),
+    )

@@ -1,0 +1,1 @@
+"""What several nodes need of ROS: its runtime, parameters, TF, diagnostics and markers."""

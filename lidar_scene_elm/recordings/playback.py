@@ -1,0 +1,90 @@
+"""Recordings, run through the pipeline scan by scan."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from lidar_scene_elm.base.progress import counted
+from lidar_scene_elm.learn.model import UNTRAINED
+from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
+from lidar_scene_elm.recordings.recording import (
+    Entry,
+    Labels,
+    Recording,
+    SourceSettings,
+    open_recording,
+)
+from lidar_scene_elm.scan.messages import Scan
+from lidar_scene_elm.scan.sweep import Observation, View
+
+_log = logging.getLogger(__name__)
+
+
+class Seen(NamedTuple):
+    time: float
+    truth: str
+    observation: Observation
+
+
+def played(entries: Iterable[Entry], pipeline: Pipeline) -> Iterator[tuple[Seen, Result]]:
+    for time, event, label in entries:
+        if isinstance(event, Scan):
+            result = pipeline.process(event)
+            yield Seen(time, label, result.observation), result
+        else:
+            pipeline.add(event)
+
+
+def classified(recording: Recording, pipeline: Pipeline) -> Iterator[tuple[Seen, Result]]:
+    """`played`, with progress, and with warnings at the end."""
+    problems: Counter[str] = Counter()
+    for seen, result in counted(
+        played(recording.entries, pipeline), recording.scan_count, recording.name
+    ):
+        problems[seen.observation.problem] += 1
+        yield seen, result
+    warn_of(recording.name, problems, pipeline.doubts())
+
+
+def warn_of(name: str, problems: Counter[str], doubts: Iterable[str]) -> None:
+    """`problems` counts the scans by why they are unusable."""
+    del problems[""]
+    for problem, count in problems.most_common(3):
+        _log.warning("%s: %d scans are unusable: %s", name, count, problem)
+    for doubt in doubts:
+        _log.warning("%s: %s", name, doubt)
+
+
+def observed(recording: Recording, lidar: LidarSettings) -> Iterator[Seen]:
+    """The recording's scans as the scene ELM would get them."""
+    return (seen for seen, _ in classified(recording, Pipeline(UNTRAINED, lidar)))
+
+
+def usable_scans(
+    arguments: Iterable[str],
+    source: SourceSettings,
+    lidar: LidarSettings,
+    labels: Labels = Labels.REQUIRED,
+) -> Iterator[Seen]:
+    for argument in arguments:
+        with open_recording(argument, source, labels) as recording:
+            yield from (
+                seen
+                for seen in observed(recording, lidar)
+                if seen.observation.view is not View.NONE
+            )
+
+
+def observations_by_class(
+    arguments: Iterable[str],
+    source: SourceSettings,
+    lidar: LidarSettings,
+    labels: Labels = Labels.REQUIRED,
+) -> dict[str, list[Observation]]:
+    by_class = defaultdict(list)
+    for seen in usable_scans(arguments, source, lidar, labels):
+        by_class[seen.truth].append(seen.observation)
+    return dict(by_class)

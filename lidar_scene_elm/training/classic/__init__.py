@@ -1,0 +1,1 @@
+"""The classic study, and the converter between lidars."""

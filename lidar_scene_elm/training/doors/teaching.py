@@ -1,0 +1,132 @@
+"""Teaching the door ELM: a gap that the robot drove through is a door if the label said so."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.base.cores import in_parallel
+from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
+from lidar_scene_elm.doors.features import GAP_FEATURE_COUNT
+from lidar_scene_elm.doors.judge import NearbyGaps, nearby_gaps
+from lidar_scene_elm.learn.elm import ELM
+from lidar_scene_elm.learn.hidden import thinned
+from lidar_scene_elm.learn.model import UNTRAINED, Head, Sample
+from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.training.examples.records import StoredTrack
+from lidar_scene_elm.training.examples.store import Examples
+from lidar_scene_elm.training.scene.fitting import joined
+
+_WAY_METRES = 3.5  # of driving before and after a look, in which its gaps may be passed
+_AT_THE_MARK, _CLEAR_OF_A_MARK = 0.15, 0.6  # metres of driving; key presses come a little off
+_MOST_ROWS, _MOST_KEPT = 20_000, 1500  # gaps that are learnt, and that join the rehearsal
+_RIGHT_FROM = 0.5  # the score beyond which a gap has nothing to teach; 1 is the usual target
+_PENALTY, _WEIGHT_OF_A_MISTAKE, _KEEP_WEIGHT = 300.0, 10.0, 1.0  # a few gaps must not undo the rest
+
+
+class PassedGaps(NamedTuple):
+    rows: np.ndarray
+    labels: np.ndarray  # 1 for a door
+    scans: np.ndarray  # of the examples, at which each was passed
+
+
+class _Step(NamedTuple):
+    scan: int
+    driven: float
+    position: complex
+    truth: str
+
+
+def passed_gaps(examples: Examples, door: Head) -> PassedGaps:
+    replays, work = examples.replays(examples.index["label"] > 0), partial(_on_a_track, door)
+    parts = [_NONE, *in_parallel(work, replays, examples.workers)]
+    return PassedGaps(
+        *(thinned(np.concatenate(each), _MOST_ROWS) for each in zip(*parts, strict=True))
+    )
+
+
+def taught(door: Head, gaps: PassedGaps, allowed: np.ndarray) -> Head:
+    """Change the scores of the gaps that are wrong, and as little else as can be.
+
+    `allowed` marks the scans to learn from. The gaps join the rehearsal, so that the next lesson
+    does not undo this one.
+    """
+    lesson = Sample(
+        gaps.rows[allowed[gaps.scans]].astype(np.float32), gaps.labels[allowed[gaps.scans]]
+    )
+    if not len(lesson.rows):
+        return door
+    signs, scores = 2 * lesson.labels - 1, door.outputs(lesson.rows)[:, 0]
+    wrong, weights = signs * scores < _RIGHT_FROM, door.output_weights.copy()
+    if wrong.any():
+        change = ELM(regularisation=_PENALTY, hidden=door.hidden)
+        change.partial_fit(
+            lesson.rows, wrong * (signs - scores), np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1)
+        )
+        if count := len(door.rehearsal.rows):
+            change.partial_fit(door.rehearsal.rows, np.zeros(count), np.full(count, _KEEP_WEIGHT))
+        weights[:, :1] += change.output_weights
+    new = Sample(*(thinned(each, _MOST_KEPT) for each in lesson))
+    old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in door.rehearsal))
+    return replace(door, output_weights=weights, rehearsal=joined(old, new))
+
+
+_NONE = PassedGaps(
+    np.empty((0, GAP_FEATURE_COUNT), np.float16), np.empty(0, np.intp), np.empty(0, np.intp)
+)
+
+
+def _on_a_track(door: Head, replay: StoredTrack) -> PassedGaps:
+    parts, pipeline = [_NONE], Pipeline(UNTRAINED)
+    way: deque[_Step] = deque()
+    looks: deque[tuple[float, NearbyGaps]] = deque()
+
+    def settle(up_to: float) -> None:
+        while looks and looks[0][0] <= up_to:
+            driven, look = looks.popleft()
+            while way[0].driven < driven - _WAY_METRES:
+                way.popleft()
+            parts.append(_judged_by_the_way(look, list(way), door))
+
+    for seen, _ in replay.through(pipeline):
+        world, position = pipeline.world, seen.observation.position
+        if position is None or not (motion := world.motion):
+            continue
+        if world.restarted:
+            settle(np.inf)
+            way.clear()
+        if not way or motion.driven > way[-1].driven + 0.02:
+            scan = replay.first + int(replay.entries["time"].searchsorted(seen.time))
+            way.append(_Step(scan, motion.driven, position, seen.truth))
+        look = world.plan and nearby_gaps(world.plan, position)
+        if look and len(look.features) and (not looks or looks[-1][0] < motion.driven):
+            looks.append((motion.driven, look))
+        settle(motion.driven - _WAY_METRES)
+    settle(np.inf)
+    return PassedGaps(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _judged_by_the_way(look: NearbyGaps, way: list[_Step], door: Head) -> PassedGaps:
+    """Several gaps lie in one doorway. The one most like a door stands for it."""
+    scans, driven, positions, truths = map(np.array, zip(*way, strict=True))
+    local = look.frames.to_local(positions)  # [gaps, steps]
+    crosses = (local.imag[:, 1:] > 0) != (local.imag[:, :-1] > 0)
+    crosses &= np.abs(local.real[:, 1:] + local.real[:, :-1]) < look.frames.width[:, None]
+    marks = np.flatnonzero(truths == DOORWAY)
+    runs = np.cumsum(truths != DOORWAY)  # the same number throughout a doorway
+    found: dict[object, tuple[int, int, int]] = {}
+    for gap in door.outputs(look.features)[:, 0].argsort().tolist():
+        for step in np.flatnonzero(crosses[gap])[:1]:
+            at = (driven[step] + driven[step + 1]) / 2
+            apart = np.abs(driven[marks] - at)
+            around = truths[np.abs(driven - at) < _CLEAR_OF_A_MARK]
+            if len(marks) and apart.min() < _AT_THE_MARK:
+                found["door", runs[marks[apart.argmin()]]] = gap, 1, scans[step]
+            elif len(around) and not {DOORWAY, UNKNOWN} & set(around.tolist()):
+                found[gap] = gap, 0, scans[step]
+    gaps, labels, passed = np.array(list(found.values()), np.intp).reshape(-1, 3).T
+    return PassedGaps(look.features[gaps].astype(np.float16), labels, passed)

@@ -1,0 +1,1 @@
+"""Training scans: how they are stored, read back and held out."""

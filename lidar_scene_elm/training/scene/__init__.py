@@ -1,0 +1,1 @@
+"""Fitting the scene ELMs."""

@@ -1,0 +1,104 @@
+"""The local grid: what the lidar saw over the last few metres, in the odometry frame."""
+
+from __future__ import annotations
+
+import cmath
+import math
+
+import numpy as np
+
+from lidar_scene_elm.scan.clean import clean
+from lidar_scene_elm.scan.ring import DIRECTIONS, FAR, RING_SIZE
+from lidar_scene_elm.scan.sweep import Pose, Sweep
+from lidar_scene_elm.world.plan import CELL, Plan
+
+SIZE = 330  # cells; leaves 7.2 m round the lidar, for gaps and the rays cast from them
+KEPT_METRES = 8  # of driving, after which drift has smeared a cell
+_OFF_CENTRE = 20  # cells that the lidar may stray before the grid follows it
+_REACH = 90  # cells round the lidar that a sweep changes
+_HIT, _MOST_EVIDENCE, _LEAST_EVIDENCE = 2, 6, -5  # beside -1 for a beam that passes
+_SHORT_OF_THE_HIT = 0.08  # metres, so that range noise does not clear a wall
+_OPEN_SPACE_METRES = 3.0  # a beam without a return proves no more; short lidars end soon after
+
+_OFFSETS = np.arange(-_REACH, _REACH + 1)
+_WINDOW = _OFFSETS + 1j * _OFFSETS[:, None]
+_CELLS_AWAY = np.abs(_WINDOW).round().astype(np.uint8)
+_DEGREE = np.angle(_WINDOW, deg=True).round().astype(np.intp) % RING_SIZE
+_NEIGHBOURS = (np.arange(RING_SIZE) + np.array([[-1], [0], [1]])) % RING_SIZE
+
+
+class LocalGrid:
+    """Each cell sums evidence: up for a hit, down for a beam that passes.
+
+    Space that was seen free takes three hits to become wall, so someone who walks leaves none.
+    Cells age by the distance driven and not by the clock, so standing still forgets nothing.
+    """
+
+    def __init__(self) -> None:
+        self._evidence = np.zeros((SIZE, SIZE), np.int8)
+        self._metres_left = np.zeros((SIZE, SIZE), np.uint8)
+        self._corner = (0, 0)  # row and column of cell (0, 0), counted from the frame's origin
+        self._unaged = 0.0
+
+    def add(self, sweep: Sweep, pose: Pose, driven: float) -> None:
+        """`driven` is the metres since the last sweep."""
+        row, column = self._follow(pose.position)
+        self._age(driven)
+        lidar = (pose.position - self._origin()) / CELL
+        near = sweep.ring < _REACH * CELL
+        ends = (sweep.ring * DIRECTIONS)[near] * cmath.rect(1 / CELL, pose.heading) + lidar
+        hits = ends.imag.astype(np.intp) * SIZE + ends.real.astype(np.intp)
+        after_the_hit = np.minimum(self._evidence.take(hits) + _HIT, _MOST_EVIDENCE)
+
+        window = np.s_[row - _REACH : row + _REACH + 1, column - _REACH : column + _REACH + 1]
+        passed = _free_cells(sweep, pose.heading).take(_DEGREE) > _CELLS_AWAY
+        evidence, metres_left = self._evidence[window], self._metres_left[window]
+        evidence -= (passed & (evidence > _LEAST_EVIDENCE)).view(np.int8)
+        np.maximum(metres_left, passed.view(np.uint8) * KEPT_METRES, out=metres_left)
+        self._evidence.put(hits, after_the_hit)
+        self._metres_left.put(hits, KEPT_METRES)
+
+    def plan(self) -> Plan:
+        walls = self._evidence > 0
+        return Plan.of(walls, self._metres_left > 0, self._origin())
+
+    def _origin(self) -> complex:
+        return complex(self._corner[1], self._corner[0]) * CELL
+
+    def _follow(self, position: complex) -> tuple[int, int]:
+        """Keep the lidar near the middle, and return its cell."""
+        row = math.floor(position.imag / CELL) - self._corner[0]
+        column = math.floor(position.real / CELL) - self._corner[1]
+        up, right = row - SIZE // 2, column - SIZE // 2
+        if max(abs(up), abs(right)) <= _OFF_CENTRE:
+            return row, column
+        self._corner = (self._corner[0] + up, self._corner[1] + right)
+        self._evidence = _shifted(self._evidence, up, right)
+        self._metres_left = _shifted(self._metres_left, up, right)
+        return SIZE // 2, SIZE // 2
+
+    def _age(self, driven: float) -> None:
+        self._unaged += driven
+        while self._unaged >= 1:
+            self._unaged -= 1
+            self._metres_left -= (self._metres_left > 0).view(np.uint8)
+            self._evidence *= (self._metres_left > 0).view(np.int8)
+
+
+def _free_cells(sweep: Sweep, heading: float) -> np.ndarray:
+    """For each degree in the odometry frame, how many cells its beam surely passed."""
+    ranges = clean(sweep.ring)
+    ranges = np.where(ranges < FAR, ranges, _OPEN_SPACE_METRES) * sweep.visible
+    # The shortest of three neighbours, so that a grazing beam does not wear a wall away.
+    free = np.minimum.reduce(ranges.take(_NEIGHBOURS)) - _SHORT_OF_THE_HIT
+    cells = np.minimum(np.maximum(free / CELL, 0), _REACH).astype(np.uint8)
+    return cells.take(_NEIGHBOURS[1] + (90 - round(math.degrees(heading))) % RING_SIZE, mode="wrap")
+
+
+def _shifted(cells: np.ndarray, up: int, right: int) -> np.ndarray:
+    def kept(shift: int) -> slice:
+        return slice(max(shift, 0), max(SIZE + shift, 0))
+
+    moved = np.zeros_like(cells)
+    moved[kept(-up), kept(-right)] = cells[kept(up), kept(right)]
+    return moved
