@@ -20,6 +20,9 @@
     # blind_bearings: auto      # none, or degrees with left positive: "135..225, -50..-40"
     # converter_path: ""        # a file from `scene_elm convert`
 
+    # Poses. auto: the odometry while the scans agree with it, and else the scans.
+    # motion: auto              # or odometry, scans or none
+
     # scene_places, which reads base_frame too.
     # places_path: ""           # a folder from `scene_elm map`; empty: use the live map
     # pose_timeout: 3.0         # seconds without TF before the place is unknown

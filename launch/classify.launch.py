@@ -16,6 +16,7 @@ CONFIG = Path(get_package_share_directory("lidar_scene_elm")) / "config"
 ARGUMENTS = {
     "scan_topic": ("scan", "The LaserScan topic."),
     "odom_topic": ("odom", "The Odometry topic. It need not exist."),
+    "motion": ("", "auto, odometry, scans or none. Empty: the parameter file's, or auto."),
     "model": ("", "A model file. Empty: the parameter file's, or the shipped model."),
     "namespace": ("", "The namespace of the nodes, and of relative topics."),
     "params_file": (str(CONFIG / "classifier.yaml"), "The nodes' parameters."),
@@ -49,7 +50,7 @@ def start(context: LaunchContext) -> list[Action]:
         "namespace": given["namespace"] or None,
         "remappings": [(name, given[f"{name}_topic"]) for name in ("scan", "odom", "map")],
     }
-    nodes = {"scene_classifier": {"model_path": given["model"]}}
+    nodes = {"scene_classifier": {"model_path": given["model"], "motion": given["motion"]}}
     if given["places_path"] or is_true("places"):
         nodes["scene_places"] = {"places_path": given["places_path"]}
     if is_true("speed_limit"):

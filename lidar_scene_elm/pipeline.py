@@ -22,6 +22,7 @@ from lidar_scene_elm.scan.lidars import Lidars
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountSettings
 from lidar_scene_elm.scan.sweep import Observation, Sweep, View
+from lidar_scene_elm.world.poses import AUTO, MOTIONS, NONE, ODOMETRY, PoseSource
 from lidar_scene_elm.world.world import World
 
 
@@ -36,13 +37,19 @@ class LidarSettings(MountSettings):
         "Where the lidar sees only the robot, or nothing: auto, none, or degrees as in 135..225.",
     )
 
+    motion: str = setting(
+        AUTO,
+        "Where poses come from. auto: the odometry while the scans agree with it, else the scans.",
+        choices=MOTIONS,
+    )
+
     def lidars(self) -> Lidars:
         path = self.converter_path
         return Lidars(self, ScanConverter.load(path) if path else None, self.blind_bearings)
 
     def observer(self) -> Any:
         """For programs of earlier releases."""
-        return old_names(__name__)("Observer").sharing(self.lidars())
+        return old_names(__name__)("Observer").sharing(self.lidars(), PoseSource(self.motion))
 
 
 class _Result(NamedTuple):
@@ -57,6 +64,8 @@ class Result(_Result):
 
     door_distance = math.inf  # metres to the door that the robot is heading for
     doorway_source = DoorwaySource.MODEL
+    motion_from = NONE  # or odometry, or scans
+    doubts: Sequence[str] = ()  # about the poses
 
 
 class Pipeline:
@@ -69,7 +78,8 @@ class Pipeline:
         smoothing: SmoothingSettings | None = None,
     ) -> None:
         self.model = model or load_model(rehearsal=False)
-        self.lidars, self.world = (lidar or LidarSettings()).lidars(), World()
+        lidar = lidar or LidarSettings()
+        self.lidars, self.world = lidar.lidars(), World(PoseSource(lidar.motion))
         self.smoother = Smoother(self.model.classes, smoothing)
         self.tracker = DoorTracker(_door_elm(self.model), self.world)
         self._schedule = SceneSchedule()
@@ -110,13 +120,15 @@ class Pipeline:
         # Grid and doors, which count from the next label on.
         plan = world.update_grid(sweep)
         tracker.judge(plan)
-        if not stored and self.lidars.learn():
-            world.memory.forget()  # it holds a trail of the robot's own parts
+        if not stored:
+            world.poses.check(sweep)  # whether the scans bear the odometry out
+            if self.lidars.learn():
+                world.memory.forget()  # it holds a trail of the robot's own parts
         return self._result(decision, observation)
 
     def add(self, event: Odometry | StaticTransform) -> None:
         if isinstance(event, Odometry):
-            self.world.poses.odometry.add(event)
+            self.world.poses.odometry.add(self.lidars.mounts.of_the_base(event))
         else:
             self.lidars.mounts.add(event)
 
@@ -129,11 +141,11 @@ class Pipeline:
 
     @property
     def doors(self) -> list[Door]:
-        """The tracked doors, in the odometry's frame."""
+        """The tracked doors, in the frame of the last pose."""
         return self.tracker.tracks.doors
 
     def doubts(self) -> list[str]:
-        """What a user should hear about the frames and the clocks."""
+        """What a user should hear about the frames, the clocks and the odometry."""
         return self.lidars.doubts() + self.world.poses.doubts()
 
     def blind_bearings(self) -> str:
@@ -177,7 +189,11 @@ class Pipeline:
 
     def _result(self, decision: Decision, observation: Observation) -> Result:
         result = Result(*decision, observation)
-        result.door_distance = self.tracker.distance()
+        result.door_distance, result.doubts = self.tracker.distance(), self.world.poses.doubts()
+        if observation.position is not None:
+            sensor = self.lidars.mounts.sensor_of_the_odometry()
+            result.motion_from = source = self.world.poses.source
+            result.motion_from += f" of {sensor}" if sensor and source == ODOMETRY else ""
         if self.model.door:
             result.doorway_source = self.tracker.source
         return result

@@ -19,14 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    pipeline, doors, has_odometry = pipeline_of(options), DoorLog(), False
+    pipeline, doors, has_poses = pipeline_of(options), DoorLog(), False
     source = SourceSettings.pick(vars(options))
     with open_recording(options.recording, source, Labels.IGNORED) as recording:
         for seen, _ in classified(recording, pipeline):
             doors.follow(seen.time, pipeline.tracker.tracks)
-            has_odometry |= seen.observation.position is not None
-    if not has_odometry:
-        _log.warning("%s has no odometry, which tracking doors needs", recording.name)
+            has_poses |= seen.observation.position is not None
+    if not has_poses:
+        _log.warning(
+            "%s has no odometry, and its scans give no poses to track doors by", recording.name
+        )
     print("time,id,x,y,yaw,width,confidence")
     for time, door in doors.rows():
         numbers = (door.position.real, door.position.imag, door.yaw, door.width, door.confidence)

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import cmath
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
+
+from lidar_scene_elm.scan.rigid import Rigid
 
 _BAND, _BEYOND_THE_WALL = 0.35, 0.25  # a doorway reaches this far from the line, or from the wall
 _BESIDE_THE_JAMB, _BLUR = 0.15, 0.04  # metres of doorway past a jamb, and of its soft edge
@@ -39,6 +42,9 @@ class Door(NamedTuple):
     def band(self) -> float:
         """How far the doorway reaches on each side of the line between the jambs."""
         return max(_BAND, self.depth / 2 + _BEYOND_THE_WALL)
+
+    def moved(self, by: Callable[[Any], Any] | Rigid) -> Door:
+        return self._replace(jambs=(by(self.jambs[0]), by(self.jambs[1])))
 
     def offset(self, point: Any) -> Any:
         """From the middle: through + i sideways. Of a point, or of an array of them."""

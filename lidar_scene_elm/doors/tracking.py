@@ -49,6 +49,10 @@ class DoorTracker:
             self.tracks.forget()
             if sweep.sees_both_sides:  # so that a robot which starts in a doorway says so at once
                 self.judge(self._world.update_grid(sweep))
+        elif change := sweep.pose.changeover:
+            self.tracks.change_over(change, sweep.pose.position, motion.driven)
+            if change.spoiled and sweep.sees_both_sides:
+                self.judge(self._world.update_grid(sweep))
         run_up = motion.driven + _METRES_PER_RADIAN * motion.turned
         if motion.stuck:
             self.source = DoorwaySource.STUCK

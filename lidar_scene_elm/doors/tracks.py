@@ -10,6 +10,7 @@ import numpy as np
 
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.judge import Verdicts
+from lidar_scene_elm.scan.sweep import Changeover
 
 KEPT_METRES = 60.0
 """The tracker's reach: a door is forgotten after this much driving without a sight of it."""
@@ -22,6 +23,11 @@ _NEAR = 1.2  # metres from the door, at which a verdict counts half
 _DOUBT, _MOST_WEIGHT = 0.4, 4.0  # the weight of "no door" before any look, and of all looks
 _CONFIRMED_AT, _WITHDRAWN_AT = 1.2, -0.1  # mean logits; far apart, so that no door flickers
 _SHAPE_METRES = 1.5  # of driving, over which the place of a door is averaged
+
+# After wrong poses, or none.
+_SPOILED_METRES = 2.0  # of driving, within which a fault of the odometry is noticed
+_SPOILED_DRIFT = 1.0  # metres by which a door that was seen in them may be off
+_STRAY_REACH, _STRAY_METRES = 3.0, 3.0  # from the lidar; of driving, in which it is seen again
 
 
 @dataclass
@@ -67,10 +73,27 @@ class Tracks:
         self.withdrawn: list[int] = []  # the ids that the last look took back
         self._tracks: list[_Track] = []
         self._ids = itertools.count(1)
+        self._strays: list[Door] = []  # that were near when the way was lost
+        self._lost_at = (0j, -math.inf)  # where, and at how many metres driven
 
     def forget(self) -> None:
         """Ids are never used again."""
         self.doors, self.near, self.withdrawn, self._tracks = [], [], [], []
+        self._strays = []
+
+    def change_over(self, change: Changeover, lidar: complex, driven: float) -> None:
+        """The poses come from another source now. No door gets a second id by that."""
+        for track in self._tracks:
+            track.door = track.door.moved(change.frames)
+            if change.spoiled and driven - track.seen_at < _SPOILED_METRES:
+                track.seen_at -= _SPOILED_DRIFT / _DRIFT_PER_METRE
+        self.doors = [track.door for track in self._tracks if track.confirmed]
+        self.near = [] if change.spoiled else [door.moved(change.frames) for door in self.near]
+        if change.lost:
+            near = [door for door in self.doors if abs(door.position - lidar) < _STRAY_REACH]
+            strays = near + (self._strays if driven - self._lost_at[1] < _STRAY_METRES else [])
+            self.forget()
+            self._strays, self._lost_at = strays, (lidar, driven)
 
     def add(self, verdicts: Verdicts, lidar: complex, reach: float, driven: float) -> None:
         """The verdicts are those of all gaps within `reach` of the lidar."""
@@ -98,11 +121,11 @@ class Tracks:
             distance = abs(track.door.position - lidar) + track.drift(driven)
             if distance < reach - _SIDEWAYS:  # it was shut, or its jambs walked away
                 track.vote(_MISSING_LOGIT, _weight(distance))
-        self._decide(near)
+        self._decide(near, driven)
         self.doors = [track.door for track in self._tracks if track.confirmed]
         self.near = [t.door for t in near if t.confirmed and t.drift(driven) < _THROUGH]
 
-    def _decide(self, tracks: list[_Track]) -> None:
+    def _decide(self, tracks: list[_Track], driven: float) -> None:
         self.withdrawn = []
         for track in tracks:
             was_confirmed, number = track.confirmed, track.door.id
@@ -110,10 +133,24 @@ class Tracks:
             if was_confirmed and not track.confirmed:
                 self.withdrawn.append(number)
             if track.confirmed and not number:
-                number = next(self._ids)
+                number = self._id_of_a_stray(track.door, driven) or next(self._ids)
             track.door = track.door._replace(
                 id=number, confidence=1 / (1 + math.exp(-track.logit - 1))
             )
+
+    def _id_of_a_stray(self, door: Door, driven: float) -> int:
+        """However the lidar has turned meanwhile, a door is as far from it as before."""
+        lidar, lost_at = self._lost_at
+
+        def unlike(stray: Door) -> float:
+            further = abs(stray.position - lidar) - abs(door.position - lidar)
+            return abs(further) + abs(stray.width - door.width)
+
+        stray = min(self._strays, key=unlike, default=None)
+        if not stray or driven - lost_at > _STRAY_METRES or unlike(stray) > _SPOILED_DRIFT:
+            return 0
+        self._strays.remove(stray)
+        return stray.id
 
 
 def _weight(distance: float) -> float:

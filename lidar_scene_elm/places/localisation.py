@@ -6,9 +6,11 @@ import cmath
 import math
 from collections.abc import Iterable
 
+from lidar_scene_elm.places.localisers import Localisers
 from lidar_scene_elm.scan.frames import (
     BASE_NAMES,
     FrameTree,
+    is_valid,
     namespaces_of,
     on_the_floor,
     top_of_the_robot,
@@ -30,15 +32,28 @@ class Localisation:
         self._given, self._timeout = base_frame.lstrip("/"), timeout
         self._prefixes = [each[1:] for each in namespaces_of(f"/{namespace.strip('/')}/")][::-1]
         self._tree = FrameTree()
+        self._localisers: dict[str, Localisers] = {}  # of each link that hangs on a map, by child
+        self._robot = 0j  # in the frame that the map corrects
         self._chains: dict[str, list[str]] = {}  # by the map's frame
 
     def add(self, links: Iterable[StaticTransform], rank: int, now: float = math.inf) -> None:
         """Of two topics that name the same frame, the one of higher rank is right."""
         shape = self._tree.shape
         for link in links:
-            self._tree.add(link, rank, now)
+            if now == math.inf or self._is_followed(link, rank, now):
+                self._tree.add(link, rank, now)
         if self._tree.shape != shape:
             self._chains = {}
+
+    def doubt(self) -> str:
+        """What is wrong, although there is a pose."""
+        for chain in filter(None, self._chains.values()):
+            if (localisers := self._localisers.get(chain[-2])) and localisers.are_two:
+                return (
+                    f"two localisers publish {chain[-1]} → {chain[-2]}, and only one of them is "
+                    "followed: stop the other, which may be SLAM beside AMCL or a static transform"
+                )
+        return ""
 
     def position(self, frame: str, now: float) -> complex | None:
         """None if it is not known; `problem` then says why."""
@@ -52,11 +67,31 @@ class Localisation:
         if not (chain := self._chains[frame]):
             return None
         for child in chain[:-1]:
-            if now - self._tree.links[child].time > self._timeout:
+            localisers = self._localisers.get(child) if self._is_correction(child, chain) else None
+            timeout = localisers.hold if localisers else self._timeout
+            if now - self._tree.links[child].time > timeout:
                 self.problem = f"TF has stopped for {self._tree.parents[child]} → {child}"
                 return None
-        self.problem, (x, y, yaw) = "", on_the_floor(self._tree.along(chain))
+        corrected = self._tree.along(chain[:-1])
+        self.problem, self._robot = "", complex(*on_the_floor(corrected)[:2])
+        x, y, yaw = on_the_floor(self._tree.along(chain[-2:]) @ corrected)
         return complex(x, y), cmath.rect(1, yaw)
+
+    def _is_correction(self, child: str, chain: list[str]) -> bool:
+        """Whether odometry below it carries the robot on between its messages."""
+        return any(self._tree.links[name].time < math.inf for name in chain[: chain.index(child)])
+
+    def _is_followed(self, link: StaticTransform, rank: int, now: float) -> bool:
+        child, parent = link.child.lstrip("/"), link.parent.rpartition("/")[2]
+        old = self._tree.links.get(child)
+        maps = ("map", *(frame.rpartition("/")[2] for frame in self._chains))
+        if parent not in maps or not is_valid(link) or (old and rank < old.rank):
+            return True  # the tree decides
+        if not old or rank > old.rank or child not in self._localisers:
+            if not self._tree.add(link, rank, now):
+                return False
+            self._localisers[child] = Localisers(self._timeout)
+        return self._localisers[child].accepts(link, now, self._robot)
 
     def _chain_to(self, frame: str) -> list[str]:
         """From the robot to the map, whose name may have a robot's prefix."""

@@ -26,11 +26,13 @@ class Itinerary:
         self._times, self._stays = [-math.inf], [(UNKNOWN, UNKNOWN)]
         ranks, where = frame_topics(bag, scan_topic), Whereabouts(places)
         localisation, poses, outside = Localisation(namespace=scan_topic.rpartition("/")[0]), 0, 0
+        doubt = ""
         for topic, time, message in bag.messages([scan_topic, *ranks]):
             if topic in ranks:
                 heard = time if topic.endswith("/tf") else math.inf
                 localisation.add(static_transforms(message), ranks[topic], heard)
             where.follow(position := localisation.position(places.frame, time))
+            doubt = doubt or localisation.doubt()
             poses += position is not None
             outside += position is not None and where.name == UNKNOWN
             if (where.name, where.kind) != self._stays[-1]:
@@ -44,6 +46,8 @@ class Itinerary:
                 f"{bag.path} has no {places.frame} → base transforms, so its scans have no place; "
                 "record /tf while the robot is localised"
             )
+        if doubt:
+            _log.warning("%s: %s", bag.path, doubt)
         if outside > _MOST_OUTSIDE * poses:
             cause = "are these the places of its map?"
             _log.warning(

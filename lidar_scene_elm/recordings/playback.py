@@ -39,14 +39,16 @@ def played(entries: Iterable[Entry], pipeline: Pipeline) -> Iterator[tuple[Seen,
 
 
 def classified(recording: Recording, pipeline: Pipeline) -> Iterator[tuple[Seen, Result]]:
-    """`played`, with progress, and with warnings at the end."""
+    """`played`, with progress and warnings. Each doubt is told once, even if it passes."""
     problems: Counter[str] = Counter()
+    doubts: dict[str, None] = {}
     for seen, result in counted(
         played(recording.entries, pipeline), recording.scan_count, recording.name
     ):
         problems[seen.observation.problem] += 1
+        doubts |= dict.fromkeys(result.doubts)
         yield seen, result
-    warn_of(recording.name, problems, pipeline.doubts())
+    warn_of(recording.name, problems, doubts | dict.fromkeys(pipeline.doubts()))
 
 
 def warn_of(name: str, problems: Counter[str], doubts: Iterable[str]) -> None:

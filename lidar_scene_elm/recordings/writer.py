@@ -94,13 +94,18 @@ def to_message(event: Event | Moving) -> Any:
         header = _header(event.stamp, event.frame)
         return _new(bags.LASER_SCAN, header, *angles, 0.0, 0.0, *limits, *beams)
     if isinstance(event, Odometry):
-        turn = _geometry("Quaternion", 0.0, 0.0, math.sin(event.yaw / 2), math.cos(event.yaw / 2))
-        pose = _geometry("Pose", _geometry("Point", event.x, event.y, 0.0), turn)
+        rotation = (0.0, 0.0, math.sin(event.yaw / 2), math.cos(event.yaw / 2))
+        whole = event.link or StaticTransform("", BASE_FRAME, (event.x, event.y, 0.0), rotation)
+        place, turn = (
+            _geometry("Point", *whole.translation),
+            _geometry("Quaternion", *whole.rotation),
+        )
+        pose = _geometry("Pose", place, turn)
         still = _geometry("Vector3", 0.0, 0.0, 0.0)
         return _new(
             bags.ODOMETRY,
             _header(event.stamp, event.frame),
-            BASE_FRAME,
+            whole.child,
             _geometry("PoseWithCovariance", pose, np.zeros(36)),
             _geometry("TwistWithCovariance", _geometry("Twist", still, still), np.zeros(36)),
         )

@@ -79,7 +79,7 @@ _SCATTERED = {
     "report.html": ("report.page",),
     "scan.memory": ("released.steps", "world.memory", "world.motion"),
     "scan.observer": ("released.steps", "scan.sweep"),
-    "scan.odometry": ("world.odometry", "world.motion"),
+    "scan.odometry": ("world.odometry", "world.motion", "scan.rigid"),
     "training.examples": ("training.examples.store", "training.examples.records"),
     "training.fitting": ("training.scene.fitting", "training.scene.training_set"),
     "training.lesson": ("released.offline",),

@@ -16,10 +16,11 @@ from lidar_scene_elm.scan.clean import observation_of
 from lidar_scene_elm.scan.lidars import Lidars
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountSettings
+from lidar_scene_elm.scan.rigid import wrapped
 from lidar_scene_elm.scan.sweep import Observation, Pose, Sweep, View
 from lidar_scene_elm.world import memory
 from lidar_scene_elm.world.motion import changed_throughout, jumped
-from lidar_scene_elm.world.odometry import OdometryBuffer, wrapped
+from lidar_scene_elm.world.odometry import OdometryBuffer
 from lidar_scene_elm.world.poses import PoseSource
 from lidar_scene_elm.world.world import PLAN_METRES, GridUpdater, World
 
@@ -49,7 +50,7 @@ class Observer:
 
     def add(self, event: Odometry | StaticTransform) -> None:
         if isinstance(event, Odometry):
-            self.odometry.add(event)
+            self.odometry.add(self._lidars.mounts.of_the_base(event))
         else:
             self._lidars.mounts.add(event)
 
@@ -60,7 +61,9 @@ class Observer:
         return observation
 
     def resample(self, scan: Scan) -> Sweep:
-        return self._world.poses.located(self._lidars.sweep(scan, self.odometry.paired))
+        sweep = self._world.poses.located(self._lidars.sweep(scan, self.odometry.paired))
+        self._world.poses.check(sweep)
+        return sweep
 
     def remember(self, sweep: Sweep) -> tuple[np.ndarray, View]:
         self._world.follow(sweep)

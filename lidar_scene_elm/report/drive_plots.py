@@ -43,7 +43,7 @@ def building_figure(track: Track, colours: Colours, mistakes: Mapping[int, Wrong
                     path_effects=halo,
                 )
         title = f"{track.times[scans[0]]:.0f} to {track.times[scans[-1]]:.0f} s"
-        axes.set(title=title, xlabel="odometry x, m")
+        axes.set(title=title, xlabel="x, m")
         axes.set_aspect("equal", "datalim")
     return figure
 

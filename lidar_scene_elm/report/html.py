@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from html import escape
 from pathlib import Path
 
 from lidar_scene_elm.base.files import replacing
@@ -16,7 +17,7 @@ from lidar_scene_elm.training.scoring.evaluation import Evaluation, Track
 
 _KEY = "Grey: the walls that the scans saw. Orange bars: tracked doors. "
 _KEY_OF_MISTAKES = "Black dots: wrong labels, with the numbers of the mistakes below. "
-_DRIFT = "Odometry drifts, so a long drive comes in parts."
+_DRIFT = "Poses drift, so a long drive comes in parts."
 
 
 def write_report(
@@ -27,7 +28,12 @@ def write_report(
     more: Iterable[str] = (),
 ) -> None:
     """`more` are further parts of the page."""
-    parts = [side_by_side(tables), *(_pictures(evaluation) if evaluation else ()), *more]
+    parts = [
+        *_warnings(evaluation),
+        side_by_side(tables),
+        *(_pictures(evaluation) if evaluation else ()),
+        *more,
+    ]
     with replacing(path) as draft:
         draft.write_text(page(title, parts), encoding="utf-8", errors="replace")
 
@@ -44,7 +50,7 @@ def drive_tables(track: Track) -> list[Table]:
         ["scans", f"{len(track.times)} in {seconds:.0f} s"],
         ["rate", f"{(scans - 1) / seconds if seconds else 0:.1f} Hz"],
         ["beams with a return", f"{seen.valid_shares / scans:.1%}"],
-        ["with odometry", f"{1 - track.positions.count(None) / scans:.1%}"],
+        *shares(seen.motions, "motion from "),
         *shares(seen.views, "view: "),
         *shares(seen.sources, "doorway from "),
         *shares(seen.problems, "unusable: "),
@@ -55,6 +61,12 @@ def drive_tables(track: Track) -> list[Table]:
         Table("Labels", [["", "of the scans"], *labels]),
         Table("Lidar health", [["", ""], *health]),
     ]
+
+
+def _warnings(evaluation: Evaluation | None) -> Iterator[str]:
+    for track in evaluation.tracks if evaluation else ():
+        for doubt in track.surroundings.doubts:
+            yield f"<p><strong>Warning:</strong> {escape(f'{track.name}: {doubt}')}.</p>"
 
 
 def _pictures(evaluation: Evaluation) -> Iterator[str]:

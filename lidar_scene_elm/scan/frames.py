@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.scan.messages import Odometry, StaticTransform, yaw_of
+from lidar_scene_elm.scan.messages import Odometry, StaticTransform
 
 BASE_NAMES = ("base_link", "base_footprint")
 _WORLD_WORDS = {"odom", "odometry", "map", "world", "earth", "utm"}
@@ -170,6 +170,5 @@ class FrameReader:
             if stamp < math.inf and child in self._mount_links:
                 events.append(link)
             elif stamp < math.inf and child == self._top and self.wants_odometry:
-                x, y, _ = link.translation
-                events.append(Odometry(stamp, x, y, yaw_of(*link.rotation), link.parent))
+                events.append(Odometry.of(stamp, link))
         return events

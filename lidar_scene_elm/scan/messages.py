@@ -20,14 +20,27 @@ class Scan(NamedTuple):
     frame: str = ""
 
 
-class Odometry(NamedTuple):
-    """The robot's pose in the odometry frame."""
-
+class _Odometry(NamedTuple):
     stamp: float
     x: float
     y: float
     yaw: float
     frame: str = "odom"
+
+
+class Odometry(_Odometry):
+    """The robot's pose in the odometry frame.
+
+    Users unpack its five fields, so more are attributes.
+    """
+
+    link: StaticTransform | None = None  # the whole pose, with the frame that it is the pose of
+
+    @classmethod
+    def of(cls, stamp: float, link: StaticTransform) -> Odometry:
+        odometry = cls(stamp, *link.translation[:2], yaw_of(*link.rotation), link.parent)
+        odometry.link = link
+        return odometry
 
 
 class StaticTransform(NamedTuple):
@@ -63,8 +76,9 @@ def scan_of(message: Any) -> Scan:
 def odometry_of(message: Any) -> Odometry:
     """Convert an Odometry message of rclpy or of rosbags."""
     place, turn = message.pose.pose.position, message.pose.pose.orientation
-    yaw = yaw_of(turn.x, turn.y, turn.z, turn.w)
-    return Odometry(_stamp_of(message), place.x, place.y, yaw, message.header.frame_id)
+    frames = message.header.frame_id, message.child_frame_id
+    link = StaticTransform(*frames, (place.x, place.y, place.z), (turn.x, turn.y, turn.z, turn.w))
+    return Odometry.of(_stamp_of(message), link)
 
 
 def _stamp_of(message: Any) -> float:

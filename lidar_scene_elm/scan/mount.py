@@ -11,7 +11,7 @@ import numpy as np
 
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.scan.frames import FrameTree, is_valid, matrix_of, on_the_floor
-from lidar_scene_elm.scan.messages import StaticTransform
+from lidar_scene_elm.scan.messages import Odometry, StaticTransform
 
 _SAME_LINK = 0.01  # metres or radians; a mount that is repeated on /tf may tremble
 _MOST_FRAMES = 30  # that are remembered, or named in a message
@@ -64,12 +64,13 @@ class MountFinder:
         self._settings = settings
         self._tree = FrameTree()
         self._mounts: dict[str, Mount] = {}
+        self._tracked: tuple[str, np.ndarray | None] | None = None  # a frame, and the base in it
         self._warned = False
 
     def add(self, transform: StaticTransform) -> None:
         old = self._tree.links.get(transform.child.lstrip("/"))
         if not (old and _is_same(old.transform, transform)) and self._tree.add(transform):
-            self._mounts = {}
+            self._mounts, self._tracked = {}, None
 
     def mount(self, frame: str) -> Mount:
         if frame not in self._mounts:
@@ -77,6 +78,24 @@ class MountFinder:
                 self._mounts = {}
             self._mounts[frame] = self._overridden(self._from_frames(frame.lstrip("/")))
         return self._mounts[frame]
+
+    def of_the_base(self, odometry: Odometry) -> Odometry:
+        """The robot's pose, where the odometry is that of another frame, such as a camera's."""
+        if not (link := odometry.link):
+            return odometry
+        if not self._tracked or self._tracked[0] != link.child:
+            base = self._tree.base_of(link.child, self._settings.base_frame.lstrip("/"))
+            pose = self._tree.pose(base, link.child)
+            straight_above = np.allclose(pose[:2], np.eye(4)[:2])
+            self._tracked = link.child, None if straight_above else pose
+        if self._tracked[1] is None or not is_valid(link):
+            return odometry
+        x, y, yaw = on_the_floor(matrix_of(link) @ self._tracked[1])
+        return Odometry(odometry.stamp, x, y, yaw, odometry.frame)
+
+    def sensor_of_the_odometry(self) -> str:
+        """Its child frame, unless that is as good as the robot's."""
+        return self._tracked[0] if self._tracked and self._tracked[1] is not None else ""
 
     def doubt(self, frame: str) -> str:
         """Why the mount of this frame is only a guess, if it is."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 from enum import Enum
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.resample import NO_RETURN
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import RING_SIZE
 
 NOMINAL_PERIOD = 0.1
@@ -18,12 +20,24 @@ NOMINAL_PERIOD = 0.1
 _BOTH_SIDES_DEGREES = 300  # with fewer, the blind sector can hide a whole jamb
 
 
+class Changeover(NamedTuple):
+    """What the first pose from another source, or after a loss, says of the poses before it."""
+
+    frames: Rigid = Rigid()  # carries them into its frame
+    spoiled: bool = False  # the last of them were wrong
+    lost: bool = False  # it is only a guess that it continues them
+
+
 class Pose(NamedTuple):
-    """The lidar in the odometry frame. `heading` is that of the ring's index 90."""
+    """The lidar's. `heading` is that of the ring's index 90.
+
+    `robot.frame` names the odometry's frame, and is empty while the poses come from the scans.
+    """
 
     position: complex
     heading: float
     robot: Odometry
+    changeover: Changeover | None = None
 
 
 class Sweep(NamedTuple):
@@ -42,6 +56,17 @@ class Sweep(NamedTuple):
     stamp: float = 0.0
     odometry: Odometry | None = None  # what it says of the robot at that stamp
     facing: float = 0.0  # radians from the robot's heading to the ring's index 90
+
+    def in_own_frame(self, point: complex) -> complex:
+        """A point of the poses' frame, in the scan's."""
+        assert self.pose
+        seen = (point - self.pose.position) * cmath.rect(1, -self.pose.heading - self.mount.yaw)
+        return seen.conjugate() if self.mount.upside_down else seen
+
+    @property
+    def true_mount(self) -> Mount:
+        """On the robot, whichever way the ring faces."""
+        return self.mount._replace(yaw=round(self.mount.yaw + self.facing, 6))
 
     @property
     def sees_both_sides(self) -> bool:

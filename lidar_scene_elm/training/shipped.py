@@ -24,6 +24,7 @@ from lidar_scene_elm.training.examples.records import encode
 from lidar_scene_elm.training.examples.store import open_examples
 from lidar_scene_elm.training.recipe import RECIPES
 from lidar_scene_elm.training.train import Trained, Training
+from lidar_scene_elm.world.poses import ODOMETRY
 
 BUILDINGS = 1200  # about what two cores tour in a quarter of an hour
 _SHARE_FOR_DOORS = 0.6  # of that number; they are other buildings, toured with a faster lidar
@@ -59,5 +60,5 @@ def _door_elm(buildings: int, seed: int) -> Head:
 def _encoded_tour(seed: int, number: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
     rng = np.random.default_rng([seed, number, 1])  # no `simulate --seed` gives these buildings
     steps = Tour(random_building(rng), random_lidar(rng), rng, _METRES_PER_BUILDING)
-    pipeline = Pipeline(UNTRAINED, LidarSettings(blind_bearings=NONE))
+    pipeline = Pipeline(UNTRAINED, LidarSettings(blind_bearings=NONE, motion=ODOMETRY))
     return encode(GEOMETRIC, [seen for seen, _ in played(tour_entries(steps), pipeline)])

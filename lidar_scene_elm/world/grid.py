@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from lidar_scene_elm.scan.clean import clean
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import DIRECTIONS, FAR, RING_SIZE
 from lidar_scene_elm.scan.sweep import Pose, Sweep
 from lidar_scene_elm.world.plan import CELL, Plan
@@ -57,6 +58,19 @@ class LocalGrid:
         np.maximum(metres_left, passed.view(np.uint8) * KEPT_METRES, out=metres_left)
         self._evidence.put(hits, after_the_hit)
         self._metres_left.put(hits, KEPT_METRES)
+
+    def carry(self, frames: Rigid) -> None:
+        """Draw it anew in another frame."""
+        old = self._origin()
+        corner = frames(old + SIZE * CELL / 2 * (1 + 1j)) / CELL - SIZE / 2 * (1 + 1j)
+        self._corner = (round(corner.imag), round(corner.real))
+        steps = (np.arange(SIZE) + 0.5) * CELL
+        was = (frames.step_to(Rigid())(self._origin() + steps + 1j * steps[:, None]) - old) / CELL
+        rows, columns = (
+            np.clip(each, 0, SIZE - 1).astype(np.intp) for each in (was.imag, was.real)
+        )
+        self._evidence = self._evidence[rows, columns]
+        self._metres_left = self._metres_left[rows, columns]
 
     def plan(self) -> Plan:
         walls = self._evidence > 0

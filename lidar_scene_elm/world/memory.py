@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from lidar_scene_elm.scan.rigid import Rigid, wrapped
 from lidar_scene_elm.scan.ring import DIRECTIONS, FAR, RING_SIZE
-from lidar_scene_elm.world.odometry import wrapped
 
 MAX_POINTS = 1200  # each is moved at every scan
 _KEPT_METRES = 8.0  # of driving, after which drift has smeared a point
@@ -49,6 +49,10 @@ class ScanMemory:
             self._shift_since_store += shift
             self._turn_since_store += turn
         self._pose = (position, heading)
+
+    def carry(self, frames: Rigid) -> None:
+        """The poses go on in another frame."""
+        self._pose = self._pose and frames.then(Rigid(*self._pose))
 
     def complete(self, ring: np.ndarray, visible: np.ndarray) -> np.ndarray:
         """Return the uncleaned `ring` with remembered ranges where it is not `visible`."""

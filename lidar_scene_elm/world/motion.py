@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from lidar_scene_elm.scan.resample import NO_RETURN
+from lidar_scene_elm.scan.rigid import wrapped
 from lidar_scene_elm.scan.sweep import Pose, Sweep
-from lidar_scene_elm.world.odometry import wrapped
 
 _SPACING_METRES, _COURSE_METRES = 3.0, 0.15  # of driving, over which each is averaged
 
@@ -31,7 +31,7 @@ class Motion:
         self.pose, self.driven, self.turned = pose, 0.0, 0.0
         self.spacing = 0.0  # metres between scans, weighted by the metre
         self.stuck = False  # the scans change, but the odometry does not
-        self._mount, self._way = sweep.mount, 0.05 + 0j  # the way is in the robot's frame
+        self._mount, self._way = sweep.true_mount, 0.05 + 0j  # the way is in the robot's frame
         self._rest: tuple[float, np.ndarray] = (0.0, sweep.ring)
         self._unchecked = 0.0
 
@@ -42,9 +42,11 @@ class Motion:
 
     def follow(self, sweep: Sweep, pose: Pose, elapsed: float) -> bool:
         """False if the pose does not continue the earlier ones."""
+        if pose.changeover and sweep.true_mount == self._mount and elapsed < math.inf:
+            self._resume(sweep, pose)
         before, now = self.pose.robot, pose.robot
         shift, turn = complex(now.x - before.x, now.y - before.y), wrapped(now.yaw - before.yaw)
-        step, same_frames = abs(shift), (now.frame, sweep.mount) == (before.frame, self._mount)
+        step, same_frames = abs(shift), (now.frame, sweep.true_mount) == (before.frame, self._mount)
         if elapsed == math.inf or not same_frames or jumped(step, turn, elapsed):
             return False
         self.pose, self.driven, self.turned = pose, self.driven + step, self.turned + abs(turn)
@@ -53,6 +55,10 @@ class Motion:
             self._way *= math.exp(-step / _COURSE_METRES)
             self._way += shift * cmath.rect(1, turn / 2 - now.yaw)
         return self._check_rest(sweep, elapsed)
+
+    def _resume(self, sweep: Sweep, pose: Pose) -> None:
+        """Go on from a pose of another source."""
+        self.pose, self.stuck, self._rest = pose, False, (self.driven + self.turned, sweep.ring)
 
     def _check_rest(self, sweep: Sweep, elapsed: float) -> bool:
         if self.driven + self.turned > self._rest[0] + _AT_REST:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import deque
 
 from lidar_scene_elm.scan.messages import Odometry
+from lidar_scene_elm.scan.rigid import wrapped
 
 _MAX_LATENESS = 0.5  # seconds that a pose is carried on; by then a robot may have turned
 _LONGEST_GAP = 1.0  # seconds between two poses that are joined by a line
 _LONGEST_DELAY = 1.0  # seconds that a scan may lag its poses; more means two clocks
 _SCANS_TO_BE_SURE = 5  # of two clocks, since one odd stamp proves nothing
 _KEPT = 400  # poses: two seconds of the fastest odometry
+_PERIODS = 3  # that must all be long, for odometry to be slow
 _MIN_BASELINE = 0.05  # seconds over which a speed is measured
 
 
@@ -46,6 +49,13 @@ class OdometryBuffer:
             self._paired = True
         return self.at(stamp - self._offset)
 
+    def period(self) -> float:
+        """Seconds between poses: the least of the last few, so that a pause does not count."""
+        if len(self._poses) <= _PERIODS:
+            return 0.0
+        stamps = [self._poses[-number].stamp for number in range(1, _PERIODS + 2)]
+        return min(later - earlier for later, earlier in itertools.pairwise(stamps))
+
     def is_well_past(self, stamp: float) -> bool:
         """Whether a scan needs no newer pose, by the clocks as they were at the last one."""
         newest = self._poses[-1].stamp if self._paired else -math.inf
@@ -68,11 +78,6 @@ class OdometryBuffer:
                 return _along(pose, later, stamp)
             later = pose
         return later if later.stamp - stamp <= _MAX_LATENESS else None
-
-
-def wrapped(angle: float) -> float:
-    """The same angle within half a turn of zero."""
-    return math.remainder(angle, math.tau)
 
 
 def _along(first: Odometry, second: Odometry, stamp: float) -> Odometry | None:

@@ -9,12 +9,12 @@ import numpy as np
 from lidar_scene_elm.scan.blind import SLIT_DEGREES
 from lidar_scene_elm.scan.clean import clean, observation_of
 from lidar_scene_elm.scan.resample import NO_RETURN
+from lidar_scene_elm.scan.rigid import Rigid, wrapped
 from lidar_scene_elm.scan.ring import FRONT_SIZE
 from lidar_scene_elm.scan.sweep import Observation, Pose, Sweep, View
 from lidar_scene_elm.world.grid import LocalGrid
 from lidar_scene_elm.world.memory import ScanMemory
 from lidar_scene_elm.world.motion import Motion
-from lidar_scene_elm.world.odometry import wrapped
 from lidar_scene_elm.world.plan import Plan
 from lidar_scene_elm.world.poses import PoseSource
 
@@ -47,6 +47,12 @@ class World:
         if not (self.motion and self.motion.follow(sweep, pose, self._unfollowed)):
             self.motion, self.restarted = Motion(sweep, pose), True
             self.grid.clear()
+        elif pose.changeover and pose.changeover.spoiled:
+            self.grid.clear()
+            self.memory.forget()
+        elif pose.changeover:
+            self.grid.carry(pose.changeover.frames)
+            self.memory.carry(pose.changeover.frames)
         if self.restarted or self.motion.stuck:
             self.memory.forget()
         if not sweep.all_round or len(self.memory):
@@ -91,6 +97,12 @@ class GridUpdater:
         self.grid = LocalGrid()
         self._updated_at: Pose | None = None
         self._seconds, self._since_plan = 0.0, math.inf
+
+    def carry(self, frames: Rigid) -> None:
+        if self._updated_at and frames != Rigid():
+            self.grid.carry(frames)
+            position, heading = frames.then(Rigid(*self._updated_at[:2]))
+            self._updated_at = self._updated_at._replace(position=position, heading=heading)
 
     def add(self, sweep: Sweep, pose: Pose) -> Plan | None:
         self._seconds += min(sweep.elapsed, 10)

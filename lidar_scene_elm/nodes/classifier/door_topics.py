@@ -36,20 +36,25 @@ class DoorTopics:
                 self._distance_message.data = metres
             self._distance.publish(self._distance_message)
 
-    def publish_doors(self, doors: list[Door], stamp: tuple[int, int], frame: str) -> None:
-        """Whenever they change, and now and then for a late subscriber."""
+    def has_readers(self) -> bool:
+        return bool(self._doors and self._doors.get_subscription_count())
+
+    def publish_doors(
+        self, doors: list[Door], stamp: tuple[int, int], frame: str, up: int = 1
+    ) -> None:
+        """Whenever they change, and now and then for a late subscriber. `up` is the sign of z."""
         due = doors != self._sent or time.monotonic() - self._sent_at > _REPEAT_SECONDS
-        if due and self._doors and self._doors.get_subscription_count():
+        if due and self._doors:
             self._sent, self._sent_at = doors, time.monotonic()
             header = Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
-            detections = [_detection(door, header) for door in doors]
+            detections = [_detection(door, header, up) for door in doors]
             self._doors.publish(Detection3DArray(header=header, detections=detections))
 
 
-def _detection(door: Door, header: Header) -> Detection3D:
+def _detection(door: Door, header: Header, up: int) -> Detection3D:
     """The box's x points through the door, and its y spans the jambs."""
     pose = Pose(
-        position=Point(x=door.position.real, y=door.position.imag, z=_HEIGHT / 2),
+        position=Point(x=door.position.real, y=door.position.imag, z=up * _HEIGHT / 2),
         orientation=Quaternion(z=math.sin(door.yaw / 2), w=math.cos(door.yaw / 2)),
     )
     result = ObjectHypothesisWithPose()

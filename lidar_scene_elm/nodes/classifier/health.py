@@ -49,6 +49,7 @@ class Health:
         """Publish the diagnostics. Return true once each time that the scans stop."""
         now, was_stale = time.monotonic(), self._stale
         self._stale = not self._recent or now - self._recent[-1][0] > timeout
+        doubts: list[str] = []
         if self._stale or not self._last:
             level, message = STALE, self._why_silent(topic)
         elif self._last.observation.problem:
@@ -57,7 +58,10 @@ class Health:
             level, message = WARN, "; ".join(doubts)
         else:
             level, message = OK, "classifying"
-        self._status.report(level, message, self._values, heard=self._last is not None)
+        for doubt in doubts:
+            self._status.warn_once(doubt)
+        heard = self._last is not None
+        self._status.report(level, message, self._values, heard=heard, told=bool(doubts))
         return self._stale and not was_stale and self._last is not None
 
     def _why_silent(self, topic: str) -> str:
@@ -82,7 +86,8 @@ class Health:
                 "rate_hz": f"{(len(self._recent) - 1) / span if span else 0:.1f}",
                 "latency_ms": f"{1000 * statistics.median(each for _, each in self._recent):.2f}",
                 "valid_share": f"{seen.valid_share:.2f}",
-                "odometry": "no" if seen.position is None else "yes",
+                "odometry": "yes" if seen.sweep and seen.sweep.odometry else "no",
+                "motion_from": "; ".join([self._last.motion_from, *self._last.doubts]),
                 "doorway_from": self._last.doorway_source.value,
                 "mount_yaw_deg": f"{math.degrees(seen.mount.yaw):.1f}",
                 "mount_upside_down": str(seen.mount.upside_down).lower(),

@@ -13,14 +13,17 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from lidar_scene_elm.base.labels import UNKNOWN, colours_of
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.nodes.classifier.door_frame import DoorFrame
 from lidar_scene_elm.nodes.common.markers import colour_of, door_markers, new_marker, with_points
 from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import BEARINGS, FRONT_SIZE, RING_SIZE
 from lidar_scene_elm.scan.sweep import Observation, View
 
 MAX_STEPS, _STEP_METRES = 1500, 0.2  # of the trail, which so shows the last 300 m
 
 _OUTLINE_SECONDS, _TRAIL_SECONDS = 0.2, 1.0  # between drawings; a long trail is slow to build
+_MOVING_STEPS = 150  # of the trail in the scan's frame, where it must be drawn with each outline
 _OUTLINE_STEP = 2  # degrees between points, which halves the cost
 _TEXT_HEIGHT = 0.8  # metres, to clear a small robot
 
@@ -30,6 +33,9 @@ class Trail:
 
     def __init__(self) -> None:
         self.steps: deque[tuple[complex, str]] = deque(maxlen=MAX_STEPS)
+
+    def carry(self, frames: Rigid) -> None:
+        self.steps = deque(((frames(place), label) for place, label in self.steps), MAX_STEPS)
 
     def add(self, position: complex, label: str) -> None:
         if not self.steps or abs(position - self.steps[-1][0]) >= _STEP_METRES:
@@ -44,7 +50,8 @@ class Sketch:
 
     def __init__(self) -> None:
         self._trail = Trail()
-        self._lidar_frame = self._odometry_frame = self._drawn_label = ""
+        self._frame = DoorFrame()
+        self._lidar_frame = self._drawn_label = ""
         self._drawn = self._trail_drawn = -math.inf
         self._up, self._doors_drawn = 1, False
 
@@ -53,8 +60,10 @@ class Sketch:
         self._lidar_frame, self._up = lidar_frame, seen.mount.handedness
         if seen.elapsed == math.inf:
             self._trail = Trail()
+        self._frame.follow(seen, lidar_frame)
+        if seen.sweep and seen.sweep.pose and (change := seen.sweep.pose.changeover):
+            self._trail.carry(change.frames)
         if seen.position is not None:
-            self._odometry_frame = seen.odometry_frame
             self._trail.add(seen.position, result.label)
 
     def is_due(self, label: str) -> bool:
@@ -68,14 +77,16 @@ class Sketch:
         codes = colours_of(classes, (label for _, label in self._trail.steps))
         colours = {name: colour_of(code) for name, code in codes.items()}
         markers = self._present(result.label, colours[result.label], _outline(result.observation))
-        if self._odometry_frame and (changed or self._drawn - self._trail_drawn >= _TRAIL_SECONDS):
-            self._trail_drawn, frame, steps = self._drawn, self._odometry_frame, self._trail.steps
-            trail = new_marker("trail", Marker.SPHERE_LIST, frame, 0.12, colours[UNKNOWN])
+        frame, trail_is_old = self._frame, self._drawn - self._trail_drawn >= _TRAIL_SECONDS
+        if frame.name and (changed or trail_is_old or frame.moves):
+            self._trail_drawn = self._drawn
+            steps = list(self._trail.steps)[-(_MOVING_STEPS if frame.moves else MAX_STEPS) :]
+            trail = new_marker("trail", Marker.SPHERE_LIST, frame.name, 0.12, colours[UNKNOWN])
             trail.colors = [colours[label] for _, label in steps]
-            markers.append(with_points(trail, (place for place, _ in steps)))
-        if self._odometry_frame and (changed or doors or self._doors_drawn):
+            markers.append(with_points(trail, (frame.point(place) for place, _ in steps)))
+        if frame.name and (changed or doors or self._doors_drawn):
             self._doors_drawn = bool(doors)
-            markers += door_markers(doors, self._odometry_frame)
+            markers += door_markers(frame.doors(doors), frame.name)
         return MarkerArray(markers=markers)
 
     def silence(self) -> MarkerArray:

@@ -28,6 +28,7 @@ from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.scan import messages
 from lidar_scene_elm.scan.frames import FrameReader
 from lidar_scene_elm.scan.messages import StaticTransform
+from lidar_scene_elm.world.poses import AUTO, ODOMETRY
 
 # Enough scans to outlast a model swap. In a flood the oldest are dropped, never the newest.
 _SCAN_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -52,7 +53,8 @@ class SceneClassifier(Node):
         self.add_on_set_parameters_callback(self._on_parameters)
 
         # rclpy serves subscriptions in this order, so a scan finds its mount there.
-        self._frames = FrameReader(wants_odometry=True)
+        self._uses_odometry = self._pipeline.world.poses.wanted in (AUTO, ODOMETRY)
+        self._frames = FrameReader(self._uses_odometry)
         self._scans_since_odometry, self._odometry_at = 0, -math.inf
         topics = [self.resolve_topic_name(name) for name in ("scan", "scene")]
         self._tf = TfInput(self, topics, self._on_static_frames, self._on_moving_frames)
@@ -105,7 +107,7 @@ class SceneClassifier(Node):
     def _check(self) -> None:
         silent = time.monotonic() - self._odometry_at > _ODOMETRY_SILENT_SECONDS
         self._frames.wants_odometry |= (
-            silent and self._scans_since_odometry > _ODOMETRY_SILENT_SCANS
+            self._uses_odometry and silent and self._scans_since_odometry > _ODOMETRY_SILENT_SCANS
         )
         self._tf.listen(self._frames.needs_tf)
         if self._health.check(self._settings.scan_timeout, self._scans.topic_name):

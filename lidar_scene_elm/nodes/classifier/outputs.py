@@ -14,6 +14,7 @@ from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.nodes.classifier.door_frame import DoorFrame
 from lidar_scene_elm.nodes.classifier.door_topics import DoorTopics
 from lidar_scene_elm.nodes.classifier.markers import Sketch
 from lidar_scene_elm.nodes.common.runtime import latched, side_publisher
@@ -41,7 +42,7 @@ class Outputs:
             node.get_logger().warning(
                 "vision_msgs is not installed, so scene/classification and scene/doors are off"
             )
-        self._sketch, self._door_topics, self._odometry_frame = Sketch(), DoorTopics(node), ""
+        self._sketch, self._door_topics, self._frame = Sketch(), DoorTopics(node), DoorFrame()
         self._label_message = String()
 
     def publish_label(self, label: str) -> None:
@@ -60,9 +61,11 @@ class Outputs:
         def header() -> Header:
             return Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
 
-        self._odometry_frame = result.observation.odometry_frame or self._odometry_frame
+        self._frame.follow(result.observation, frame)
         self._door_topics.publish_distance(result.door_distance)
-        self._door_topics.publish_doors(list(doors), stamp, self._odometry_frame.lstrip("/"))
+        if self._door_topics.has_readers():
+            name, up = self._frame.name or frame.lstrip("/"), self._frame.up
+            self._door_topics.publish_doors(self._frame.doors(doors), stamp, name, up)
         if self._confidence.get_subscription_count():
             self._confidence.publish(Float32(data=result.confidence))
         if self._classification and self._classification.get_subscription_count():

@@ -14,6 +14,7 @@ from lidar_scene_elm.nodes.common.runtime import side_publisher
 OK, WARN, STALE = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.STALE
 _SECONDS_FOR_DISCOVERY = 5.0  # that DDS may take to find a publisher
 _SECONDS_BETWEEN_WARNINGS = 30.0  # of the same fault
+_MOST_TOLD = 100  # faults, which bounds the log and the memory
 _SAME_START = 12  # letters by which a fault is known again
 
 
@@ -26,14 +27,30 @@ class Status:
         self._warned = -math.inf
         self._told: set[str] = set()
 
+    def warn_once(self, message: str) -> None:
+        """For a fault that the node works round."""
+        if message not in self._told and len(self._told) < _MOST_TOLD:
+            self._told.add(message)
+            self._node.get_logger().warning(message)
+
     def report(
-        self, level: bytes, message: str, values: Callable[[], Mapping[str, object]], *, heard: bool
+        self,
+        level: bytes,
+        message: str,
+        values: Callable[[], Mapping[str, object]],
+        *,
+        heard: bool,
+        told: bool = False,
     ) -> None:
-        """Until the node has `heard` its inputs, DDS may merely not have found them yet."""
+        """Until the node has `heard` its inputs, DDS may merely not have found them yet.
+
+        A message that has been `told` is not logged.
+        """
         now = time.monotonic()
         settled = heard or level == WARN or now - self._started > _SECONDS_FOR_DISCOVERY
         news = message[:_SAME_START] not in self._told  # the rest holds figures that change
-        if level != OK and settled and (news or now - self._warned > _SECONDS_BETWEEN_WARNINGS):
+        due = news or now - self._warned > _SECONDS_BETWEEN_WARNINGS
+        if level != OK and settled and due and not told:
             self._warned = now
             self._told.add(message[:_SAME_START])
             self._node.get_logger().warning(message)

@@ -21,7 +21,6 @@ from lidar_scene_elm.scan.messages import (
     odometry_of,
     scan_of,
     stamped_transforms,
-    yaw_of,
 )
 
 _PREFIX = 4  # bytes that name the encoding; alignment counts from their end
@@ -55,10 +54,10 @@ def read_odometry(data: bytes) -> Odometry | None:
     try:
         if not (encoding := _ENCODINGS.get(data[:2])):
             return odometry_of(deserialize_message(data, OdometryMessage))
-        stamp, frame, _, (x, y, _, *rotation), _ = _stamped_pose(data, *encoding, _PREFIX)
+        stamp, frame, child, pose, _ = _stamped_pose(data, *encoding, _PREFIX)
     except _UNREADABLE:
         return None
-    return Odometry(stamp, x, y, yaw_of(*rotation), frame)
+    return Odometry.of(stamp, StaticTransform(frame, child, pose[:3], pose[3:]))
 
 
 def read_transforms(data: bytes, message_type: type) -> list[tuple[float, StaticTransform]]:

@@ -98,7 +98,10 @@ class ScenePlaces(Node):
     def _check(self) -> None:
         self._worker.check()
         self._follow(again=True)
-        self._status.report(*self._state(), self._values, heard=self._position is not None)
+        (level, message), heard = self._state(), self._position is not None
+        if told := message == self._localisation.doubt():
+            self._status.warn_once(message)
+        self._status.report(level, message, self._values, heard=heard, told=told)
 
     def _state(self) -> tuple[bytes, str]:
         if self._misfit:
@@ -109,6 +112,8 @@ class ScenePlaces(Node):
             return STALE, f"no places yet: set places_path, or publish a map on {self._map_topic}"
         if self._position is None:
             return STALE, self._localisation.problem if HAS_TF else "tf2_msgs is not installed"
+        if doubt := self._localisation.doubt():
+            return WARN, doubt
         if self._name == UNKNOWN:
             x, y = self._position.real, self._position.imag
             return WARN, f"the robot is in no place, at x {x:.1f}, y {y:.1f}"

@@ -20,6 +20,7 @@ from lidar_scene_elm.sim.floor import FREE, GLASS, Box, Floor
 from lidar_scene_elm.sim.tour import Tour
 from lidar_scene_elm.world.grid import SIZE
 from lidar_scene_elm.world.plan import CELL, Plan
+from lidar_scene_elm.world.poses import ODOMETRY
 from lidar_scene_elm.world.world import GridUpdater
 
 UNCLEAR = -1
@@ -41,7 +42,7 @@ class GapExamples(NamedTuple):
 
 
 def gaps_on_tour(tour: Tour, doors: Sequence[Box], rng: np.random.Generator) -> GapExamples:
-    pipeline, parts = Pipeline(UNTRAINED, LidarSettings(blind_bearings=NONE)), []
+    pipeline, parts = Pipeline(UNTRAINED, LidarSettings(blind_bearings=NONE, motion=ODOMETRY)), []
     world, shake = pipeline.world, rng.random() * np.array(_MOST_SHAKE)
     world.grid = GridUpdater(_PLAN_METRES)
     for step, heading in zip(tour, tour.headings, strict=True):

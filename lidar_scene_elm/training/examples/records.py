@@ -14,8 +14,9 @@ from lidar_scene_elm.recordings.playback import Seen
 from lidar_scene_elm.scan.inputs import heads_of, input_count, inputs_of
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.resample import NO_RETURN
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import FRONT_SIZE, RING_SIZE
-from lidar_scene_elm.scan.sweep import Observation, Pose, Sweep, View
+from lidar_scene_elm.scan.sweep import Changeover, Observation, Pose, Sweep, View
 
 _UNSEEN = -1
 INDEX = np.dtype(
@@ -71,6 +72,8 @@ def encode(kind: str, scans: Sequence[Seen]) -> tuple[np.ndarray, np.ndarray, li
             if each.sweep and (pose := each.sweep.pose):
                 record["measured"] = np.where(each.sweep.visible, each.sweep.ring, _UNSEEN)
                 record["poses"] = pose.heading, pose.robot.x, pose.robot.y, pose.robot.yaw
+                if change := pose.changeover:
+                    record["changeover"] = True, *change.frames, change.spoiled, change.lost
         index["time"] = [seen.time for seen in scans]
         index["elapsed"] = [each.elapsed for each in observations]
         index["rear"] = [each.has_rear for each in observations]
@@ -85,7 +88,9 @@ def _decoded(entry: np.void, record: np.void, truth: str) -> Seen:
     if position is not None:
         visible, (heading, *robot) = record["measured"] != _UNSEEN, record["poses"].tolist()
         measured = np.where(visible, record["measured"], NO_RETURN).astype(np.float32)
-        pose = Pose(position, heading, Odometry(0.0, *robot))
+        changes, shift, turn, *flags = record["changeover"].tolist()
+        changeover = Changeover(Rigid(shift, turn), *flags) if changes else None
+        pose = Pose(position, heading, Odometry(0.0, *robot), changeover)
         observation.sweep = Sweep(observation.elapsed, measured, visible, visible.all(), pose=pose)
     return Seen(float(entry["time"]), truth, observation)
 
@@ -97,4 +102,5 @@ def record_type(kind: str) -> np.dtype:
         ("measured", "f2", (RING_SIZE,)),
         ("raw", "f2", (FRONT_SIZE,)),
     ]
-    return np.dtype([*inputs, *rings, ("position", "c8"), ("poses", "f4", (4,))])
+    pose = [("position", "c8"), ("poses", "f4", (4,)), ("changeover", "?,c8,f4,?,?")]
+    return np.dtype([*inputs, *rings, *pose])

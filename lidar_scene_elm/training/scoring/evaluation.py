@@ -131,12 +131,15 @@ class Evaluation:
 
     def describe(self, observer: Pipeline) -> None:
         """Note what the pipeline that observed the last track found out about the robot."""
-        doubts = {"doubts": "; ".join(observer.doubts())} if observer.doubts() else {}
-        self.tracks[-1].surroundings.facts = {"blind bearings": observer.blind_bearings(), **doubts}
+        surroundings = self.tracks[-1].surroundings
+        surroundings.facts = {"blind bearings": observer.blind_bearings()}
+        surroundings.doubts |= dict.fromkeys(observer.doubts())
 
     def add_result(self, seen: Seen, result: Result, doors: Sequence[Door] = ()) -> None:
         track, source = self.tracks[-1], result.doorway_source.value
         track.surroundings.add(len(track.times), seen.observation, source, list(doors))
+        track.surroundings.motions[result.motion_from] += 1
+        track.surroundings.doubts |= dict.fromkeys(result.doubts)
         answer = Answer(seen.truth, result.label, result.confidence)
         self.add(
             seen.time,

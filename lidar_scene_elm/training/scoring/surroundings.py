@@ -18,10 +18,12 @@ class Surroundings:
     """Numbers count the scans of a track. A long drive keeps its glimpses further apart."""
 
     def __init__(self) -> None:
-        self.glimpses: list[tuple[int, np.ndarray]] = []  # wall points in the odometry's frame
+        self.glimpses: list[tuple[int, np.ndarray]] = []  # wall points in the poses' frame
         self.doors: list[tuple[int, Door]] = []  # as they were at each glimpse, if near
         self.views: Counter[str] = Counter()
         self.sources: Counter[str] = Counter()  # of the label doorway
+        self.motions: Counter[str] = Counter()  # the sources of the poses
+        self.doubts: dict[str, None] = {}  # in the order in which they arose
         self.problems: Counter[str] = Counter()
         self.valid_shares = 0.0
         self.facts: dict[str, str] = {}
