@@ -23,7 +23,7 @@ from common import (
     true_doors,
 )
 
-from lidar_scene_elm import Odometry, Pipeline, Scan, load_model, open_recording, train
+from lidar_scene_elm import Pipeline, Scan, load_model, open_recording, train
 from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.places.localisation import Localisation
@@ -57,9 +57,7 @@ def real_rows() -> Iterator[list[str]]:
     shipped, halves = load_model(), [entries_of(name) for name in HALVES]
     for name in DRIVES:
         yield [name, *details(scores_of(shipped, entries_of(name)))]
-    blind = ([each for each in half if not isinstance(each.event, Odometry)] for half in halves)
     yield ["fr079, both halves", *details(scores_of(shipped, *halves))]
-    yield ["fr079, no odometry", *details(scores_of(shipped, *blind))]
     yield [
         "fr079, cut at 3.5 m",
         *details(scores_of(shipped, *(cut(each, 3.5) for each in halves))),

@@ -36,7 +36,7 @@ def spoiled(name: str, trait: str, folder: Path, **options: Any) -> str:
     """A copy of a bag with one trait of a real robot, by the script that comes with the data."""
     script = runpy.run_path(str(DATA.parent / "tools" / "spoil.py"))
     drive = script["TRAITS"][trait](script["read"](bag(name)), **options)
-    return str(script["write"](Path(mkdtemp(dir=folder), f"{name}_{trait}"), drive))
+    return str(script["write"](Path(mkdtemp(dir=folder), f"{Path(name).name}_{trait}"), drive))
 
 
 def entries_of(name: str, source: SourceSettings | None = None) -> list[Entry]:

@@ -13,7 +13,7 @@ from lidar_scene_elm.doors.features import GAP_FEATURE_COUNT
 from lidar_scene_elm.doors.tracking import DoorwaySource
 from lidar_scene_elm.learn.model import DOOR_INPUT_COUNT, Model
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry, Scan
 from lidar_scene_elm.world.grid import LocalGrid
@@ -87,7 +87,7 @@ def test_a_break_in_the_odometry_forgets_the_doors(change):
 
 def test_the_scene_elm_answers_where_tracks_cannot():
     def sources(entries):
-        results = results_of(entries, Pipeline())
+        results = results_of(entries, Pipeline(lidar=LidarSettings(motion="odometry")))
         assert "doorway" in [result.label for result in results]
         return results[0].doorway_source, results[-1].doorway_source
 
@@ -148,7 +148,7 @@ def test_the_commands_print_the_doors_and_the_details(scene_elm, tmp_path):
     rows = rows_of(scene_elm("classify", tmp_path / "bag", "--details"))
     assert list(rows[0])[3:] == ["x", "y", "yaw", "door_distance"] and rows[0]["x"] == "1.0000"
     assert float(rows[50]["door_distance"]) == pytest.approx(DOOR_X - THERE[50], abs=0.12)
-    assert "no odometry" in scene_elm("doors", tmp_path / "bag", "--odom-topic", "none").err
+    assert "no odometry" in scene_elm("doors", tmp_path / "bag", "--motion", "none").err
 
 
 def test_announcements_are_measured_in_metres_of_driving():

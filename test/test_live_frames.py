@@ -2,12 +2,26 @@
 
 import numpy as np
 import pytest
+import wrong_odometry as wrong
+from diagnostic_msgs.msg import DiagnosticStatus
 from live import classifier
 from robots import TRAITS, drive
-from scenes import AHEAD, LEFT, RIGHT, box_scan, labels_of, link, rows_of, through_a_door
+from scenes import (
+    AHEAD,
+    DOOR_X,
+    LEFT,
+    RIGHT,
+    box_scan,
+    labels_of,
+    link,
+    rows_of,
+    scans_of,
+    through_a_door,
+)
 from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Classification, Detection3DArray
+from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.writer import Moving, serialised, write_bag
@@ -71,3 +85,37 @@ def test_frames_and_clocks_change_no_label(trait, space):
         if trait != "odometry_on_tf":
             robot.wait_until(lambda: not moving.get_subscription_count(), "it to leave /tf")
     assert np.mean(np.array(robot.labels) == labels_of(entry.event for entry in drive())) >= 0.99
+
+
+@pytest.mark.parametrize("upside_down", [False, True])
+def test_a_door_is_announced_from_scans_alone_in_their_frame(upside_down):
+    xs, hand = np.arange(1, 3.5, 0.05), -1 if upside_down else 1
+    with classifier(mount_yaw_deg=90, mount_upside_down=upside_down) as robot:
+        arrays = robot.listen(Detection3DArray, "scene/doors")
+        drawings = robot.listen(MarkerArray, "scene/markers")
+        for scan in scans_of(through_a_door(xs)):
+            first = hand * (scan.angle_min - np.pi / 2)
+            scan = scan._replace(angle_min=first, angle_increment=hand * scan.angle_increment)
+            robot.ask(scan)
+        _, values = robot.diagnostics(DiagnosticStatus.OK, lambda: robot.ask(scan))
+    assert robot.door_distances[-1] == pytest.approx(DOOR_X - xs[-1], abs=0.08)
+    assert (values["motion_from"], values["odometry"]) == ("scans", "no")
+    (door,), ahead = arrays[-1].detections, -1j * hand
+    place, turn = door.bbox.center.position, door.bbox.center.orientation
+    assert complex(place.x, place.y) == pytest.approx((DOOR_X - xs[-1]) * ahead, abs=0.08)
+    assert complex(turn.w, turn.z) ** 2 == pytest.approx(ahead, abs=0.1) and place.z * hand > 0
+    markers = {marker.ns: marker for array in drawings for marker in array.markers}
+    assert {arrays[-1].header.frame_id, *(m.header.frame_id for m in markers.values())} == {"laser"}
+    assert markers["doors"].points[0].y == pytest.approx(place.y, abs=0.01)
+
+
+def test_a_fault_of_the_odometry_is_logged_once_and_stays_in_the_diagnostics():
+    entries = wrong.of_a_camera(wrong.scaled(through_a_door(np.arange(1, 8, 0.05)), 2))
+    with classifier() as robot:
+        robot.publisher(TFMessage, "tf_static", latched(1)).publish(serialised(entries[0].event))
+        robot.pause(0.3)
+        robot.replay(entries)
+        message, values = robot.diagnostics(DiagnosticStatus.WARN)
+        robot.pause(1.2)
+    assert "2.0 times the distance" in message and values["motion_from"] == f"scans; {message}"
+    assert robot.log.count(message) == 1 and "doorway" in robot.labels

@@ -129,3 +129,23 @@ def test_the_example_sends_a_named_goal(robot, folder):
         robot.wait_until(lambda: goals, "a goal")
     assert (goals[0].header.frame_id, goals[0].pose.position.x) == ("map", room.pose[0])
     assert room.name in subprocess.run([*command, "attic"], capture_output=True, text=True).stderr
+
+
+def test_two_localisers_are_named_and_the_place_holds(robot, folder):
+    with node(robot, "scene_places", places_path=str(folder)):
+        names = robot.listen(String, "scene/place", latched(100))
+        frames, steps = robot.publisher(TFMessage, "tf"), itertools.count()
+
+        def publish():
+            real = ROOMS[0] + 1e-5 * next(steps)
+            for each in (
+                link("odom", "base_link"),
+                link("map", "odom", x=real.real, y=real.imag),
+                link("map", "odom"),
+            ):
+                frames.publish(serialised(Moving(0.0, each)))
+
+        assert "two localisers" in robot.diagnostics(DiagnosticStatus.WARN, publish)[0]
+    room = place_at(load_places(folder), ROOMS[0]).name
+    assert [name for name, _ in itertools.groupby(n.data for n in names)] == ["unknown", room]
+    assert robot.log.count("two localisers") == 1

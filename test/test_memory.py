@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scenes import BEHIND, Observer, box_ranges, box_scan, link
 
+from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.ring import BEARINGS, FAR
 from lidar_scene_elm.scan.sweep import View
@@ -15,8 +16,8 @@ from lidar_scene_elm.world.memory import MAX_POINTS, ScanMemory
 class Robot:
     """Moves in the box. `error` is what its odometry adds to x, y and the heading."""
 
-    def __init__(self, lateness=0.0):
-        self.observer, self.lateness = Observer(), lateness
+    def __init__(self, lateness=0.0, motion="auto"):
+        self.observer, self.lateness = Observer(LidarSettings(motion=motion)), lateness
         self.time, self.x, self.heading = 100.0, 0.0, 0.0
         self.error, self.pending = np.zeros(3), []
 
@@ -70,6 +71,7 @@ def test_standing_for_an_hour_while_the_odometry_creeps():
         robot.error += (0.0005, 0, math.radians(0.05))
         robot.step(seconds=1)
     assert robot.seen.view is View.MEMORY and robot.rear_error() < 0.1
+    assert not robot.observer.doubts()
 
 
 def test_drift_does_not_pile_up():
@@ -94,7 +96,7 @@ def test_late_odometry_is_extrapolated():
 
 
 def test_odometry_that_stops_and_returns():
-    robot = Robot().spin()
+    robot = Robot(motion="odometry").spin()
     for _ in range(10):
         robot.step(ahead=0.02, odometry=False)
     assert robot.seen.view is View.FRONT
@@ -103,7 +105,7 @@ def test_odometry_that_stops_and_returns():
 
 @pytest.mark.parametrize("jump", [(5, 0, 0), (0, 0, 2), (math.nan, 0, 0)])
 def test_a_jump_in_odometry_leaves_no_false_rear(jump):
-    robot = Robot().spin()
+    robot = Robot(motion="odometry").spin()
     robot.error += jump
     for _ in range(7):
         robot.step()
@@ -111,11 +113,20 @@ def test_a_jump_in_odometry_leaves_no_false_rear(jump):
 
 
 def test_frozen_odometry_leaves_no_false_rear():
-    robot = Robot().spin()
+    robot = Robot(motion="odometry").spin()
     for _ in range(18):
         robot.error -= (0, 0, math.radians(5))
         robot.step(turn=5)
     assert robot.seen.view is View.FRONT
+
+
+@pytest.mark.parametrize("error", [(math.nan, 0, 0), (0, 0, -math.radians(5))])
+def test_the_scans_keep_the_rear_when_the_odometry_fails(error):
+    robot = Robot().spin()
+    for _ in range(72):
+        robot.error += error
+        robot.step(turn=5)
+    assert robot.seen.view is View.MEMORY and robot.rear_error() < 0.1
 
 
 def test_time_that_turns_back_forgets_the_memory_and_keeps_the_mount():

@@ -24,7 +24,9 @@ from lidar_scene_elm.recordings.recording import open_recording
 )
 def test_every_lidar_keeps_its_labels(scene_elm, data, name, scans, label, share):
     """These bags have no labels, so the expected ones are the shipped model's own."""
-    labels = [row["label"] for row in rows_of(scene_elm("classify", data / "lidars" / name))]
+    printed = scene_elm("classify", data / "lidars" / name)
+    labels = [row["label"] for row in rows_of(printed)]
+    assert "odometry" not in printed.err and "lost" not in printed.err
     assert len(labels) == scans and labels.count(label) > share * scans
     assert labels.count("unknown") < 0.01 * scans
     assert label == "doorway" or "doorway" not in labels
@@ -50,7 +52,9 @@ def test_two_lidars_are_listed_and_both_work(scene_elm, refusal, data):
 def test_the_shipped_model_in_a_real_building(
     scene_elm, data, name, accuracy, balanced, found, false, calibration
 ):
-    scores = json.loads(scene_elm("evaluate", data / "labelled" / name, "--json").out)
+    printed = scene_elm("evaluate", data / "labelled" / name, "--json")
+    scores = json.loads(printed.out)
+    assert "warning" not in printed.err
     assert scores["accuracy"] >= accuracy and scores["balanced_accuracy"] >= balanced
     assert scores["doors_found"] >= found and scores["false_doors"] <= false
     assert scores["calibration_error"] <= calibration
@@ -62,3 +66,9 @@ def test_a_real_drive_keeps_its_labels_in_every_form(data):
     original = np.array(labels_of(events))
     for form in FORMS:
         assert np.mean(original == labels_of(rewritten(e, **form) for e in events)) >= 0.98, form
+
+
+@pytest.mark.parametrize("name", ["lds01_escorted", "lds02_varying_beams"])
+def test_people_are_no_doorway_to_a_lidar_alone(scene_elm, data, name):
+    printed = scene_elm("classify", data / "lidars" / name, "--odom-topic", "none")
+    assert "doorway" not in [row["label"] for row in rows_of(printed)]

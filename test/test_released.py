@@ -59,10 +59,11 @@ def test_an_old_path_gives_the_same_module():
 
 
 def test_the_steps_can_still_be_driven_one_by_one():
-    from lidar_scene_elm.doors.tracking import DoorTracker
+    from lidar_scene_elm.doors.survey import Survey
+    from lidar_scene_elm.doors.tracker import DoorTracker
+    from lidar_scene_elm.training.observing import batches
+
     from lidar_scene_elm.recordings.recording import Recording
-    from lidar_scene_elm.released.offline import batches
-    from lidar_scene_elm.released.steps import Survey
 
     entries, batched, single = tour(5, 30, field_of_view=180.0), Pipeline(), Pipeline()
     tracker, survey, labels, looks = DoorTracker(single.model.door), Survey(), [], 0
@@ -77,7 +78,7 @@ def test_the_steps_can_still_be_driven_one_by_one():
 
 
 def test_the_old_memory_notices_jumps_and_frozen_odometry_by_itself():
-    from lidar_scene_elm.world.memory import ScanMemory
+    from lidar_scene_elm.scan.memory import ScanMemory
 
     visible = np.arange(360) < 181
     for position, metres in ((50, 2.0), (0.5, 4.0)):
@@ -92,8 +93,7 @@ def test_the_old_memory_notices_jumps_and_frozen_odometry_by_itself():
 
 
 def test_the_old_trail_is_bounded_and_marks_each_door_once():
-    from lidar_scene_elm.nodes.classifier.markers import MAX_STEPS, Trail
-    from lidar_scene_elm.released.trail import MAX_DOORS
+    from lidar_scene_elm.nodes.trail import MAX_DOORS, MAX_STEPS, Trail
 
     trail = Trail()
     for x in [*np.arange(0, 4, 0.1), *np.arange(4, 0, -0.1)]:

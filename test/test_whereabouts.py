@@ -16,7 +16,7 @@ from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.places.localisation import Localisation
 from lidar_scene_elm.places.speed import SpeedSettings
 from lidar_scene_elm.places.whereabouts import Whereabouts
-from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.recordings.writer import Moving, write_bag
 
 
 def runs(values):
@@ -99,6 +99,52 @@ def test_a_robot_never_takes_another_frames_position(chains, x):
     for chain in chains:
         localisation.add([link(*pair, x=1.0) for pair in itertools.pairwise(chain.split())], 0, 0.0)
     assert localisation.position("map", 0.0) == x
+
+
+def corrected(corrections, seconds=60):
+    """At 10 Hz, the position and the doubt. `corrections` gives map → odom's x at each step."""
+    localisation, answers = Localisation(), []
+    for step in range(10 * seconds):
+        links = [link("map", "odom", x=x) for x in corrections(step)]
+        localisation.add([*links, link("odom", "base_link", y=step / 100)], 0, step / 10)
+        position = localisation.position("map", step / 10)
+        answers.append((position and round(position.real, 2), localisation.doubt()))
+    return zip(*answers, strict=True)
+
+
+def test_a_rare_correction_holds_until_it_has_really_stopped():
+    xs, doubts = corrected(lambda step: [1.0] * (step % 80 == 0 and step < 300))
+    assert set(xs[80:440]) == {1.0} and set(xs[441:]) == {None} and not any(doubts)
+
+
+@pytest.mark.parametrize("first", [True, False], ids=["stand-in first", "localiser first"])
+@pytest.mark.parametrize("other", [0.0, -3.0])
+def test_of_two_localisers_the_one_that_corrects_is_followed(first, other):
+    def both(step):
+        real, stand_in = [2 + step / 1e6] * (step % 2), [other] * (step % 7 == 3 * (not first))
+        return stand_in + real
+
+    xs, doubts = corrected(both)
+    assert set(xs[10:]) == {2.0} and "two localisers publish map → odom" in doubts[30]
+
+
+@pytest.mark.parametrize("afterwards", [0.0, 5.0])
+def test_a_localiser_that_jumps_or_strays_once_is_followed_and_not_doubted(afterwards):
+    xs, doubts = corrected(lambda step: [9.0 if step == 50 else 2.0 if step < 450 else afterwards])
+    assert set(xs[51:450]) == {2.0} and set(xs[451:]) == {afterwards} and not any(doubts)
+
+
+def test_classify_names_two_localisers(scene_elm, folder, tmp_path):
+    entries = []
+    for entry in localised():
+        entries.append(entry)
+        if isinstance(entry[1], Scan):
+            rival = Moving(entry[0], link("map", "odom", x=30.0))
+            entries.append((entry[0] + 1e-4, rival, entry[2]))
+    write_bag(tmp_path / "bag", entries)
+    printed = scene_elm("classify", tmp_path / "bag", "--places", folder)
+    assert printed.err.count("two localisers") == 1
+    assert len(runs([row["place"] for row in rows_of(printed)][2:])) == 3
 
 
 def test_places_that_do_not_fit_a_map(folder):

@@ -56,7 +56,7 @@ class DoorTracker:
         run_up = motion.driven + _METRES_PER_RADIAN * motion.turned
         if motion.stuck:
             self.source = DoorwaySource.STUCK
-            self.tracks.forget()
+            self.tracks.near = []  # the scans may yet take over, and then the doors are still known
         elif motion.spacing > _WIDEST_SPACING:
             self.source = DoorwaySource.SPARSE
         elif self._has_judged and (sweep.sees_both_sides or run_up > _RUN_UP_METRES):

@@ -16,7 +16,7 @@ TELLING_METRES, TELLING_RADIANS = 0.12, 0.12
 _LEGS_NEEDED = 5  # that tell of the same fault, so that one slip names none
 _AGREEING_SHARE = 0.7  # of the telling legs, whose ratio is near the median
 _RATIO_SPREAD = 0.25  # of the median, for "near"
-_HARMLESS_RATIO, _HARMLESS_TURN = 1.15, math.radians(12)  # as worn tyres and a hasty mount give
+_HARMLESS_RATIO, _HARMLESS_TURN = 1.15, math.radians(20)  # as worn tyres and a hasty mount give
 _AT_REST = 0.1  # of the scans' motion
 _HARMLESS_DELAY = 0.16  # seconds; a sweep itself lasts 0.1 to 0.2 s
 _DELAYS = np.arange(-30, 31) * 0.05  # seconds that are tried
@@ -71,7 +71,7 @@ def faults_of(legs: Sequence[Leg], headings: Sequence[tuple[float, float]]) -> d
     faults = {}
     if abs(angle := cmath.phase(shift)) > math.pi - _HARMLESS_TURN:
         faults["direction"] = _BACKWARDS
-    elif abs(angle) > _HARMLESS_TURN:
+    elif abs(angle) > _HARMLESS_TURN and turn > 0:  # a mirror turns every swerve too
         faults["direction"] = (
             f"odometry drives at {math.degrees(angle):.0f}° to the way that the scans show: the "
             f"scan is turned, so add {math.degrees(angle):.0f} to mount_yaw_deg, or the odometry "
@@ -84,8 +84,9 @@ def faults_of(legs: Sequence[Leg], headings: Sequence[tuple[float, float]]) -> d
         )
     if turn < 0:
         faults["hand"] = _SWAPPED
-    # A wrong radius scales the turns as it does the distances.
-    if _is_off(abs(turn)) and not ("distance" in faults and not _is_off(abs(turn / shift))):
+    # A wrong radius scales the turns as it does the distances, so those must be known first.
+    by_the_radius = "distance" in faults and not _is_off(abs(turn / shift))
+    if _is_off(abs(turn)) and not by_the_radius and len(driven) > _LEGS_NEEDED:
         faults["turn"] = (
             f"odometry counts {abs(turn):.1f} times the turns that the scans show: "
             "check the wheel base, which is the distance between the wheels"

@@ -13,6 +13,8 @@ LEG_SIZE = 0.25
 """Metres and radians together: well above the noise of a match, and soon driven."""
 
 _LONGEST_STEP, _LEAST_EXPLAINED = 0.6, 0.6  # metres and share; other matches can be wrong
+_LONGEST_LEG_SECONDS = 10.0  # a parked robot's odometry may creep, which does no harm
+_AT_REST = 0.01  # metres and radians of odometry
 _LEGS_KEPT = 30  # some metres of driving, with a turn or two
 _HEADINGS_KEPT = 1500  # one for each scan of those legs
 
@@ -36,6 +38,7 @@ class OdometryCheck:
         self._headings: deque[tuple[float, float]] = deque(maxlen=_HEADINGS_KEPT)
         self._start: tuple[float, Rigid, Rigid] | None = None  # stamp, by scans, by odometry
         self._last, self._blind = Rigid(), False
+        self._rest: tuple[Rigid, Rigid] | None = None  # both poses, since the odometry stands
         self.last_agreed = True
 
     @property
@@ -44,7 +47,7 @@ class OdometryCheck:
 
     def interrupt(self) -> None:
         """The next match starts a leg."""
-        self._start = None
+        self._start = self._rest = None
 
     def hear(self, stamp: float, odometry: Rigid) -> None:
         """Call this for every scan."""
@@ -55,15 +58,25 @@ class OdometryCheck:
     def compare(self, stamp: float, match: Match, odometry: Rigid) -> bool:
         """True if a leg starts here."""
         step, self._last = abs(match.pose.shift - self._last.shift), match.pose
-        if self._start and step < _LONGEST_STEP and match.explained > _LEAST_EXPLAINED:
+        is_sure = step < _LONGEST_STEP and match.explained > _LEAST_EXPLAINED
+        self._check_the_rest(match.pose if is_sure else None, odometry)
+        if self._start and is_sure:
             start, by_scans, by_odometry = self._start
             self._blind |= match.blind
             steps = by_scans.step_to(match.pose), by_odometry.step_to(odometry)
-            if size_of(steps[0]) < LEG_SIZE and size_of(steps[1]) < 2 * LEG_SIZE:
+            if size_of(steps[0]) >= LEG_SIZE or size_of(steps[1]) >= 2 * LEG_SIZE:
+                self._add(Leg(start, stamp, *steps, self._blind))
+            elif stamp - start < _LONGEST_LEG_SECONDS:
                 return False
-            self._add(Leg(start, stamp, *steps, self._blind))
         self._start, self._blind = (stamp, match.pose, odometry), False
         return True
+
+    def _check_the_rest(self, by_scans: Rigid | None, odometry: Rigid) -> None:
+        """Odometry can freeze in the middle of a leg, and then the scans cannot wait for two."""
+        if not (by_scans and self._rest and size_of(self._rest[1].step_to(odometry)) < _AT_REST):
+            self._rest = by_scans and (by_scans, odometry)
+        elif size_of(self._rest[0].step_to(by_scans)) > LEG_SIZE:
+            self.agrees = self.last_agreed = False
 
     def _recent(self) -> list[bool]:
         return list(self._wrong)[-_RECENT_LEGS:]

@@ -19,8 +19,7 @@ from lidar_scene_elm.world.odometry_check import LEG_SIZE, OdometryCheck
 AUTO, ODOMETRY, SCANS, NONE = MOTIONS = ("auto", "odometry", "scans", "none")
 
 _SHORTEST_PERIOD = 0.07  # seconds between matches; a faster lidar's poses are carried on
-_CHECK_SECONDS = 0.4  # of odometry at rest, so that a frozen one is noticed before a door is lost
-_LONGEST_CHECK_SECONDS = 1.5  # of a robot that creeps
+_CHECK_SECONDS = 0.45  # between checks at most, so that frozen odometry is noticed before a door
 _SLOW_PERIOD = 0.3  # seconds between poses, in which a robot can start and end a turn
 _SLOWER_THAN_SCANS = 1.6
 _SPARSE_PERIOD = 1.0  # seconds between scans; matches across more mislead more than they help
@@ -61,7 +60,7 @@ class PoseSource:
             self._check_the_rate()
         if robot and self._check.agrees and not self._slow:
             return sweep._replace(pose=self._by_odometry(robot, sweep))
-        if self.wanted == ODOMETRY or min(self._periods) > _SPARSE_PERIOD:
+        if self.wanted == ODOMETRY or _SPARSE_PERIOD < min(self._periods) < math.inf:
             return sweep
         return sweep._replace(pose=self._by_scans(sweep))
 
@@ -107,9 +106,8 @@ class PoseSource:
             self._slow = self._slow or too_slow(period)
 
     def _seconds_to_check(self, moved: float) -> float:
-        if moved > LEG_SIZE or (moved and self._check.is_watchful):
-            return _SHORTEST_PERIOD
-        return _LONGEST_CHECK_SECONDS if moved > LEG_SIZE / 10 else _CHECK_SECONDS
+        is_due = moved > LEG_SIZE or (moved and self._check.is_watchful)
+        return _SHORTEST_PERIOD if is_due else _CHECK_SECONDS
 
     def _compare(self, sweep: Sweep, match: Match | None, odometry: Rigid | None) -> bool:
         """True if a leg starts here."""
