@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: venv demo lint check test model benchmark-peers
+.PHONY: venv demo lint lint-editor check test model benchmark-peers
 
 venv: .venv/ready
 
@@ -28,6 +28,15 @@ lint: venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	@if command -v npm >/dev/null; then $(MAKE) -s lint-editor; \
+	else echo "The editor's scripts are not checked, since that needs npm."; fi
+
+lint-editor: node_modules/ready
+	npm run --silent check
+
+node_modules/ready: package.json
+	npm install --silent --no-audit --no-fund --no-package-lock
+	@touch node_modules/COLCON_IGNORE $@
 
 # The pytest plugins of a sourced ROS do not load in a current pytest. Each worker has one core.
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OPENBLAS_NUM_THREADS=1 ROS_PYTHON_CHECK_FIELDS=1 \

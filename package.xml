@@ -33,7 +33,8 @@
   <!-- Humble's default plugins have no MCAP, which `scene_elm simulate` writes. -->
   <exec_depend>rosbag2_storage_mcap</exec_depend>
 
-  <!-- Training, bags, maps and reports -->
+  <!-- Training, bags, maps, reports and the editor -->
+  <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>

@@ -13,7 +13,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["models/*.npz"]},
+    package_data={NAME: ["models/*.npz", "editor/page/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -29,6 +29,7 @@ setup(
         "matplotlib",
         "pillow",
         "PyYAML",
+        "aiohttp",
     ],
     extras_require={"test": ["pytest"]},
     zip_safe=False,

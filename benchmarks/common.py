@@ -8,6 +8,7 @@ import re
 import runpy
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -17,12 +18,18 @@ import numpy as np
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.learn.model import Model
+from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
+from lidar_scene_elm.places.operations import replayed
+from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.places.segment import segment
 from lidar_scene_elm.recordings.recording import Entry, Recording, SourceSettings, open_recording
 from lidar_scene_elm.training.scoring.evaluation import Evaluation
 
 DATA = Path(os.environ.get("SCENE_ELM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LOCALISED = DATA / "localised" / "fr079"
+LEAST_CELLS = 100
 HALVES = ("fr079_west", "fr079_east")
 
 
@@ -63,9 +70,33 @@ def doors_found(scores: Scores) -> list[str]:
     return [f"{scores.doors_found} of {scores.doors}", str(scores.false_doors)]
 
 
-def true_doors() -> list[Door]:
-    """Those of fr079, in its map's frame."""
-    rows = np.loadtxt(LOCALISED / "doors.csv", delimiter=",", skiprows=1)
+def places_of(grid: GridMap) -> Places:
+    return replayed(segment(grid, chosen_model()), grid, None)[0]
+
+
+def recall_and_precision(true: np.ndarray, found: np.ndarray) -> list[float]:
+    """Each room's largest overlap with one of the other side, over its area (Bormann et al.)."""
+    overlaps = np.zeros((int(true.max()) + 1, int(found.max()) + 1))
+    np.add.at(overlaps, (true.ravel(), found.ravel()), 1)
+    shares = []
+    for table in (overlaps, overlaps.T):
+        areas = table[1:].sum(axis=1)
+        shares.append(
+            np.mean(table[1:, 1:].max(axis=1)[areas > LEAST_CELLS] / areas[areas > LEAST_CELLS])
+        )
+    return shares
+
+
+@cache
+def chosen_model() -> Model:
+    """The shipped one, unless SCENE_ELM_MODEL names another."""
+    return load_model(os.environ.get("SCENE_ELM_MODEL", ""), rehearsal=False)
+
+
+def true_doors(folder: Path = LOCALISED) -> list[Door]:
+    """In the frame of the folder's map."""
+    lines = (folder / "doors.csv").read_text().split()[1:]
+    rows = [[float(each) for each in line.split(",")] for line in lines]
     return [Door(0, (complex(*row[:2]), complex(*row[2:]))) for row in rows]
 
 

@@ -1,15 +1,21 @@
-"""The docs' pictures of one simulated building: a drive with its doors, and the map's places."""
+"""The docs' pictures of simulated buildings: a drive, a home's places, and the editor."""
 
 from __future__ import annotations
 
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from editing import editor_of
+from playwright.sync_api import sync_playwright
 
-from lidar_scene_elm import Pipeline, load_model
+from lidar_scene_elm import Pipeline
 from lidar_scene_elm.base.labels import SCENE_CLASSES, colours_of
+from lidar_scene_elm.jobs.mapping import map_places
+from lidar_scene_elm.maps.nav2_file import write_map
 from lidar_scene_elm.places.naming import named
-from lidar_scene_elm.places.segment import segment
+from lidar_scene_elm.places.places import Segments
 from lidar_scene_elm.report.map_plots import places_figure
 from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.floor_map import map_of_floor
@@ -20,7 +26,7 @@ METRES = 200
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def main() -> None:
+def tour_picture() -> None:
     rng, pipeline, labels, doors = np.random.default_rng(0), Pipeline(), [], {}
     floor = random_building(rng, "office")
     tour, grid = Tour(floor, Lidar(), rng, METRES), map_of_floor(floor)
@@ -32,10 +38,8 @@ def main() -> None:
             doors[door.id] = step.position + (np.array(door.jambs) - drifted) * turn
         for number in pipeline.tracker.tracks.withdrawn:
             doors.pop(number, None)
-    places = named(segment(grid, load_model()), grid.layout, grid.frame)
-    places_figure(grid, places).savefig(DOCS / "places.png", dpi=80, bbox_inches="tight")
-
-    figure = places_figure(grid, places._replace(by_id={}, passages=[], ids=0 * places.ids))
+    nothing = Segments(np.zeros(grid.cells.shape, np.uint16), {}, [])
+    figure = places_figure(grid, named(nothing, grid.layout, grid.frame))
     (axes,), said, colours = figure.axes, np.array(labels), colours_of(SCENE_CLASSES)
     for name in SCENE_CLASSES:
         own = tour.positions[said == name]
@@ -51,5 +55,23 @@ def main() -> None:
     figure.savefig(DOCS / "tour.png", dpi=80, bbox_inches="tight")
 
 
+def home_pictures() -> None:
+    grid = map_of_floor(random_building(np.random.default_rng(0), "home"))
+    with TemporaryDirectory() as scratch, sync_playwright() as driver:
+        write_map(path := Path(scratch, "map.yaml"), grid)
+        places = map_places(path, folder := Path(scratch, "places"))
+        places_figure(grid, places).savefig(DOCS / "places.png", dpi=80, bbox_inches="tight")
+        chromium = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        with editor_of(folder) as address:
+            page = chromium.new_page(viewport={"width": 1000, "height": 620})
+            page.goto(address)
+            page.fill("#find", max(places.by_id.values(), key=lambda place: place.area).name)
+            page.press("#find", "Enter")
+            page.click("#fit")
+            page.wait_for_timeout(500)
+            page.screenshot(path=DOCS / "editor.png")
+
+
 if __name__ == "__main__":
-    main()
+    tour_picture()
+    home_pictures()

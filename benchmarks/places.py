@@ -15,43 +15,29 @@ from typing import Any
 
 import cv2
 import numpy as np
-from common import DATA, LOCALISED, both, doors_found, print_table, run_parts, true_doors
+from common import (
+    DATA,
+    LOCALISED,
+    both,
+    doors_found,
+    places_of,
+    print_table,
+    recall_and_precision,
+    run_parts,
+    true_doors,
+)
 from scipy import ndimage
 from skimage import measure, segmentation
 
-from lidar_scene_elm import Pipeline, load_model, open_recording
+from lidar_scene_elm import Pipeline, open_recording
 from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.learn.metrics import Answer, score
-from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.nav2_file import read_map
-from lidar_scene_elm.places.naming import named
-from lidar_scene_elm.places.places import Places
-from lidar_scene_elm.places.segment import segment
 from lidar_scene_elm.places.speed import SpeedSettings
 from lidar_scene_elm.recordings.bag import open_bag
 from lidar_scene_elm.recordings.itinerary import Itinerary
 from lidar_scene_elm.recordings.playback import classified
-
-LEAST_CELLS = 100
-MODEL = load_model()
-
-
-def places_of(grid: GridMap) -> Places:
-    return named(segment(grid, MODEL), grid.layout, grid.frame)
-
-
-def recall_and_precision(true: np.ndarray, found: np.ndarray) -> list[float]:
-    """Each room's largest overlap with one of the other side, over its area (Bormann et al.)."""
-    overlaps = np.zeros((int(true.max()) + 1, int(found.max()) + 1))
-    np.add.at(overlaps, (true.ravel(), found.ravel()), 1)
-    shares = []
-    for table in (overlaps, overlaps.T):
-        areas = table[1:].sum(axis=1)
-        shares.append(
-            np.mean(table[1:, 1:].max(axis=1)[areas > LEAST_CELLS] / areas[areas > LEAST_CELLS])
-        )
-    return shares
 
 
 def voronoi(path: Path) -> np.ndarray:

@@ -23,8 +23,8 @@
     # Poses. auto: the odometry while the scans agree with it, and else the scans.
     # motion: auto              # or odometry, scans or none
 
-    # scene_places, which reads base_frame too.
-    # places_path: ""           # a folder from `scene_elm map`; empty: use the live map
+    # Places, for all three nodes, which read base_frame too.
+    # places_path: ""           # a folder from `scene_elm map`; empty: scene_places uses the live map
     # pose_timeout: 3.0         # seconds without TF before the place is unknown
 
     # scene_speed_limit, in percent of the top speed. These can be set while the node runs.
@@ -35,4 +35,5 @@
     # careful_percent: 25.0     # for unknown, a class without a speed, and stopped inputs
     # door_metres: 0.7          # this near to a door, doorway_percent holds
     # ramp_metres: 0.8          # over this distance before that, the speed falls
+    # rise_per_second: 20.0     # percentage points; the limit falls at once
     # input_timeout: 0.7        # seconds; keep it above the time between two scans

@@ -22,7 +22,10 @@ ARGUMENTS = {
     "params_file": (str(CONFIG / "classifier.yaml"), "The nodes' parameters."),
     "use_sim_time": ("auto", "true, false, or auto: true with a bag, else the parameter file's."),
     "places": ("false", "Whether to start scene_places."),
-    "places_path": ("", "A folder from `scene_elm map`. Starts scene_places with it."),
+    "places_path": (
+        "",
+        "A folder from `scene_elm map`. All nodes use it, and scene_places starts.",
+    ),
     "map_topic": ("map", "The OccupancyGrid topic, for scene_places."),
     "speed_limit": ("false", "Whether to start scene_speed_limit."),
     "respawn": ("false", "Whether to restart a node that ends, instead of failing."),
@@ -50,11 +53,14 @@ def start(context: LaunchContext) -> list[Action]:
         "namespace": given["namespace"] or None,
         "remappings": [(name, given[f"{name}_topic"]) for name in ("scan", "odom", "map")],
     }
-    nodes = {"scene_classifier": {"model_path": given["model"], "motion": given["motion"]}}
+    places = {"places_path": given["places_path"]}
+    nodes = {
+        "scene_classifier": {"model_path": given["model"], "motion": given["motion"], **places}
+    }
     if given["places_path"] or is_true("places"):
-        nodes["scene_places"] = {"places_path": given["places_path"]}
+        nodes["scene_places"] = places
     if is_true("speed_limit"):
-        nodes["scene_speed_limit"] = {}
+        nodes["scene_speed_limit"] = places
     # The speed limit must outlive the others, so beside it a failure only counts at the end.
     on_exit = fail_at_the_end if is_true("speed_limit") else fail_at_once
     actions = []

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.base.settings import setting
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.register import DoorRegister, KnownDoor
 from lidar_scene_elm.doors.schedule import Reading, SceneSchedule
 from lidar_scene_elm.doors.tracking import DoorTracker, DoorwaySource
+from lidar_scene_elm.floor.vote import PlaceVote
 from lidar_scene_elm.learn.model import Head, Model
 from lidar_scene_elm.learn.model_file import door_elm_of, load_model
 from lidar_scene_elm.learn.scan_converter import ScanConverter
@@ -22,6 +25,7 @@ from lidar_scene_elm.scan.lidars import Lidars
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountSettings
 from lidar_scene_elm.scan.sweep import Observation, Sweep, View
+from lidar_scene_elm.world.caution import Caution
 from lidar_scene_elm.world.poses import AUTO, MOTIONS, NONE, ODOMETRY, PoseSource
 from lidar_scene_elm.world.world import World
 
@@ -66,6 +70,7 @@ class Result(_Result):
     doorway_source = DoorwaySource.MODEL
     motion_from = NONE  # or odometry, or scans
     doubts: Sequence[str] = ()  # about the poses
+    caution = ""  # why a door ahead could be missed just now
 
 
 class Pipeline:
@@ -82,8 +87,11 @@ class Pipeline:
         self.lidars, self.world = lidar.lidars(), World(PoseSource(lidar.motion))
         self.smoother = Smoother(self.model.classes, smoothing)
         self.tracker = DoorTracker(_door_elm(self.model), self.world)
+        self.register = DoorRegister(self.tracker.tracks, self.world)
+        self.place = PlaceVote(self.model, self.world)
+        self._caution = Caution(self.world)
         self._schedule = SceneSchedule()
-        self._logits: list[float] | None = None  # of the scene ELM's last reading
+        self.logits: list[float] | None = None  # of the scene ELM's last reading
 
     def process(
         self, scan: Scan | Observation, on_label: Callable[[str], None] | None = None
@@ -106,6 +114,9 @@ class Pipeline:
         sweep = sweep if stored else world.poses.located(sweep)
         world.follow(sweep)
         tracker.follow(sweep)
+        self._caution.follow(sweep)
+        if tracker.source is not DoorwaySource.DOORS or world.restarted:
+            self.place.forget()
 
         # Scene and label. Between doors, the scene ELM reads after the label, or not at all.
         reading = self._reading(sweep)
@@ -113,13 +124,16 @@ class Pipeline:
             decision = self._label(sweep, on_label)
         observation = stored or world.observe(sweep)  # with a remembered rear, and repaired
         if reading is not Reading.NONE:
-            self._logits = self._read(observation)
+            self.logits = self._read(observation)
         if reading is Reading.BEFORE_THE_LABEL:
             decision = self._label(sweep, on_label)
 
-        # Grid and doors, which count from the next label on.
+        # Grid, doors and place, which count from the next label on.
         plan = world.update_grid(sweep)
         tracker.judge(plan)
+        self.register.follow(sweep)  # open or shut
+        if tracker.source is DoorwaySource.DOORS:
+            self.place.judge(sweep.elapsed, decision.label == DOORWAY, self.doors)
         if not stored:
             world.poses.check(sweep)  # whether the scans bear the odometry out
             if self.lidars.learn():
@@ -144,6 +158,11 @@ class Pipeline:
         """The tracked doors, in the frame of the last pose."""
         return self.tracker.tracks.doors
 
+    @property
+    def known_doors(self) -> list[KnownDoor]:
+        """The same with their states and names, and those of the map that the lidar has seen."""
+        return self.register.known()
+
     def doubts(self) -> list[str]:
         """What a user should hear about the frames, the clocks and the odometry."""
         return self.lidars.doubts() + self.world.poses.doubts()
@@ -154,7 +173,8 @@ class Pipeline:
     def use_model(self, model: Model) -> None:
         """Swap the model, and keep the mount, the scan memory and the doors."""
         self.model, self.smoother = model, Smoother(model.classes, self.smoother.settings)
-        self.tracker.elm, self._logits = _door_elm(model), None
+        self.tracker.elm, self.logits = _door_elm(model), None
+        self.place = PlaceVote(model, self.world)
 
     @cached_property
     def observer(self) -> Any:
@@ -163,7 +183,7 @@ class Pipeline:
 
     def _reading(self, sweep: Sweep) -> Reading:
         reading = self._schedule.reading(sweep, self.tracker)
-        may_wait = self.model.door and self._logits and self.smoother.settings.smoothing_seconds
+        may_wait = self.model.door and self.logits and self.smoother.settings.smoothing_seconds
         return reading if may_wait else Reading.BEFORE_THE_LABEL
 
     def _read(self, observation: Observation) -> list[float] | None:
@@ -175,14 +195,14 @@ class Pipeline:
 
     def _label(self, sweep: Sweep, on_label: Callable[[str], None] | None) -> Decision:
         """Steady in time, and doorway at a tracked door."""
-        smoother, logits = self.smoother, self._logits
+        smoother, logits = self.smoother, self.logits
         if logits is None:
             decision = smoother.skip(sweep.elapsed)
         elif self.model.door is None:
             decision = smoother.decide(logits, sweep.elapsed)
         else:
             doorway = self.tracker.doorway(smoother.doorway_in(logits))
-            decision = smoother.decide(logits, sweep.elapsed, doorway).agreeing()
+            decision = smoother.decide(self.place.join(logits), sweep.elapsed, doorway).agreeing()
         if on_label:
             on_label(decision.label)
         return decision
@@ -190,6 +210,7 @@ class Pipeline:
     def _result(self, decision: Decision, observation: Observation) -> Result:
         result = Result(*decision, observation)
         result.door_distance, result.doubts = self.tracker.distance(), self.world.poses.doubts()
+        result.caution = self._caution.reason
         if observation.position is not None:
             sensor = self.lidars.mounts.sensor_of_the_odometry()
             result.motion_from = source = self.world.poses.source

@@ -1,5 +1,7 @@
 """A map small enough to know every answer, and drives on it."""
 
+import itertools
+
 import numpy as np
 import yaml
 from PIL import Image
@@ -10,7 +12,8 @@ from lidar_scene_elm.maps.paint import COLOURS
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import Moving
 from lidar_scene_elm.scan.messages import Odometry, Scan
-from lidar_scene_elm.sim.floor import FREE, SOLID, Floor
+from lidar_scene_elm.sim.door_plays import add_leaf
+from lidar_scene_elm.sim.floor import FREE, SOLID, Box, Floor
 from lidar_scene_elm.sim.lidar import RayCaster
 
 CORRIDOR, ROOMS, DOORS = 7 + 1.3j, (2.6 + 5j, 7 + 5j, 11.4 + 5j), (2 + 2.3j, 6.5 + 2.3j, 11 + 2.3j)
@@ -78,3 +81,41 @@ def paint(folder, low, high, colour):
     low, high = low / 0.05, high / 0.05
     pixels[round(low.imag) : round(high.imag), round(low.real) : round(high.real)] = colour
     Image.fromarray(pixels[::-1]).save(folder / "labels.png")
+
+
+def percent_at(folder, point):
+    """As Nav2's map server and speed filter read a raw mask, with base 0 and multiplier 1."""
+    mask = yaml.safe_load((folder / "speed_mask.yaml").read_text())
+    assert mask["mode"] == "raw" and {"negate", "free_thresh", "occupied_thresh"} <= mask.keys()
+    cells = np.array(Image.open(folder / mask["image"]))[::-1]
+    assert cells.dtype == np.uint8 and cells.min() >= 1 and cells.max() <= 100
+    cell = (point - complex(*mask["origin"][:2])) / mask["resolution"]
+    return int(cells[int(cell.imag), int(cell.real)])
+
+
+def with_leaf(entries, positions, middle, direction, scans):
+    """A door of 0.9 m is shut in the scans of those numbers. The robot faces along x."""
+    changed, numbers = [], itertools.count()
+    for entry in entries:
+        if isinstance(scan := entry[1], Scan) and (number := next(numbers)) in scans:
+            ranges = scan.ranges[None].copy()
+            bearings = scan.angle_min + scan.angle_increment * np.arange(ranges.size)[None]
+            add_leaf(
+                ranges, bearings, positions[number : number + 1], Box(middle, direction, 0.9, 0.1)
+            )
+            entry = entry._replace(event=scan._replace(ranges=ranges[0]))
+        changed.append(entry)
+    return changed
+
+
+def hotel(
+    corridor,
+):
+    """Rooms of 3.2 x 4.5 m on both sides of a corridor, with doors that face each other."""
+    room = np.full((96, 67), OCCUPIED, np.int8)
+    room[3:93, 3:] = room[93:, 9:27] = 0
+    side = np.tile(room, 12)
+    way = np.zeros((round(corridor / 0.05), side.shape[1]), np.int8)
+    way[:, :3] = OCCUPIED
+    cells = np.vstack([side, way, side[::-1]])
+    return GridMap(np.pad(cells, ((0, 0), (0, 3)), constant_values=OCCUPIED), Layout(0.05))

@@ -1,10 +1,15 @@
 """The classifier with tf2_msgs and vision_msgs."""
 
+import itertools
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import wrong_odometry as wrong
 from diagnostic_msgs.msg import DiagnosticStatus
-from live import classifier
+from floors import DOORS, localised, way, with_leaf
+from live import Robot, classifier
 from robots import TRAITS, drive
 from scenes import (
     AHEAD,
@@ -23,8 +28,12 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Classification, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.register import KnownDoor
+from lidar_scene_elm.nodes.classifier.door_topics import DoorTopics
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.writer import Moving, serialised, write_bag
+from lidar_scene_elm.replay.process import running
 from lidar_scene_elm.scan.messages import Odometry, Scan
 
 pytestmark = pytest.mark.usefixtures("ros")
@@ -112,10 +121,64 @@ def test_a_door_is_announced_from_scans_alone_in_their_frame(upside_down):
 def test_a_fault_of_the_odometry_is_logged_once_and_stays_in_the_diagnostics():
     entries = wrong.of_a_camera(wrong.scaled(through_a_door(np.arange(1, 8, 0.05)), 2))
     with classifier() as robot:
-        robot.publisher(TFMessage, "tf_static", latched(1)).publish(serialised(entries[0].event))
+        frames = robot.publisher(TFMessage, "tf_static", latched(2))
+        for _, static, _ in entries[:2]:
+            frames.publish(serialised(static))
         robot.pause(0.3)
         robot.replay(entries)
         message, values = robot.diagnostics(DiagnosticStatus.WARN)
         robot.pause(1.2)
     assert "2.0 times the distance" in message and values["motion_from"] == f"scans; {message}"
     assert robot.log.count(message) == 1 and "doorway" in robot.labels
+
+
+def test_a_named_door_goes_open_shut_and_open_under_one_id(scene_elm, folder):
+    positions = np.r_[way(5 + 1.3j, 6.5 + 1.3j), [6.5 + 1.3j] * 60]
+    entries = with_leaf(localised(positions), positions, DOORS[1], 1, range(45, 70))
+    scene_elm("edit", folder, "rename", "room_3", "kitchen")
+    with classifier(places_path=str(folder)) as robot:
+        arrays, frames = (
+            robot.listen(Detection3DArray, "scene/doors"),
+            robot.publisher(TFMessage, "tf"),
+        )
+        drawings = robot.listen(MarkerArray, "scene/markers")
+        for entry in entries:
+            if isinstance(entry[1], Moving):
+                frames.publish(serialised(entry[1]))
+            robot.replay([entry])
+            robot.pause(0.005)
+    doors = [
+        (door.id, *(result.hypothesis.class_id for result in door.results))
+        for array in arrays
+        for door in array.detections
+        if abs(door.bbox.center.position.x + 3 - DOORS[1].real) < 0.5
+    ]
+    number = doors[0][0]
+    named = [each for each, _ in itertools.groupby(doors) if len(each) > 3]
+    assert named == [(number, "door", state, "kitchen_door") for state in ("open", "shut", "open")]
+    assert any(m.ns == "shut_doors" and len(m.points) == 2 for a in drawings for m in a.markers)
+
+
+def test_the_example_waits_until_its_door_is_open():
+    robot, example = Robot(), Path(__file__).parents[1] / "examples" / "wait_for_door.py"
+    topics, door = DoorTopics(robot), Door(1, (0j, 1j))
+    command = [
+        sys.executable,
+        example,
+        "back",
+        "--ros-args",
+        "-r",
+        f"__ns:={robot.get_namespace()}",
+    ]
+    with running(command) as waiting:
+
+        def has_ended(shut):
+            doors = [KnownDoor(door, False, "front"), KnownDoor(door, shut, "back")]
+            topics.publish_doors(doors, (0, 0), "odom")
+            robot.pause(0.3)
+            return waiting.poll() == 0
+
+        robot.wait_until(topics.has_readers, "the example")
+        assert not any(has_ended(shut=True) for _ in range(4))
+        robot.wait_until(lambda: has_ended(shut=False), "its end")
+    robot.destroy_node()

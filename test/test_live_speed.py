@@ -7,15 +7,19 @@ import time
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
+from floors import CORRIDOR, DOORS, ROOMS, percent_at
 from live import Robot, classifier, kill, node
 from nav2_msgs.msg import SpeedLimit
-from scenes import DOOR_X, through_a_door
+from scenes import DOOR_X, link, through_a_door
 from std_msgs.msg import Float32, String
+from tf2_msgs.msg import TFMessage
 
 from lidar_scene_elm import Odometry, Scan, open_recording
 from lidar_scene_elm.nodes.common.runtime import latched
+from lidar_scene_elm.recordings.writer import Moving, serialised
 
 pytestmark = pytest.mark.usefixtures("ros")
+AT_ONCE = {"rise_per_second": 1e6}  # since drives are replayed faster than they were driven
 
 
 def limits_along(robot, entries):
@@ -42,7 +46,7 @@ def seconds(limit):
 
 def test_it_slows_before_a_door_and_outlives_the_classifier():
     xs = np.arange(1, 8, 0.05)
-    with classifier() as robot, node(robot, "scene_speed_limit"):
+    with classifier() as robot, node(robot, "scene_speed_limit", **AT_ONCE):
         after, limits = limits_along(robot, through_a_door(xs))
         kill(robot.process)
         killed = time.time()
@@ -55,7 +59,7 @@ def test_it_slows_before_a_door_and_outlives_the_classifier():
 def test_it_slows_for_the_doors_of_a_real_drive(data):
     with open_recording(str(data / "localised" / "fr079" / "drive")) as recording:
         entries = list(recording.entries)
-    with classifier() as robot, node(robot, "scene_speed_limit"):
+    with classifier() as robot, node(robot, "scene_speed_limit", **AT_ONCE):
         after, _ = limits_along(robot, entries)
     truths = [label for _, event, label in entries if isinstance(event, Scan)]
     entered = [n for n, (a, b) in enumerate(itertools.pairwise(truths)) if a != b == "doorway"]
@@ -65,7 +69,7 @@ def test_it_slows_for_the_doors_of_a_real_drive(data):
 def test_parameters_inputs_and_rivals():
     robot = Robot()
     robot.subject = "scene_speed_limit"
-    with node(robot, robot.subject, input_timeout=2):
+    with node(robot, robot.subject, input_timeout=2, **AT_ONCE):
         limits = robot.listen(SpeedLimit, "speed_limit")
         labels = robot.publisher(String, "scene/label", latched(1))
         distances = robot.publisher(Float32, "scene/door_distance")
@@ -97,3 +101,40 @@ def test_parameters_inputs_and_rivals():
         robot.create_publisher(SpeedLimit, "speed_limit", 1)
         assert "another node publishes" in robot.diagnostics(DiagnosticStatus.WARN)[0]
     robot.destroy_node()
+
+
+def test_with_places_it_agrees_with_the_mask_follows_edits_and_fails_slow(scene_elm, folder):
+    robot = Robot()
+    scene_elm("edit", folder, "speed", "room_2", 10)
+    with node(
+        robot, "scene_speed_limit", places_path=str(folder), pose_timeout=1, rise_per_second=100
+    ):
+        limits, frames = robot.listen(SpeedLimit, "speed_limit"), robot.publisher(TFMessage, "tf")
+        labels = robot.publisher(String, "scene/label", latched(1))
+        caution = robot.publisher(String, "scene/caution", latched(1))
+
+        def holds(point, percent, seconds=0.3):
+            since = time.monotonic()
+
+            def steady():
+                nonlocal since
+                labels.publish(String(data="corridor"))
+                if point:
+                    here = link("map", "base_link", x=point.real, y=point.imag)
+                    frames.publish(serialised(Moving(0.0, here)))
+                robot.pause(0.05)
+                since = since if limits and limits[-1].speed_limit == percent else time.monotonic()
+                return time.monotonic() - since > seconds
+
+            robot.wait_until(steady, f"{percent}% at {point}")
+
+        for point in (ROOMS[1], DOORS[1] + 1j, CORRIDOR + 2, ROOMS[0]):
+            holds(point, percent_at(folder, point))
+        holds(None, 10, seconds=2)
+        scene_elm("edit", folder, "speed", "room_2", 80)
+        holds(ROOMS[0], 80)
+        caution.publish(String(data="the odometry stands still"))
+        holds(ROOMS[0], 25)
+    robot.destroy_node()
+    percents = [limit.speed_limit for limit in limits]
+    assert max(np.diff(percents)) < 45 and "careful, since the odometry stands still" in robot.log

@@ -41,13 +41,21 @@ def stored_answers(name):
     return results
 
 
-@pytest.mark.parametrize("name", ["default_v1", "factored_v1", "classic_v1", "default_v2"])
+@pytest.mark.parametrize(
+    "name", ["default_v1", "factored_v1", "classic_v1", "default_v2", "default_v3"]
+)
 def test_a_released_model_still_gives_its_answers(name):
     """The files in stored/ stand for users' files. Add to them, and never rewrite them."""
     results, expected = stored_answers(name), json.loads((STORED / f"{name}.json").read_text())
     same = np.isclose([each.confidence for each in results], expected["confidences"], atol=0.002)
     same &= np.array([each.label for each in results]) == expected["labels"]
     assert np.count_nonzero(~same) <= 1  # another processor's rounding may tip a tie
+
+
+def test_a_released_place_elm_still_gives_its_scores():
+    elm = load_model(STORED / "default_v3.npz").place
+    expected = json.loads((STORED / "default_v3.json").read_text())["place_scores"]
+    assert elm.outputs(elm.rehearsal.rows)[:, 0] == pytest.approx(expected, abs=0.01)
 
 
 def test_a_released_converter_still_converts():

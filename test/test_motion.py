@@ -74,7 +74,9 @@ def test_a_fault_is_named_once_and_does_no_harm(fault):
     results, doubts, _ = run(spoil(drive(360.0)))
     assert len(doubts) == 1 and all(each in doubts[0] for each in words)
     assert results[-1].motion_from == "scans"
-    assert np.mean(np.array([r.label for r in results]) == honest_labels(360.0)) > 0.96
+    truth = np.array([label for _, event, label in drive(360.0) if isinstance(event, Scan)])
+    right = np.mean(truth == [result.label for result in results])
+    assert right > np.mean(truth == honest_labels(360.0)) - 0.02
 
 
 def test_the_turn_that_is_named_mends_the_scan():

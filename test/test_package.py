@@ -23,6 +23,7 @@ LAYERS = [
     "world",
     "learn",
     "doors",
+    "floor",
     "pipeline",
     "maps",
     "sim",
@@ -31,11 +32,13 @@ LAYERS = [
     "training",
     "report",
     "jobs",
+    "editor",
     "nodes",
     "replay",
     "cli",
 ]
 ROSDEP_KEYS = {
+    "aiohttp": "python3-aiohttp",
     "numpy": "python3-numpy",
     "matplotlib": "python3-matplotlib",
     "scipy": "python3-scipy",

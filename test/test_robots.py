@@ -6,6 +6,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -13,7 +14,15 @@ import pytest
 from robots import TRAITS, drive, each_scan, filled, honest_labels, turned
 from scenes import SQLITE, Observer, box_scan, labels_of, link, rows_of, write_topics
 
-from lidar_scene_elm import InputError, LidarSettings, Odometry, Pipeline, Scan, open_recording
+from lidar_scene_elm import (
+    InputError,
+    LidarSettings,
+    Odometry,
+    Pipeline,
+    Scan,
+    load_model,
+    open_recording,
+)
 from lidar_scene_elm.recordings.recording import Entry, Labels
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.replay.loopback import stay_on_loopback
@@ -111,7 +120,11 @@ def test_two_lidars_on_one_topic():
             )
             for frame, shift in halves
         ] or [event]
-    assert np.mean(np.array(labels_of(events)[1::2]) == honest_labels(360.0)) > 0.97
+    model = replace(load_model(), place=None)  # its close votes tip either way, for metres
+    one = labels_of((entry.event for entry in drive(360.0)), Pipeline(model))
+    two = np.array(labels_of(events, Pipeline(model))[1::2])
+    truth = [label for _, event, label in drive(360.0) if isinstance(event, Scan)]
+    assert np.mean((two == one) | (two == truth)) > 0.97
 
 
 def test_millimetres_clocks_and_a_stray_frame_are_named(scene_elm, tmp_path):

@@ -29,7 +29,8 @@ def test_a_tour_passes_doors_and_no_wall(style):
     rng = np.random.default_rng(1)
     floor = random_building(rng, style)
     steps = list(Tour(floor, random_lidar(rng), rng, 100))
-    assert {"room", "doorway", "corridor"} <= {step.label for step in steps}
+    labels, is_open = {step.label for step in steps}, style in ("open_plan", "warehouse")
+    assert labels == {"room", "doorway"} | (set() if is_open else {"corridor"})
     assert not floor.materials[floor.cells_at(np.array([s.position for s in steps]))].any()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from lidar_scene_elm.base.errors import InputError
@@ -11,9 +12,11 @@ ROOM, DOORWAY, CORRIDOR = SCENE_CLASSES = ("room", "doorway", "corridor")
 UNKNOWN = "unknown"
 TRUTH_TOPIC = "scene/truth"
 LABEL_FILE = "labels.csv"
+_TURNING_THE_TEXT = set(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A), 0xFFFE, 0xFFFF]))
 
 # From Okabe and Ito's set for colour-blind readers.
 _FIXED = {ROOM: "#009E73", DOORWAY: "#E69F00", CORRIDOR: "#0072B2", UNKNOWN: "#BBBBBB"}
+SHUT_COLOUR = "#B00020"  # of a shut door, and of a keep-out zone
 _OTHERS = ("#CC79A7", "#F0E442", "#56B4E9", "#D55E00", "#000000")
 
 
@@ -28,11 +31,18 @@ def in_order(classes: Iterable[str]) -> tuple[str, ...]:
     return (*(name for name in SCENE_CLASSES if name in names), *sorted(names - set(SCENE_CLASSES)))
 
 
+def is_name(text: str) -> bool:
+    """One line that shows something. Any script's spaces and joiners may be part of it."""
+    kinds = {unicodedata.category(letter) for letter in text}
+    fits = len(text) <= MAX_CLASS_NAME_LENGTH and not set(text) & _TURNING_THE_TEXT
+    return fits and not kinds & {"Cc", "Cs", "Zl", "Zp"} and bool(kinds - {"Cf", "Zs"})
+
+
 def check_classes(classes: Sequence[str], at_least: int = 2) -> None:
     if len(classes) > MAX_CLASSES:
         raise InputError(f"there are more than {MAX_CLASSES} classes, which is the limit")
     for name in classes:
-        if len(name) > MAX_CLASS_NAME_LENGTH or not name.isprintable() or name in ("", UNKNOWN):
+        if not is_name(name) or name == UNKNOWN:
             rule = f"at most {MAX_CLASS_NAME_LENGTH} printable characters"
             raise InputError(f"{name[:40]!r} cannot be a class; a name has {rule}")
     if len(set(classes)) < max(at_least, len(classes)):

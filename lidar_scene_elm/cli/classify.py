@@ -8,10 +8,10 @@ import sys
 
 from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_pipeline, add_report, pipeline_of
-from lidar_scene_elm.doors.log import DoorLog
+from lidar_scene_elm.doors.log import DoorLog, StateLog
 from lidar_scene_elm.learn.model_file import model_path
 from lidar_scene_elm.pipeline import Result
-from lidar_scene_elm.recordings.playback import classified
+from lidar_scene_elm.recordings.playback import classified, with_map_doors
 from lidar_scene_elm.recordings.recording import (
     Labels,
     SourceSettings,
@@ -20,7 +20,7 @@ from lidar_scene_elm.recordings.recording import (
     paths_of,
 )
 from lidar_scene_elm.recordings.text import as_cell
-from lidar_scene_elm.report.tables import door_table
+from lidar_scene_elm.report.tables import door_table, state_tables
 from lidar_scene_elm.training.scoring.evaluation import Evaluation
 
 _DETAILS = ["x", "y", "yaw", "door_distance"]
@@ -39,8 +39,11 @@ def run(options: argparse.Namespace) -> None:
     check_outputs([options.report], [model_path(options.model), *paths_of([options.recording])])
     pipeline, source = pipeline_of(options), SourceSettings.pick(vars(options))
     itinerary = itinerary_of(options.recording, source) if source.places else None
-    drive, doors = Evaluation(pipeline.model.classes), DoorLog()
-    with open_recording(options.recording, source, Labels.IGNORED) as recording:
+    drive, doors, states = Evaluation(pipeline.model.classes), DoorLog(), StateLog()
+    with (
+        open_recording(options.recording, source, Labels.IGNORED) as plain,
+        with_map_doors(plain, options.recording, source, pipeline) as recording,
+    ):
         drive.start(recording.name)
         writer = csv.writer(sys.stdout, lineterminator="\n")
         more = _DETAILS * options.details + _PLACES * bool(itinerary)
@@ -52,11 +55,16 @@ def run(options: argparse.Namespace) -> None:
             if options.report:
                 drive.add_result(seen, result, pipeline.tracker.tracks.near)
                 doors.follow(seen.time, pipeline.tracker.tracks)
+                states.follow(seen.time, pipeline.known_doors)
     if options.report:
         from lidar_scene_elm.report.html import drive_tables, write_report
 
         drive.describe(pipeline)
-        tables = [*drive_tables(drive.tracks[0]), door_table(doors.rows())]
+        tables = [
+            *drive_tables(drive.tracks[0]),
+            door_table(doors.rows()),
+            *state_tables(states.rows),
+        ]
         write_report(options.report, f"Labels and doors of {recording.name}", tables, drive)
 
 

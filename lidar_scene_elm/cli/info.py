@@ -75,6 +75,7 @@ def _of_model(path: Path) -> dict[str, Any]:
             for name, head in model.heads.items()
         },
         "door_elm": f"{len(model.door.hidden.biases)} neurons" if model.door else "none",
+        "place_elm": f"{len(model.place.hidden.biases)} neurons" if model.place else "none",
         "trained_on": {f"step {n}": step for n, step in enumerate(model.trained_on, 1)},
     }
 

@@ -15,6 +15,7 @@ COMMANDS = {
     "classify": "print a label for each scan of a recording",
     "doors": "print the doors found along a recording",
     "map": "find a map's places and doors, and write a speed mask for Nav2",
+    "edit": "correct a map's places, in a browser or by a verb",
     "evaluate": "score a model on labelled recordings",
     "info": "describe a model, a converter, places or a recording",
     "plot": "draw each class's scans, before and after cleaning",

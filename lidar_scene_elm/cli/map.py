@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import logging
+import shlex
 from pathlib import Path
 
 from lidar_scene_elm.cli.options import add_model, add_settings
-from lidar_scene_elm.jobs.mapping import REPORT, map_places
+from lidar_scene_elm.jobs.mapping import map_places
+from lidar_scene_elm.places.folder import REPORT
 from lidar_scene_elm.places.speed import SpeedSettings
 from lidar_scene_elm.report.places_page import summary
 
@@ -32,3 +34,4 @@ def run(options: argparse.Namespace) -> None:
     if not places.by_id:
         _log.warning("the map has no free space to speak of; check its negate and free_thresh")
     print(f"Saved {summary(places)} to {folder}; see {folder / REPORT}")
+    print(f"To correct them in a browser: scene_elm edit {shlex.quote(str(folder))}")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from enum import Enum
 
+from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.judge import judge, nearby_gaps
 from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.learn.model import Head
@@ -17,6 +19,7 @@ _CLOSE, _SCENE_REACH = 1.6, 0.2  # metres from a door's middle, and beyond its b
 _NEXT_TO_NOTHING = 0.01  # a probability that cannot change the label
 _TRUST_IN_A_SCAN, _TRUST_IN_A_LOOK = 0.8, 0.7  # with sparse scans, neither alone is certain
 _RUN_UP_METRES, _METRES_PER_RADIAN = 0.7, 0.2  # until a lidar with a blind side has seen round
+_UNMOVED_METRES = 0.3  # one who starts in a doorway sees its wall edge-on, and doubts the door
 
 
 class DoorwaySource(Enum):
@@ -81,11 +84,13 @@ class DoorTracker:
         if self.source not in (DoorwaySource.DOORS, DoorwaySource.SPARSE) or not motion:
             return None
         lidar, tracked, widened = motion.pose.position, 0.0, 0.0
-        for door in (each for each in self.tracks.near if abs(each.position - lidar) < _CLOSE):
+        for door in self._open_doors_at(lidar):
             tracked = max(tracked, door.confidence * door.holds(lidar))
             widened = max(widened, scene_probability * door.holds(lidar, _SCENE_REACH))
         if self.source is DoorwaySource.SPARSE:
             return 1 - (1 - _TRUST_IN_A_SCAN * scene_probability) * (1 - _TRUST_IN_A_LOOK * tracked)
+        if motion.driven < _UNMOVED_METRES:  # neither ELM is sure yet, so they support each other
+            return 1 - (1 - tracked) * (1 - widened)
         return max(tracked, widened)
 
     def is_between_doors(self) -> bool:
@@ -93,13 +98,21 @@ class DoorTracker:
         if self.source is not DoorwaySource.DOORS or not (motion := self._world.motion):
             return False
         lidar = motion.pose.position
-        close = (door for door in self.tracks.near if abs(door.position - lidar) < _CLOSE)
+        close = self._open_doors_at(lidar)
         return all(door.holds(lidar, _SCENE_REACH) < _NEXT_TO_NOTHING for door in close)
 
     def distance(self) -> float:
-        """Metres from the lidar to the door that the robot is heading for."""
+        """Metres from the lidar to the door that the robot is heading for, open or shut."""
         motion = self._world.motion
         if self.source is DoorwaySource.NO_ODOMETRY or not (motion and self.tracks.near):
             return math.inf
         lidar, course = motion.pose.position, motion.course
         return min(door.distance_ahead(lidar, course) for door in self.tracks.near)
+
+    def _open_doors_at(self, lidar: complex) -> Iterator[Door]:
+        near, shut, motion = self.tracks.near, self.tracks.shut, self._world.motion
+        if motion and motion.driven < _UNMOVED_METRES:
+            near = [*near, *self.tracks.doubtful]
+        return (
+            door for door in near if abs(door.position - lidar) < _CLOSE and door.id not in shut
+        )

@@ -19,6 +19,7 @@ _MOST_TRACKS = 100  # bounds the work of each look
 _SIDEWAYS, _THROUGH, _SAME_DIRECTION = 0.4, 0.35, 0.75  # metres, metres and a cosine
 _DRIFT_PER_METRE, _MOST_DRIFT = 0.05, 1.5  # metres that a door may seem to have moved
 _SURE_LOGIT, _MISSING_LOGIT = 5.0, -1.0  # the most one look says, and what a lost gap says
+_DOUBTFUL_LOGIT = -2.5  # below it a gap is not even watched for a leaf
 _NEAR = 1.2  # metres from the door, at which a verdict counts half
 _DOUBT, _MOST_WEIGHT = 0.4, 4.0  # the weight of "no door" before any look, and of all looks
 _CONFIRMED_AT, _WITHDRAWN_AT = 1.2, -0.1  # mean logits; far apart, so that no door flickers
@@ -71,6 +72,8 @@ class Tracks:
         self.doors: list[Door] = []  # the confirmed ones
         self.near: list[Door] = []  # those of them that the last look could judge
         self.withdrawn: list[int] = []  # the ids that the last look took back
+        self.doubtful: list[Door] = []  # the last look's other gaps that are somewhat like doors
+        self.shut: set[int] = set()  # ids; such a door shows no gap, and is none the less one
         self._tracks: list[_Track] = []
         self._ids = itertools.count(1)
         self._strays: list[Door] = []  # that were near when the way was lost
@@ -79,7 +82,15 @@ class Tracks:
     def forget(self) -> None:
         """Ids are never used again."""
         self.doors, self.near, self.withdrawn, self._tracks = [], [], [], []
-        self._strays = []
+        self._strays, self.doubtful = [], []
+
+    def new_id(self) -> int:
+        return next(self._ids)
+
+    def around(self, lidar: complex, reach: float, driven: float) -> list[tuple[Door, float]]:
+        """The confirmed doors within reach, each with the metres that it may have drifted."""
+        near = (t for t in self._tracks if t.confirmed and abs(t.door.position - lidar) < reach)
+        return [(track.door, min(track.drift(driven), _THROUGH)) for track in near]
 
     def change_over(self, change: Changeover, lidar: complex, driven: float) -> None:
         """The poses come from another source now. No door gets a second id by that."""
@@ -87,7 +98,7 @@ class Tracks:
             track.door = track.door.moved(change.frames)
             if change.spoiled and driven - track.seen_at < _SPOILED_METRES:
                 track.seen_at -= _SPOILED_DRIFT / _DRIFT_PER_METRE
-        self.doors = [track.door for track in self._tracks if track.confirmed]
+        self.doors, self.doubtful = [track.door for track in self._tracks if track.confirmed], []
         self.near = [] if change.spoiled else [door.moved(change.frames) for door in self.near]
         if change.lost:
             near = [door for door in self.doors if abs(door.position - lidar) < _STRAY_REACH]
@@ -103,7 +114,7 @@ class Tracks:
             for t in self._tracks
             if abs(t.door.position - lidar) < reach + t.drift(driven) + _SIDEWAYS
         ]
-        judged: set[int] = set()
+        judged = {id(track) for track in near if track.door.id in self.shut}
         for gap in np.argsort(-verdicts.logits).tolist():  # a track hears its best gap only
             logit, jambs = float(verdicts.logits[gap]), verdicts.jambs[gap].tolist()
             track = _owner(near, jambs, driven, drifted=logit > 0)
@@ -119,11 +130,33 @@ class Tracks:
                     track.move(jambs, float(verdicts.depths[gap]), weight, driven)
         for track in (each for each in near if id(each) not in judged):
             distance = abs(track.door.position - lidar) + track.drift(driven)
-            if distance < reach - _SIDEWAYS:  # it was shut, or its jambs walked away
+            if distance < reach - _SIDEWAYS:  # its jambs have walked away
                 track.vote(_MISSING_LOGIT, _weight(distance))
         self._decide(near, driven)
         self.doors = [track.door for track in self._tracks if track.confirmed]
         self.near = [t.door for t in near if t.confirmed and t.drift(driven) < _THROUGH]
+        self.doubtful = [
+            _facing_away(jambs, lidar)._replace(confidence=1 / (1 + math.exp(-logit)))
+            for jambs, logit in zip(verdicts.jambs.tolist(), verdicts.logits.tolist(), strict=True)
+            if logit > _DOUBTFUL_LOGIT and self._is_new(jambs)
+        ]
+
+    def confirm(self, door: Door, driven: float) -> int:
+        """A gap that was seen to shut is a door, whatever it looked like. Returns its id."""
+        track = _owner(self._tracks, list(door.jambs), driven, drifted=False)
+        if not track:
+            self._tracks.append(track := _Track(door, driven))
+        track.vote(_SURE_LOGIT, _MOST_WEIGHT)
+        track.confirmed, withdrawn = True, self.withdrawn
+        self._decide([track], driven)
+        self.withdrawn, self.doors = withdrawn, [t.door for t in self._tracks if t.confirmed]
+        self.near = [*(each for each in self.near if each.id != track.door.id), track.door]
+        self.doubtful = [each for each in self.doubtful if self._is_new(list(each.jambs))]
+        return track.door.id
+
+    def _is_new(self, jambs: list[complex]) -> bool:
+        middle = sum(jambs) / 2
+        return all(abs(door.position - middle) > door.width / 2 + _THROUGH for door in self.doors)
 
     def _decide(self, tracks: list[_Track], driven: float) -> None:
         self.withdrawn = []
@@ -133,7 +166,7 @@ class Tracks:
             if was_confirmed and not track.confirmed:
                 self.withdrawn.append(number)
             if track.confirmed and not number:
-                number = self._id_of_a_stray(track.door, driven) or next(self._ids)
+                number = self._id_of_a_stray(track.door, driven) or self.new_id()
             track.door = track.door._replace(
                 id=number, confidence=1 / (1 + math.exp(-track.logit - 1))
             )

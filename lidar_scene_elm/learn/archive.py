@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import zipfile
 from collections.abc import Iterator
@@ -21,12 +22,18 @@ Arrays = dict[str, np.ndarray]
 def write_archive(
     path: Path, kind: str, version: int, meta: dict[str, Any], arrays: Arrays
 ) -> None:
+    content = archive_bytes(kind, version, meta, arrays)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def archive_bytes(kind: str, version: int, meta: dict[str, Any], arrays: Arrays) -> bytes:
     header = {"format": f"lidar_scene_elm {kind}", "format_version": version, **meta}
     members: dict[str, Any] = {"meta": np.array(json.dumps(header)), **arrays}
     if sum(array.nbytes for array in members.values()) > MAX_UNPACKED_BYTES - 2**16:
         raise InputError(f"the {kind} would pass the limit of {MAX_UNPACKED_BYTES >> 20} MiB")
-    with replacing(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, **members)
+    np.savez_compressed(file := io.BytesIO(), **members)
+    return file.getvalue()
 
 
 @contextmanager

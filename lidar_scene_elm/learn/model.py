@@ -1,4 +1,4 @@
-"""A trained model: its classes, a scene ELM for each view, and a door ELM."""
+"""A trained model: its classes, a scene ELM for each view, a door ELM and a place ELM."""
 
 from __future__ import annotations
 
@@ -16,6 +16,10 @@ from lidar_scene_elm.scan.sweep import Observation
 DOOR = "door"
 DOOR_INPUTS, DOOR_INPUT_COUNT, DOOR_OUTPUT_COUNT = "gap", 406, 6
 """The door ELM's feature set, which doors/features.py computes, and its sizes."""
+
+PLACE = "place"
+PLACE_INPUTS, PLACE_INPUT_COUNT = "floor", 109
+"""The place ELM's feature set, which floor/features.py computes, and its size."""
 
 
 class Sample(NamedTuple):
@@ -46,6 +50,7 @@ class Model:
     regularisation: float
     trained_on: tuple[dict[str, Any], ...]  # one record for each training or adaptation
     door: Head | None = None  # judges gaps; its rehearsal labels are 1 for a door, else 0
+    place: Head | None = None  # judges the floor; its labels are 1 for a corridor, 0 for a room
 
     def without_rehearsal(self) -> Model:
         """All that classifying needs, which is far less to send to another process."""
@@ -54,7 +59,8 @@ class Model:
             return replace(head, rehearsal=Sample(*(each[:0] for each in head.rehearsal)))
 
         heads = {name: bare(head) for name, head in self.heads.items()}
-        return replace(self, heads=heads, door=self.door and bare(self.door))
+        door, place = (head and bare(head) for head in (self.door, self.place))
+        return replace(self, heads=heads, door=door, place=place)
 
     def head_for(self, has_rear: bool) -> str:
         return SURROUND if has_rear and SURROUND in self.heads else FRONT

@@ -20,13 +20,16 @@ from lidar_scene_elm.learn.model import (
     DOOR_INPUT_COUNT,
     DOOR_INPUTS,
     DOOR_OUTPUT_COUNT,
+    PLACE,
+    PLACE_INPUT_COUNT,
+    PLACE_INPUTS,
     Head,
     Model,
     Sample,
 )
 from lidar_scene_elm.scan.inputs import FEATURE_SETS, FRONT, heads_of, input_count
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED_MODEL = Path(__file__).parents[1] / "models" / "default.npz"
 FEATURE_SETTINGS = {
     "feature_set": 1,
@@ -36,6 +39,7 @@ FEATURE_SETTINGS = {
 }
 """What format 1 files say of the first feature sets. It never changes."""
 
+_OTHER_INPUTS = {DOOR: DOOR_INPUTS, PLACE: PLACE_INPUTS}  # of the heads that read no ring
 _LACKING = "it needs features that this release lacks; upgrade lidar_scene_elm"
 
 _REHEARSAL_LEVELS = 31  # five bits a value, once compressed
@@ -48,13 +52,14 @@ def model_path(path: str | Path) -> Path:
 
 
 def save_model(model: Model, path: str | Path) -> None:
-    heads = model.heads | ({DOOR: model.door} if model.door else {})
+    others = {DOOR: model.door, PLACE: model.place}
+    heads = model.heads | {name: head for name, head in others.items() if head}
     meta = {
         "classes": model.classes,
         "regularisation": model.regularisation,
         "heads": {
             name: {
-                "inputs": DOOR_INPUTS if name == DOOR else model.inputs,
+                "inputs": _OTHER_INPUTS.get(name, model.inputs),
                 "activation": head.hidden.activation,
                 "sharpness": head.sharpness,
             }
@@ -77,8 +82,7 @@ def load_model(path: str | Path = "", *, rehearsal: bool = True) -> Model:
         classes, kind = tuple(meta["classes"]), described[FRONT]["inputs"]
         check_classes(classes)
         if kind not in FEATURE_SETS or any(
-            each["inputs"] != (DOOR_INPUTS if name == DOOR else kind)
-            for name, each in described.items()
+            each["inputs"] != _OTHER_INPUTS.get(name, kind) for name, each in described.items()
         ):
             raise InputError(_LACKING)
         if any(np.abs(array).max(initial=0).item() > _LARGEST_VALUE for array in arrays.values()):
@@ -90,7 +94,7 @@ def load_model(path: str | Path = "", *, rehearsal: bool = True) -> Model:
             sharpness = float(described[name]["sharpness"])
             if not 0 < sharpness < _LARGEST_VALUE:
                 raise InputError(f"damaged: its sharpness is {sharpness}")
-            rows = _rehearsal(arrays, name, inputs, outputs, None if rehearsal else 0)
+            rows = _rehearsal(arrays, name, inputs, max(outputs, 2), None if rehearsal else 0)
             return Head(hidden, weights.astype(np.float32), sharpness, rows)
 
         views = (name for name in heads_of(kind) if name in described)
@@ -101,6 +105,7 @@ def load_model(path: str | Path = "", *, rehearsal: bool = True) -> Model:
             float(meta["regularisation"]),
             tuple(dict(step) for step in meta["trained_on"]),
             head(DOOR, DOOR_INPUT_COUNT, DOOR_OUTPUT_COUNT) if DOOR in described else None,
+            head(PLACE, PLACE_INPUT_COUNT, 1) if PLACE in described else None,
         )
 
 
@@ -126,6 +131,7 @@ def _heads_of_format_1(meta: dict[str, Any]) -> dict[str, Any]:
 _HEADS_BY_VERSION: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
     1: _heads_of_format_1,
     2: lambda meta: meta["heads"],
+    3: lambda meta: meta["heads"],  # it may have a place ELM, which older releases would ignore
 }
 
 

@@ -41,7 +41,7 @@ def read_numbers(path: Path) -> np.ndarray:
 
 def encoded(pixels: np.ndarray, picture_format: str = "png") -> bytes:
     file = io.BytesIO()
-    Image.fromarray(np.ascontiguousarray(pixels[::-1])).save(file, picture_format)
+    Image.fromarray(np.ascontiguousarray(pixels[::-1])).save(file, picture_format, compress_level=1)
     return file.getvalue()
 
 

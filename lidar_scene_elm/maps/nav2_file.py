@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from pathlib import Path
+import os
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import yaml
@@ -37,12 +38,23 @@ def files_of(path: Path) -> tuple[Path, Path]:
     path = map_file_in(path) if path.is_dir() else path
     if path.suffix.lower() in _IMAGE_SUFFIXES:
         raise InputError(f"{path} is an image; give the map's YAML file")
-    return path, path.parent / YamlNode.read(path).entry("image").text()
+    return path, _image_of(path)[0]
+
+
+def _image_of(path: Path) -> tuple[Path, str]:
+    """With a note, where the file names a path of another computer."""
+    named = YamlNode.read(path).entry("image").text()
+    beside = path.parent / PureWindowsPath(named).name  # which knows both kinds of slash
+    if os.path.exists(path.parent / named) or not beside.is_file():  # noqa: PTH110  (never raises)
+        return path.parent / named, ""
+    return beside, f"{path}: there is no {named}, so the {beside.name} beside it is used"
 
 
 def read_map(path: Path) -> GridMap:
     """`path` is the map's YAML file, or its folder."""
     path, image = files_of(path)
+    if note := _image_of(path)[1]:
+        _log.warning("%s", note)
     file = YamlNode.read(path)
     given, resolution = file.entries(), file.entry("resolution").number()
     for key in given.keys() - _KEYS:
@@ -86,7 +98,7 @@ def write_map(path: Path, grid: GridMap) -> None:
 
 
 def greys_of(grid: GridMap) -> np.ndarray:
-    return np.select([grid.free, grid.walls], [254, 0], MAP_SAVER_UNEXPLORED).astype(np.uint8)
+    return np.where(grid.free, np.uint8(254), ~grid.walls * np.uint8(MAP_SAVER_UNEXPLORED))
 
 
 def _cell_of_grey(mode: str, negate: bool, free: float, occupied: float) -> np.ndarray:

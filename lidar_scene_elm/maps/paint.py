@@ -17,6 +17,8 @@ from lidar_scene_elm.maps.nav2_file import greys_of
 LABEL_IMAGE = "labels.png"
 UNPAINTED, NO_STROKE = -1, -2  # grey, and among edits a cell that was left as it was
 COLOURS = np.array([(0, 200, 0), (255, 0, 0), (0, 0, 255)], np.uint8)  # of SCENE_CLASSES
+OWN_CLASS = len(COLOURS)
+_ALL_COLOURS = np.array([*COLOURS, (190, 90, 230)], np.uint8)  # violet, for any class of the user's
 
 # In degrees. They hold the reports' green (164), orange (41) and blue (202), and leave out yellow,
 # cyan, violet and pink.
@@ -28,17 +30,24 @@ _log = logging.getLogger(__name__)
 
 def read_paint(path: Path, shape: tuple[int, ...], *, quiet: bool = False) -> np.ndarray:
     """Each cell's index in SCENE_CLASSES, or UNPAINTED. It logs how the colours were read."""
+    classes = read_colour_codes(path, shape, quiet=quiet)
+    return np.where((classes == OWN_CLASS) | (classes == NO_STROKE), np.int8(UNPAINTED), classes)
+
+
+def read_colour_codes(path: Path, shape: tuple[int, ...], *, quiet: bool = False) -> np.ndarray:
+    """`read_paint`, but with OWN_CLASS, and with NO_STROKE for a colour that means nothing."""
     colours = read_colours(path)
     if colours.shape[:2] != shape:
         sizes = [f"{each[1]} x {each[0]}" for each in (colours.shape, shape)]
         raise InputError(f"{path} is {sizes[0]} pixels, but the map is {sizes[1]}")
     is_paint = colours.max(axis=2) - colours.min(axis=2) >= _LEAST_COLOUR
     hues = np.asarray(Image.fromarray(np.ascontiguousarray(colours)).convert("HSV"))[..., 0]
-    degrees, class_of_hue = np.arange(256) * 360 / 255, np.full(256, UNPAINTED, np.int8)
+    degrees, class_of_hue = np.arange(256) * 360 / 255, np.full(256, NO_STROKE, np.int8)
     for name, ranges in _HUES.items():
         for low, high in ranges:
             class_of_hue[(degrees >= low) & (degrees <= high)] = SCENE_CLASSES.index(name)
     classes = np.where(is_paint, class_of_hue[hues], UNPAINTED).astype(np.int8)
+    classes[(colours == _ALL_COLOURS[OWN_CLASS]).all(axis=2)] = OWN_CLASS
     if not quiet:
         _explain(path, colours[is_paint], classes[is_paint])
     return classes
@@ -46,11 +55,13 @@ def read_paint(path: Path, shape: tuple[int, ...], *, quiet: bool = False) -> np
 
 def painted(classes: np.ndarray, grid: GridMap) -> np.ndarray:
     """RGB: the classes over the map."""
-    return np.where((classes >= 0)[..., None], COLOURS[classes], greys_of(grid)[..., None])
+    table = np.concatenate([_ALL_COLOURS, np.arange(256, dtype=np.uint8).repeat(3).reshape(-1, 3)])
+    greys = greys_of(grid).astype(np.int16) + len(_ALL_COLOURS)
+    return table.take(np.where(classes >= 0, classes, greys), axis=0)
 
 
 def _explain(path: Path, colours: np.ndarray, classes: np.ndarray) -> None:
-    for number, name in [*enumerate(SCENE_CLASSES), (UNPAINTED, "")]:
+    for number, name in [*enumerate(SCENE_CLASSES), (NO_STROKE, "")]:
         own = colours[classes == number].astype(np.uint32) @ np.array(
             [1 << 16, 1 << 8, 1], np.uint32
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import re
 from pathlib import Path
@@ -10,6 +11,7 @@ import yaml
 
 from lidar_scene_elm.base.errors import InputError
 
+_log = logging.getLogger(__name__)
 _LARGEST_FILE = 20 * 2**20  # bytes; a thousand places take a hundredth of it
 
 
@@ -30,8 +32,10 @@ class YamlNode:
             line = f", line {mark.line + 1}" if mark else ""
             hint = "indent with spaces, and put text with : # [ or { in a pair of double quotes"
             raise InputError(f"{path}{line}: {error.problem}; {hint}") from error
-        except (yaml.YAMLError, UnicodeError, RecursionError) as error:
-            raise InputError(f"{path} is not YAML text in UTF-8") from error
+        except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
+            raise InputError(
+                f"{path} is not YAML text in UTF-8, or has an impossible \\U escape"
+            ) from error
 
     def error(self, cause: str) -> InputError:
         line = f", line {self._node.start_mark.line + 1}" if self._node else ""
@@ -76,9 +80,12 @@ class YamlNode:
         text = self.text()
         if isinstance(self._node, yaml.ScalarNode) and not self._node.style:
             mark = self._node.end_mark
-            rest = (mark.buffer or "")[mark.pointer : mark.pointer + 20]
-            if re.match(r" #(\S| \d+\s*\n)", rest):
-                raise self.error("YAML takes # for a comment; put the name in double quotes")
+            rest = (mark.buffer or "")[mark.pointer : mark.pointer + 200].partition("\n")[0]
+            advice = "YAML takes # for a comment; put the name in double quotes"
+            if re.fullmatch(r" #(\S.*| (\d+\w?|\w\d*)\s*)", rest.rstrip("\0")):
+                raise self.error(advice)
+            if rest.lstrip().startswith("#"):
+                _log.warning("%s", self.error(f"this is read as {text!r}, since {advice}"))
         return text
 
     def number(self, low: float = -1e9, high: float = 1e9) -> float:

@@ -29,7 +29,7 @@ def scene_places() -> int:
 
 def scene_speed_limit() -> int:
     summary = "It gives Nav2 a speed limit by the label and the door ahead."
-    return _run("scene_speed_limit", summary, lambda: _spin("speed_limit", "SceneSpeedLimit"))
+    return _run("scene_speed_limit", summary, lambda: _spin("speed_limit.node", "SceneSpeedLimit"))
 
 
 def scene_trainer() -> int:

@@ -8,7 +8,7 @@ from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.places.localisation import POSE_TIMEOUT
-from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.speed import RISE, SpeedSettings
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,24 @@ class PlacesSettings(Settings):
 
 
 @dataclass(frozen=True)
+class MapSettings(Settings):
+    """What the other nodes read of those. They use no live map."""
+
+    places_path: str = setting("", "A folder from `scene_elm map`. Empty: no places are used.")
+    pose_timeout: float = setting(
+        POSE_TIMEOUT, "Seconds without TF after which the robot is not localised.", (0.1, 1e6)
+    )
+
+
+@dataclass(frozen=True)
 class LimitSettings(SpeedSettings):
     input_timeout: float = setting(
         0.7,
         "Seconds without a label or a door distance after which the speed is careful.",
         (0.05, 60),
+    )
+    rise_per_second: float = setting(
+        RISE, "Percentage points by which the limit may rise.", (1, 1e6)
     )
 
 

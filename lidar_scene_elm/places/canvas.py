@@ -16,6 +16,8 @@ MARGIN = 100  # cells round the free space, so that no virtual scan leaves the c
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 _SPECK, _HOLE = 3, 200  # cells: an obstacle that is noise, and an unexplored hole that is floor
 _THINNEST = 5  # cells; free space that is thinner is a stray ray, or lies within a doubled wall
+_STRIPE = 7  # cells; an unexplored stripe that is thinner, and far from walls, lies between rays
+_FEW_WALLS = 0.1  # of the floor's outline
 _FURNITURE_METRES = 2.0  # a longer obstacle may be a wall
 
 
@@ -44,12 +46,24 @@ def canvas_of(grid: GridMap) -> Canvas | None:
     corner = complex(window[1].start, window[0].start) - MARGIN * (1 + 1j) / scale
     layout = Layout(CELL, grid.layout.to_map(corner), grid.layout.yaw)
 
+    rim = ~free & ndimage.maximum_filter(free, 3)
+    if np.count_nonzero(rim & ndimage.maximum_filter(walls, 5)) < _FEW_WALLS * np.count_nonzero(
+        rim
+    ):
+        free = _closed(free, 3) & ~walls
+        walls = ~free  # its thresholds have made them unexplored
+    else:
+        free |= _closed(free, _STRIPE) & ~ndimage.maximum_filter(walls, _STRIPE)
     specks = _parts_within(~free, cells=_SPECK)
     holes = _parts_within(~free & ~walls, cells=_HOLE)
     free, walls = free | specks | holes, walls & ~specks
     floor = free | _parts_within(~free, extent=round(_FURNITURE_METRES / CELL))
     floor = ndimage.maximum_filter(ndimage.minimum_filter(floor, _THINNEST), _THINNEST)
     return Canvas(free, walls & ndimage.maximum_filter(~walls, 3), floor, layout)
+
+
+def _closed(marked: np.ndarray, size: int) -> np.ndarray:
+    return np.asarray(ndimage.minimum_filter(ndimage.maximum_filter(marked, size), size))
 
 
 def _rescaled(marked: np.ndarray, scale: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A folder of places, with the edits that people have made in it."""
+"""A folder of places, with the changes that people have made in its files."""
 
 from __future__ import annotations
 
@@ -9,40 +9,23 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.learn.archive import checked, read_archive, write_archive
-from lidar_scene_elm.maps.paint import LABEL_IMAGE, NO_STROKE, read_paint
-from lidar_scene_elm.places.places import Place, Places
-from lidar_scene_elm.places.places_file import FORMAT_VERSION, PLACES_FILE, read_places
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.maps.grid_map import OCCUPIED, GridMap
+from lidar_scene_elm.maps.paint import LABEL_IMAGE, NO_STROKE
+from lidar_scene_elm.places.edits import EDITS_FILE, Edit, Edits, Verb, paint_edit
+from lidar_scene_elm.places.history import History, digest_of
+from lidar_scene_elm.places.mask import KEEPOUT_FILE, KEEPOUT_IMAGE, MASK_FILE, MASK_IMAGE
+from lidar_scene_elm.places.pins import PINS, settled
+from lidar_scene_elm.places.places import DoorName, Place, Places, sides_of
+from lidar_scene_elm.places.places_file import PLACES_FILE, PLACES_IMAGE, read_places
+from lidar_scene_elm.places.record import NOT_FREE, RECORD_FILE, Record, outdated_by
 from lidar_scene_elm.places.speed import SpeedSettings
 
-RECORD_FILE = "record.npz"
-NOT_FREE = -2
+REPORT = "report.html"
+READ_FILES = (PLACES_FILE, PLACES_IMAGE, LABEL_IMAGE, EDITS_FILE, RECORD_FILE)
+FILES = (*READ_FILES, MASK_FILE, MASK_IMAGE, KEEPOUT_FILE, KEEPOUT_IMAGE, REPORT)
+_SAME_JAMB = 0.002  # metres, since places.yaml rounds them
 _log = logging.getLogger(__name__)
-
-
-class Record(NamedTuple):
-    """What was last written, which tells an edit from a file that is merely out of date."""
-
-    map_digest: str
-    file_digests: dict[str, str]
-    found_kinds: dict[int, str]  # of the places whose class the user has not set
-    paint: np.ndarray  # as in labels.png, or NOT_FREE
-    strokes: np.ndarray  # all that the user has painted so far, or NO_STROKE
-
-    def save(self, folder: Path) -> None:
-        meta = {"map": self.map_digest, "files": self.file_digests, "classes": self.found_kinds}
-        arrays = {"paint": self.paint, "strokes": self.strokes}
-        write_archive(folder / RECORD_FILE, "record of places", FORMAT_VERSION, meta, arrays)
-
-    @classmethod
-    def load(cls, folder: Path, shape: tuple[int, ...]) -> Record:
-        with read_archive(folder / RECORD_FILE, "record of places", FORMAT_VERSION) as (
-            meta,
-            arrays,
-        ):
-            kinds = {int(number): kind for number, kind in meta["classes"].items()}
-            grids = (checked(arrays, name, *shape) for name in ("paint", "strokes"))
-            return cls(meta["map"], dict(meta["files"]), kinds, *grids)
 
 
 class Folder(NamedTuple):
@@ -50,6 +33,20 @@ class Folder(NamedTuple):
     speeds: SpeedSettings
     record: Record | None
     listed: dict[int, Place]  # as in places.yaml, before any new paint
+    edits: Edits = Edits()
+
+    @property
+    def grid(self) -> GridMap:
+        """As far as the folder knows the map."""
+        if self.record:
+            return self.record.grid(self.places)
+        cells = np.where(self.places.ids > 0, np.int8(0), np.int8(OCCUPIED))
+        return GridMap(cells, self.places.layout, self.places.frame)
+
+    def with_edit(self, edit: Edit) -> Folder:
+        """Note a change of shape."""
+        digest = self.record.map_digest if self.record else ""
+        return self._replace(edits=self.edits.plus(edit, self.grid, digest))
 
 
 def load_places(path: str | Path) -> Places:
@@ -61,27 +58,120 @@ def is_places(path: Path) -> bool:
     return path.name == PLACES_FILE or (path / PLACES_FILE).is_file()
 
 
-def read_folder(path: str | Path) -> Folder:
+def folder_at(path: str | Path) -> Path:
     folder = Path(path).expanduser()
-    folder = folder.parent if folder.name == PLACES_FILE else folder
-    if not (folder / PLACES_FILE).is_file():
-        raise InputError(f"{folder} has no {PLACES_FILE}; `scene_elm map` makes such a folder")
-    places, speeds = read_places(folder)
-    record = Record.load(folder, places.ids.shape) if (folder / RECORD_FILE).exists() else None
-    found = record.found_kinds if record else {}
-    by_id = {n: p._replace(own_kind=p.kind != found.get(n)) for n, p in places.by_id.items()}
-    places = places._replace(by_id=by_id)
-    if not (record and (folder / LABEL_IMAGE).exists()):
-        return Folder(places, speeds, record, by_id)
-    paint = read_paint(folder / LABEL_IMAGE, places.ids.shape, quiet=True)
-    stroked = (paint != record.paint) & (record.paint != NOT_FREE)
-    if stroked.any():
-        from lidar_scene_elm.places.repaint import repainted  # only paint needs scipy
+    return folder.parent if folder.name == PLACES_FILE else folder
 
-        read_paint(folder / LABEL_IMAGE, places.ids.shape)
-        _log.info(
-            "%s: %.1f m² are repainted", LABEL_IMAGE, stroked.sum() * places.layout.resolution**2
+
+def history_of(folder: Path) -> History:
+    if not folder.is_dir():
+        raise _not_places(folder)
+    return History(folder, FILES, REPORT)
+
+
+def read_folder(path: str | Path) -> Folder:
+    folder = folder_at(path)
+    with history_of(folder).locked():
+        return read_locked(folder)
+
+
+def read_locked(path: Path) -> Folder:
+    """What was changed by hand since the last save becomes edits like any others."""
+    if not (path / PLACES_FILE).is_file():
+        raise _not_places(path)
+    places, speeds = read_places(path)
+    record = Record.load(path, places.ids.shape) if (path / RECORD_FILE).exists() else None
+    edits = Edits.read(path / EDITS_FILE) if (path / EDITS_FILE).exists() else Edits()
+    places = _with_what_is_own(places, record)
+    folder = Folder(places, speeds, record, places.by_id, edits)
+    if record and record.walls is None and (record.strokes != NO_STROKE).any():
+        folder = folder.with_edit(paint_edit(record.strokes, places.layout))
+    if record and record.walls is not None:
+        folder = _with_typed_doors(folder, record)
+    places, edits = settled(folder.places, folder.edits, replaced=PINS)
+    folder = folder._replace(places=places, edits=edits)
+    return _with_new_paint(folder, record, path) if record else folder
+
+
+def _not_places(folder: Path) -> InputError:
+    return InputError(f"{folder} has no {PLACES_FILE}; `scene_elm map` makes such a folder")
+
+
+def _with_what_is_own(places: Places, record: Record | None) -> Places:
+    """Whatever differs from what was found is the user's."""
+    if not record:
+        return places._replace(
+            by_id={n: p._replace(own_kind=True) for n, p in places.by_id.items()}
         )
-        places = repainted(places, np.where(stroked, paint, NO_STROKE))
-        record = record._replace(strokes=np.where(stroked, paint, record.strokes))
-    return Folder(places, speeds, record, by_id)
+    by_id = {
+        number: place._replace(
+            own_kind=place.kind != record.found_kinds.get(number),
+            own_pose=record.walls is not None
+            and [*place.pose] != record.found_poses.get(number)
+            and bool(places.layout.sample(places.ids, complex(*place.pose[:2])) == number),
+        )
+        for number, place in places.by_id.items()
+    }
+    names = dict(places.door_names)
+    for number, (_, text, after) in record.doors.items():
+        if after and number in names and names[number].text == text:
+            names[number] = DoorName(text, tuple(after))
+    return places._replace(by_id=by_id, door_names=names, free=record.paint != NOT_FREE)
+
+
+def _with_typed_doors(folder: Folder, record: Record) -> Folder:
+    """Those that were added, moved or removed in places.yaml."""
+    was = {n: (complex(*each[0][0]), complex(*each[0][1])) for n, each in record.doors.items()}
+    typed = [door for door, _ in folder.places.passages]
+    for number in sorted(was.keys() - {door.id for door in typed}):
+        folder = folder.with_edit(Edit(Verb.REMOVE_DOOR, (sum(was[number]) / 2,)))
+    for door in typed:
+        if (old := was.get(door.id)) is None:
+            edit = Edit(Verb.ADD_DOOR, door.jambs)
+        elif np.abs(np.subtract(old, door.jambs)).max() > _SAME_JAMB:
+            edit = Edit(Verb.MOVE_DOOR, (sum(old) / 2, *door.jambs))
+        else:
+            continue
+        if not sides_of(door, folder.places.ids, folder.places.layout):
+            folder, edit = _with_a_border_at(folder, door._replace(jambs=old or door.jambs), edit)
+        folder = folder.with_edit(edit)
+    return folder
+
+
+def _with_a_border_at(folder: Folder, before: Door, edit: Edit) -> tuple[Folder, Edit]:
+    """A door that parts no places would be dropped by the next change of shape."""
+    from lidar_scene_elm.places.furniture import Furniture  # only these need scipy
+    from lidar_scene_elm.places.shapes import reshaped
+
+    places, grid = folder.places, folder.grid
+    passages = [p._replace(door=before) if p.door.id == before.id else p for p in places.passages]
+    places = places._replace(passages=passages)
+    try:
+        places = Furniture.of(grid).within(reshaped(places.without_furniture(), edit, grid.free))
+    except InputError as error:
+        _log.warning("%s: door %d cannot be there, since %s", PLACES_FILE, before.id, error)
+        edit = edit._replace(waiting=str(error))
+    return folder._replace(places=places), edit
+
+
+def _with_new_paint(folder: Folder, record: Record, path: Path) -> Folder:
+    image, places = path / LABEL_IMAGE, folder.places
+    strokes = None
+    if image.exists() and digest_of(image.read_bytes()) != record.file_digests.get(LABEL_IMAGE):
+        from lidar_scene_elm.places.strokes import new_strokes  # only paint needs scipy
+
+        strokes = new_strokes(image, record, places.layout)
+    if strokes is None:
+        return folder
+    from lidar_scene_elm.places.furniture import Furniture
+    from lidar_scene_elm.places.repaint import repainted
+
+    outdated = np.zeros(strokes.shape, np.uint8) if record.outdated is None else record.outdated
+    outdated = outdated_by(outdated, record.paint, places.paint()) * (strokes == NO_STROKE)
+    folder = folder.with_edit(paint_edit(strokes, places.layout))
+    places = Furniture.of(folder.grid).within(repainted(places.without_furniture(), strokes))
+    places, edits = settled(places, folder.edits, replaced=[Verb.CLASS])
+    paint = np.where(record.paint == NOT_FREE, record.paint, places.paint())
+    return folder._replace(
+        places=places, edits=edits, record=record._replace(paint=paint, outdated=outdated)
+    )

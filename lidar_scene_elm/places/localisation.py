@@ -15,7 +15,8 @@ from lidar_scene_elm.scan.frames import (
     on_the_floor,
     top_of_the_robot,
 )
-from lidar_scene_elm.scan.messages import StaticTransform
+from lidar_scene_elm.scan.messages import Odometry, StaticTransform
+from lidar_scene_elm.scan.rigid import Rigid
 
 POSE_TIMEOUT = 3.0  # seconds; a busy localiser may skip a second or two
 
@@ -76,6 +77,18 @@ class Localisation:
         self.problem, self._robot = "", complex(*on_the_floor(corrected)[:2])
         x, y, yaw = on_the_floor(self._tree.along(chain[-2:]) @ corrected)
         return complex(x, y), cmath.rect(1, yaw)
+
+    def onto_the_map(self, frame: str, now: float, robot: Odometry) -> Rigid | None:
+        """From the frame of a pose of the robot. TF's own correction is the more exact way."""
+        if not (pose := self.pose(frame, now)):
+            return None
+        chain, its_frame = self._chains[frame], robot.frame.lstrip("/")
+        if its_frame in chain:
+            x, y, yaw = on_the_floor(self._tree.along(chain[chain.index(its_frame) :]))
+            return Rigid(complex(x, y), yaw)
+        return Rigid(complex(robot.x, robot.y), robot.yaw).onto(
+            Rigid(pose[0], cmath.phase(pose[1]))
+        )
 
     def _is_correction(self, child: str, chain: list[str]) -> bool:
         """Whether odometry below it carries the robot on between its messages."""

@@ -21,6 +21,8 @@ _TILE = 60  # cells
 _TILE_REACH = 0.75 * _TILE * CELL  # metres; reaches a tile's corners
 _GAPS_AT_ONCE = 64  # more would spill out of the cache
 _THROUGH, _SEARCHED = np.arange(-10, 11) * CELL, 0.3  # metres in which a wall's faces are sought
+_STRAIGHT_ON, _INTO_THE_WALL = np.arange(0.2, 1.3, 0.1), 0.04  # metres along a corridor, and across
+_PARALLEL, _BESIDE = 0.9, 0.8  # a cosine, and metres
 _LEAST_LOGIT = -1.0  # of a gap that may yet part two places
 _SAME_DOOR = 0.45  # metres along the threshold, or beyond the wall's faces
 
@@ -45,7 +47,31 @@ def candidate_doors(canvas: Canvas, elm: Head) -> list[MapDoor]:
                 MapDoor(Door(0, tuple(jambs.tolist()), confidence, depth), (first, second))
             )
     doors = _distinct(sorted(doors, key=lambda each: -each.door.confidence))
-    return [each._replace(door=_centred(each.door, canvas.free)) for each in doors]
+    doors = [each._replace(door=_centred(each.door, canvas.free)) for each in doors]
+    sure = likely(doors)
+    return [each for each in doors if not _spans_a_corridor(each, sure, canvas.free)]
+
+
+def likely(candidates: list[MapDoor]) -> list[Door]:
+    return [door for door, _ in candidates if door.confidence > 0.5]
+
+
+def _spans_a_corridor(candidate: MapDoor, doors: list[Door], free: np.ndarray) -> bool:
+    """Where two doors face each other, their jambs look like a third door across the corridor.
+
+    A true door at the end of a hall differs: the walls do not run straight on from its jambs.
+    """
+    first, second = candidate.ends
+    across = (second - first) / abs(second - first)
+    outside = np.array([[first - _INTO_THE_WALL * across], [second + _INTO_THE_WALL * across]])
+    walls = (outside + side * 1j * across * _STRAIGHT_ON for side in (1, -1))
+    if all(Layout(CELL).sample(free, points).any() for points in walls):
+        return False
+    facing = [door for door in doors if abs((door.through / across).real) > _PARALLEL]
+    return all(
+        any(abs(jamb - end) < _BESIDE for door in facing for jamb in door.jambs)
+        for end in candidate.ends
+    )
 
 
 def _centred(door: Door, free: np.ndarray) -> Door:

@@ -1,20 +1,26 @@
-"""The mask for Nav2's speed filter."""
+"""The masks for Nav2's speed and keepout filters."""
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
+from PIL import Image, ImageDraw
 
 from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.speed import SpeedSettings
 
 MASK_FILE, MASK_IMAGE = "speed_mask.yaml", "speed_mask.pgm"
+KEEPOUT_FILE, KEEPOUT_IMAGE = "keepout_mask.yaml", "keepout_mask.pgm"
 _SIDEWAYS = 2.0  # beside a door a metre counts double, since few robots approach from there
 
 
 def speed_mask(places: Places, speeds: SpeedSettings) -> np.ndarray:
     """Percent for each cell. None is 0, which means no limit, and none is unknown."""
-    percents = {n: round(speeds.percent_of(place.kind)) for n, place in places.by_id.items()}
+    percents = {
+        n: round(place.speed or speeds.percent_of(place.kind)) for n, place in places.by_id.items()
+    }
     usual = places.lookup(percents, round(speeds.careful_percent), np.uint8)
     mask, reach = usual.copy(), speeds.door_metres + speeds.ramp_metres + 1
     for door, window, offsets, beside in places.round_doors(reach):
@@ -25,10 +31,31 @@ def speed_mask(places: Places, speeds: SpeedSettings) -> np.ndarray:
     return mask
 
 
+def keepout_mask(places: Places) -> np.ndarray:
+    """Black in each zone, and white elsewhere."""
+    image = Image.new("L", places.ids.shape[::-1], 254)
+    for zone in places.keepouts:
+        cells = [places.layout.to_cells(corner) for corner in zone.corners]
+        ImageDraw.Draw(image).polygon([(math.floor(c.real), math.floor(c.imag)) for c in cells], 0)
+    return np.asarray(image)
+
+
 def mask_description(layout: Layout) -> str:
     return (
         "# Each pixel is a speed in percent: use type 1, base 0.0 and multiplier 1.0.\n"
-        f"image: {MASK_IMAGE}\nmode: raw\nresolution: {layout.resolution:.7f}\n"
-        f"origin: [{layout.origin.real:.7f}, {layout.origin.imag:.7f}, {layout.yaw:.7f}]\n"
-        "negate: 0\noccupied_thresh: 1.0\nfree_thresh: 0.0\n"
+        f"image: {MASK_IMAGE}\nmode: raw\n{_placing(layout)}"
+        "occupied_thresh: 1.0\nfree_thresh: 0.0\n"
     )
+
+
+def keepout_description(layout: Layout) -> str:
+    return (
+        "# Black is forbidden: use type 0, base 0.0 and multiplier 1.0.\n"
+        f"image: {KEEPOUT_IMAGE}\nmode: trinary\n{_placing(layout)}"
+        "occupied_thresh: 0.65\nfree_thresh: 0.196\n"
+    )
+
+
+def _placing(layout: Layout) -> str:
+    origin = f"[{layout.origin.real:.7f}, {layout.origin.imag:.7f}, {layout.yaw:.7f}]"
+    return f"resolution: {layout.resolution:.7f}\norigin: {origin}\nnegate: 0\n"

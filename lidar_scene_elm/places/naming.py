@@ -8,7 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
+from lidar_scene_elm.base.labels import CORRIDOR, ROOM
+from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.grid_map import Layout
+from lidar_scene_elm.places.names import SAME_DOOR, with_door_names
 from lidar_scene_elm.places.places import (
     MOST_ID,
     Passage,
@@ -17,6 +20,7 @@ from lidar_scene_elm.places.places import (
     Segments,
     Window,
     sides_of,
+    usual_name,
 )
 
 _SHARE_OF_THE_OLD, _SHARE_OF_THE_NEW = 0.3, 0.5  # an overlap of either makes it the same place
@@ -34,23 +38,41 @@ def named(segments: Segments, layout: Layout, frame: str, earlier: Places | None
         kind, old = segments.kinds[number], same.get(number)
         pose = _pose(segments.ids[box] == number, box, layout, old)
         if old:
-            place = old._replace(kind=old.kind if old.own_kind else kind)
+            own_pose = old.own_pose and pose == old.pose
+            place = old._replace(kind=old.kind if old.own_kind else kind, own_pose=own_pose)
         else:
             last_id = next(fresh)
-            place = Place(last_id, usual_name(kind, last_id), kind, 0.0, pose)
+            place = Place(
+                last_id, usual_name(ROOM if kind != CORRIDOR else kind, last_id), kind, 0.0, pose
+            )
         by_id[place.id] = place._replace(area=round(float(areas[number]), 2), pose=pose)
         ids_of[number] = place.id
     ids = ids_of[segments.ids]
     sided = ((door, sides) for door in segments.doors if (sides := sides_of(door, ids, layout)))
-    passages = [
-        Passage(door._replace(id=number), sides)
-        for number, (door, sides) in enumerate(sorted(sided, key=lambda each: sorted(each[1])), 1)
-    ]
-    return Places(ids, layout, frame, dict(sorted(by_id.items())), passages, last_id)
+    places = Places(ids, layout, frame, dict(sorted(by_id.items())), [], last_id)
+    if earlier:
+        places = places._replace(door_names=earlier.door_names, keepouts=earlier.keepouts)
+    return with_door_names(_numbered(places, sorted(sided, key=lambda e: sorted(e[1])), earlier))
 
 
-def usual_name(kind: str, number: int) -> str:
-    return f"{kind}_{number}"
+def _numbered(
+    places: Places, doors: list[tuple[Door, tuple[int, int]]], earlier: Places | None
+) -> Places:
+    """A door keeps the id of the one that was there. An id that has gone is never given again."""
+    old = [door for door, _ in earlier.passages] if earlier else []
+    last = max([earlier.last_door_id if earlier else 0, *(door.id for door in old)])
+    apart = np.abs(np.subtract.outer([d.position for d, _ in doors], [d.position for d in old]))
+    pairs, numbers = np.argwhere(apart < SAME_DOOR), dict[int, int]()
+    taken = set()
+    for new, was in pairs[apart[tuple(pairs.T)].argsort()].tolist():
+        if new not in numbers and was not in taken:
+            numbers[new] = old[was].id
+            taken.add(was)
+    passages = []
+    for index, (door, sides) in enumerate(doors):
+        last += index not in numbers
+        passages.append(Passage(door._replace(id=numbers.get(index, last)), sides))
+    return places._replace(passages=sorted(passages, key=lambda p: p.door.id), last_door_id=last)
 
 
 def _fresh_ids(earlier: Places | None) -> Iterator[int]:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.base.labels import DOORWAY, SCENE_CLASSES
+from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.grid_map import GridMap, Layout
-from lidar_scene_elm.maps.paint import UNPAINTED
+from lidar_scene_elm.maps.paint import OWN_CLASS, UNPAINTED
 
 MOST_ID = 2**16 - 1
 RED = SCENE_CLASSES.index(DOORWAY)
@@ -21,6 +20,9 @@ Window = tuple[slice, slice]
 _BEYOND, _ACROSS = np.arange(0.2, 0.6, 0.1), np.linspace(-0.3, 0.3, 5)
 _MOST_WALLS_INSIDE, _LEAST_OVERLAP = 0.2, 0.5  # shares; a map that has only grown passes both
 _SLACK = 0.2 * np.array([0, 1, 1j, -1, -1j])  # metres by which a new mapping may move a wall
+_AROUND = np.concatenate(
+    [[0], np.outer(np.arange(1, 7) / 6, np.exp(1j * np.arange(12) * np.pi / 6)).ravel()]
+)
 
 
 class Segments(NamedTuple):
@@ -38,15 +40,29 @@ class Place(NamedTuple):
     area: float
     pose: tuple[float, float, float]  # x, y and yaw, where it has most room
     own_kind: bool = False  # the user has set the class, so an updated map does not change it
+    speed: float | None = None  # in percent, where the user has set one for this place
+    own_pose: bool = False
 
     @property
     def own_name(self) -> bool:
-        return not re.fullmatch(rf".+_{self.id}", self.name)
+        return self.name not in (usual_name(ROOM, self.id), usual_name(CORRIDOR, self.id))
 
 
 class Passage(NamedTuple):
     door: Door
     places: tuple[int, int]  # the ids before and behind it
+
+
+class DoorName(NamedTuple):
+    text: str
+    after: tuple[str, ...] | None = (
+        None  # the names of the places that gave it; None if the user did
+    )
+
+
+class KeepOut(NamedTuple):
+    name: str
+    corners: tuple[complex, ...]
 
 
 class Places(NamedTuple):
@@ -56,6 +72,21 @@ class Places(NamedTuple):
     by_id: dict[int, Place]
     passages: list[Passage]
     last_id: int = 0  # the latest given out, so that a lost place's name is not soon used again
+    door_names: Mapping[int, DoorName] = {}  # never changed in place; by the door's id
+    last_door_id: int = 0
+    keepouts: tuple[KeepOut, ...] = ()
+    free: np.ndarray | None = None  # the map's free cells, once `ids` cover the furniture too
+
+    def at(self, point: complex, within: float = 0.0) -> Place | None:
+        """The place at a point, or else the nearest one `within` so many metres."""
+        ids = self.layout.sample(self.ids, point + within * _AROUND)
+        return self.by_id.get(int(ids[(ids > 0).argmax()]))
+
+    def doors_by_name(self) -> dict[str, Door]:
+        return {self.door_names[d.id].text: d for d, _ in self.passages if d.id in self.door_names}
+
+    def without_furniture(self) -> Places:
+        return self if self.free is None else self._replace(ids=self.ids * self.free, free=None)
 
     def named(self, name: str) -> Place | None:
         return next((place for place in self.by_id.values() if place.name == name), None)
@@ -76,33 +107,46 @@ class Places(NamedTuple):
         return table[self.ids]
 
     def paint(self) -> np.ndarray:
-        """Each cell's index in SCENE_CLASSES. A class of the user's own has no colour."""
-        known = (place for place in self.by_id.values() if place.kind in SCENE_CLASSES)
-        paint = self.lookup({p.id: SCENE_CLASSES.index(p.kind) for p in known}, UNPAINTED)
+        """Each cell's index in SCENE_CLASSES, or OWN_CLASS, or UNPAINTED."""
+        paint = self.lookup({n: colour_of(p.kind) for n, p in self.by_id.items()}, UNPAINTED)
         for door, window, offsets, beside in self.round_doors(1.0):
             paint[window][beside & door.in_doorway(offsets)] = RED
-        return paint
+        return paint if self.free is None else np.where(self.free, paint, np.int8(UNPAINTED))
 
     def round_doors(self, reach: float) -> Iterator[tuple[Door, Window, np.ndarray, np.ndarray]]:
         """For each door a window of cells, their offsets from it, and which lie in its places."""
         for door, sides in self.passages:
             window, points = self.layout.window(self.ids.shape, door.position, reach + door.width)
-            yield door, window, door.offset(points), np.isin(self.ids[window], sides)
+            yield (
+                door,
+                window,
+                door.offset(points),
+                (self.ids[window] == sides[0]) | (self.ids[window] == sides[1]),
+            )
 
     def misfit(self, grid: GridMap) -> str:
         """Why these places are not those of that map, if they are not."""
         if grid.frame != self.frame and self.frame != "map":  # a map's file names no frame
             return f"they are in the frame {self.frame!r}, and the map is in {grid.frame!r}"
         walls, free = (grid.layout.some_points(cells) for cells in (grid.walls, grid.free))
-        well_inside = self.layout.sample(self.ids, walls[:, None] + _SLACK).min(axis=1) > 0
+        ids = self.without_furniture().ids
+        well_inside = self.layout.sample(ids, walls[:, None] + _SLACK).min(axis=1) > 0
         if (share := _mean(well_inside)) > _MOST_WALLS_INSIDE:
             return f"{share:.0%} of the map's walls lie inside them"
-        floor = self.layout.some_points(self.ids > 0)
+        floor = self.layout.some_points(ids > 0)
         overlap = max(self._share_of(free), _mean(grid.layout.sample(grid.free, floor)))
         return f"they overlap its free space by {overlap:.0%}" if overlap < _LEAST_OVERLAP else ""
 
     def _share_of(self, points: np.ndarray) -> float:
         return _mean(self.layout.sample(self.ids, points) > 0)
+
+
+def usual_name(kind: str, number: int) -> str:
+    return f"{kind}_{number}"
+
+
+def colour_of(kind: str) -> int:
+    return SCENE_CLASSES.index(kind) if kind in SCENE_CLASSES else OWN_CLASS
 
 
 def sides_of(door: Door, ids: np.ndarray, layout: Layout) -> tuple[int, int] | None:

@@ -3,79 +3,86 @@
 from __future__ import annotations
 
 import difflib
+import json
 import logging
-import unicodedata
 from collections.abc import Collection
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import yaml
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.labels import DOORWAY, SCENE_CLASSES, UNKNOWN, check_classes, normalised
-from lidar_scene_elm.base.limits import MAX_CLASS_NAME_LENGTH
+from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.typed_yaml import YamlNode
-from lidar_scene_elm.places.places import MOST_ID, Passage, Place, Places
+from lidar_scene_elm.places.names import checked_class, checked_name
+from lidar_scene_elm.places.places import MOST_ID, DoorName, Passage, Place, Places
 from lidar_scene_elm.places.speed import SpeedSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PLACES_FILE, PLACES_IMAGE = "places.yaml", "places.png"
-_KEYS = ("format_version", "frame", "resolution", "origin", "last_id", "speeds", "places", "doors")
+_KEYS = (
+    "format_version",
+    "frame",
+    "resolution",
+    "origin",
+    "last_id",
+    "last_door_id",
+    "speeds",
+    "places",
+    "doors",
+)
 _PLACE_KEYS = ("id", "name", "class", "area", "pose")
+_DOOR_KEYS = ("id", "name", "jambs", "depth", "places")
 _HEADING = (
-    "# Change names, classes, poses and speeds here, then run `scene_elm map` again.\n"
-    "# To change a place's outline or a door, repaint labels.png.\n"
+    "# `scene_elm edit` on this folder opens an editor. Or change names, classes, poses, speeds\n"
+    "# and doors here, or repaint labels.png, and then run `scene_elm map` again.\n"
 )
 _log = logging.getLogger(__name__)
 
 
-class _Quoted(str):
-    """A user's text, which every YAML reader must take for text."""
-
-
-class _Dumper(yaml.SafeDumper):
-    pass
-
-
-_Dumper.add_representer(
-    _Quoted, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"')
-)
-_Dumper.add_representer(
-    tuple, lambda dumper, row: dumper.represent_sequence("tag:yaml.org,2002:seq", row, True)
-)
-
-
 def as_yaml(places: Places, speeds: SpeedSettings) -> str:
+    """Line by line, since a YAML library takes seconds over a thousand places."""
     layout = places.layout
-    content = {
-        "format_version": FORMAT_VERSION,
-        "frame": places.frame,
-        "resolution": layout.resolution,
-        "origin": (float(layout.origin.real), float(layout.origin.imag), float(layout.yaw)),
-        "last_id": places.last_id,
-        "speeds": {name: getattr(speeds, name) for name in speeds.specs()},
-        "places": [
-            dict(zip(_PLACE_KEYS, (p.id, _Quoted(p.name), p.kind, p.area, (*p.pose,)), strict=True))
-            for p in places.by_id.values()
-        ],
-        "doors": [
-            {
-                "id": door.id,
-                "jambs": tuple(
-                    (round(j.real, 3), round(j.imag, 3)) for j in map(complex, door.jambs)
-                ),
-                "depth": round(door.depth, 3),
-                "places": (*sides,),
-            }
-            for door, sides in places.passages
-        ],
-    }
-    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 1000}
-    return _HEADING + yaml.dump(content, Dumper=_Dumper, **options)
+    lines = [
+        f"format_version: {FORMAT_VERSION}",
+        f"frame: {_quoted(places.frame)}",
+        f"resolution: {_number(layout.resolution)}",
+        f"origin: {_numbers(layout.origin.real, layout.origin.imag, layout.yaw)}",
+        f"last_id: {places.last_id}",
+        f"last_door_id: {places.last_door_id}",
+        yaml.safe_dump({"speeds": asdict(speeds)}, sort_keys=False, allow_unicode=True).strip(),
+        "places:",
+    ]
+    for place in places.by_id.values():
+        kind = place.kind if place.kind in SCENE_CLASSES else _quoted(place.kind)
+        lines += [f"- id: {place.id}", f"  name: {_quoted(place.name)}", f"  class: {kind}"]
+        lines += [f"  area: {_number(place.area)}", f"  pose: {_numbers(*place.pose)}"]
+        lines += [f"  speed: {_number(place.speed)}"] if place.speed else []
+    lines += ["doors:"] if places.by_id else [lines.pop() + " []", "doors:"]
+    for door, (before, behind) in places.passages:
+        jambs = ", ".join(_numbers(round(j.real, 3), round(j.imag, 3)) for j in door.jambs)
+        name = places.door_names.get(door.id)
+        lines += [f"- id: {door.id}", *([f"  name: {_quoted(name.text)}"] if name else [])]
+        lines += [f"  jambs: [{jambs}]", f"  depth: {door.depth:.3f}"]
+        lines += [f"  places: [{before}, {behind}]"]
+    return _HEADING + "\n".join(lines) + ("\n" if places.passages else " []\n")
+
+
+def _quoted(text: str) -> str:
+    """JSON's text is YAML's too, and every reader takes it for text."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _number(value: float) -> str:
+    return np.format_float_positional(value, trim="0")  # YAML 1.1 takes 1e-05 for text
+
+
+def _numbers(*values: float) -> str:
+    return f"[{', '.join(map(_number, values))}]"
 
 
 def read_places(folder: Path) -> tuple[Places, SpeedSettings]:
@@ -89,19 +96,28 @@ def read_places(folder: Path) -> tuple[Places, SpeedSettings]:
     x, y, yaw = (each.number() for each in file.entry("origin").items(3))
     layout = Layout(file.entry("resolution").number(0.005, 0.25), complex(x, y), yaw)
     by_id = _places(given["places"].items() if "places" in given else [])
-    if lacking := sorted(set(np.flatnonzero(np.bincount(ids.ravel())).tolist()) - {0, *by_id}):
+    shown = set(np.flatnonzero(np.bincount(ids.ravel())).tolist()) - {0}
+    if absent := sorted(by_id.keys() - shown):
+        raise InputError(
+            f"{folder / PLACES_IMAGE} lacks the place with id {absent[0]}. It needs 16 bits, and "
+            "is not for editing; `scene_elm edit DIR undo` brings it back"
+        )
+    if lacking := sorted(shown - by_id.keys()):
         raise given.get("places", file).error(
             f"the place with id {lacking[0]} is missing, though {PLACES_IMAGE} has it; "
-            "to remove a place, paint it white in labels.png"
+            "to remove a place, use `scene_elm edit`, or paint it white in labels.png"
         )
-    passages = [
-        _passage(each, by_id) for each in (given["doors"].items() if "doors" in given else [])
-    ]
+    passages, names = _doors(given["doors"].items() if "doors" in given else [], by_id, version)
     for place in by_id.values():
         if layout.sample(ids, complex(*place.pose[:2])) != place.id:
             _log.warning("%s: the pose of %r lies outside it", PLACES_FILE, place.name)
     last_id = given["last_id"].whole_number(0, MOST_ID) if "last_id" in given else 0
-    places = Places(ids, layout, file.entry("frame").text().lstrip("/"), by_id, passages, last_id)
+    last_door = given["last_door_id"].whole_number(0, 10**9) if "last_door_id" in given else 0
+    frame, last_door = (
+        file.entry("frame").text().lstrip("/"),
+        max([last_door, *(d.id for d, _ in passages)]),
+    )
+    places = Places(ids, layout, frame, by_id, passages, last_id, names, last_door)
     return places, _speeds(given["speeds"]) if "speeds" in given else SpeedSettings()
 
 
@@ -118,11 +134,16 @@ def _places(entries: list[YamlNode]) -> dict[int, Place]:
     by_id: dict[int, Place] = {}
     names: set[str] = set()
     for entry in entries:
-        _known_entries(entry, _PLACE_KEYS)
+        speed = _known_entries(entry, (*_PLACE_KEYS, "speed")).get("speed")
         number, name, kind, area, pose = map(entry.entry, _PLACE_KEYS)
         x, y, yaw = (each.number() for each in pose.items(3))
         place = Place(
-            number.whole_number(1, MOST_ID), _name(name), _kind(kind), area.number(), (x, y, yaw)
+            number.whole_number(1, MOST_ID),
+            _name(name),
+            _kind(kind),
+            area.number(),
+            (x, y, yaw),
+            speed=speed.number(1, 100) if speed else None,
         )
         if place.id in by_id:
             raise number.error(f"the id {place.id} is given twice")
@@ -133,30 +154,44 @@ def _places(entries: list[YamlNode]) -> dict[int, Place]:
     return by_id
 
 
-def _name(entry: YamlNode) -> str:
-    name = unicodedata.normalize("NFC", entry.name().replace("\N{NO-BREAK SPACE}", " "))
-    if name.lower() == UNKNOWN:
-        raise entry.error(f"a place cannot be named {name!r}, which means that there is none")
-    if not (name and name.isprintable() and len(name) <= MAX_CLASS_NAME_LENGTH):
-        raise entry.error(f"a name has 1 to {MAX_CLASS_NAME_LENGTH} printable characters")
-    return name
+def _name(entry: YamlNode, *, of_a_door: bool = False) -> str:
+    text = entry.name()
+    try:
+        return checked_name(text, of_a_door=of_a_door)
+    except InputError as error:
+        raise entry.error(str(error)) from None
 
 
 def _kind(entry: YamlNode) -> str:
-    if not entry.name():
-        raise entry.error("a place needs a class, such as room")
-    kind = normalised(entry.name())
-    if kind == DOORWAY:
-        raise entry.error("a place cannot be a doorway; paint a red band in labels.png for a door")
+    text = entry.text() if entry.text() in SCENE_CLASSES else entry.name()
+    try:
+        kind = checked_class(text)
+    except InputError as error:
+        raise entry.error(str(error)) from None
     if kind not in SCENE_CLASSES and (
         near := difflib.get_close_matches(kind, SCENE_CLASSES, 1, 0.8)
     ):
         _log.warning("%s", entry.error(f"{kind!r} is a class of your own; or is it {near[0]!r}?"))
-    try:
-        check_classes([kind] * (kind != UNKNOWN), at_least=0)
-    except InputError as error:
-        raise entry.error(str(error)) from None
     return kind
+
+
+def _doors(
+    entries: list[YamlNode], by_id: dict[int, Place], version: int
+) -> tuple[list[Passage], dict[int, DoorName]]:
+    """Every name counts as the user's here. The folder's record knows better."""
+    passages: dict[int, Passage] = {}
+    names: dict[str, int] = {}
+    for entry in entries:
+        door, sides = _passage(entry, by_id)
+        if door.id in passages and version > 1:
+            raise entry.entry("id").error(f"the id {door.id} is given twice")
+        if door.id in passages or not door.id:  # format 1 did not mind
+            door = door._replace(id=max([len(entries), *passages]) + 1)
+        passages[door.id] = Passage(door, sides)
+        name = _known_entries(entry, _DOOR_KEYS).get("name")
+        if name and names.setdefault(text := _name(name, of_a_door=True), door.id) != door.id:
+            raise name.error(f"two doors are named {text!r}")
+    return list(passages.values()), {number: DoorName(text) for text, number in names.items()}
 
 
 def _passage(entry: YamlNode, by_id: dict[int, Place]) -> Passage:

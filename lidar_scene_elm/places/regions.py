@@ -15,9 +15,11 @@ _SMALLEST_WITHOUT_A_DOOR = 3.0  # a smaller one is a nook of its neighbour
 _NECK_SHARE, _WIDEST_NECK = 0.65, 4.0  # of the width of the narrower side, and outright
 # A neck no wider than a door is cut sooner, if it is the only opening to a room of some size.
 _DOOR_SIZED, _DOOR_SHARE, _ONE_OPENING, _SMALLEST_BEHIND_A_NECK = 1.4, 0.7, 2.0, 4.0
+_SINGLE_DOOR = 1.1
 _PASSABLE = 0.45  # a narrower way is a crack in a wall
-_CLEAR_VOTE = 0.45  # of -1 to 1; beyond it on both sides, a change of class is a cut
-_WIDEST_MOUTH = 0.75  # of a corridor into a room, as a share of the side of the smaller's square
+_SMALLEST_OF_A_CLASS = 1.5  # that stands alone: a small flat's entry
+_CLEAR_VOTE = 0.2  # of -1 to 1; beyond it on both sides, a change of class is a cut
+_WIDEST_MOUTH = 2.0  # of a corridor into a room, as a share of the side of the smaller's square
 
 
 @dataclass
@@ -53,12 +55,16 @@ def merged(
         regions[first].borders[second] = regions[second].borders[first] = border
 
     owner = np.arange(count)
-    waiting = [
-        (-b.width, n, m) for n, each in regions.items() for m, b in each.borders.items() if n < m
-    ]
+
+    def turn_of(one: int, other: int) -> tuple[bool, float, int, int]:
+        """Within a class first, and the widest first, so that whole rooms are judged."""
+        differ = (regions[one].vote > 0) != (regions[other].vote > 0)
+        return differ, -regions[one].borders[other].width, one, other
+
+    waiting = [turn_of(n, m) for n, each in regions.items() for m in each.borders if n < m]
     heapq.heapify(waiting)
-    while waiting:  # the widest first, so that a neck is judged between whole rooms
-        _, kept, gone = heapq.heappop(waiting)
+    while waiting:
+        _, _, kept, gone = heapq.heappop(waiting)
         if (
             kept in regions
             and gone in regions
@@ -68,8 +74,8 @@ def merged(
                 kept, gone = gone, kept
             _absorb(regions, kept, gone)
             owner[gone] = kept
-            for other, border in regions[kept].borders.items():
-                heapq.heappush(waiting, (-border.width, kept, other))
+            for other in regions[kept].borders:
+                heapq.heappush(waiting, turn_of(kept, other))
     while (owner != owner[owner]).any():
         owner = owner[owner]
     return owner, regions
@@ -77,16 +83,15 @@ def merged(
 
 def _is_cut(one: Region, other: Region, border: Border) -> bool:
     smaller = min(one.area, other.area)
+    low, high = sorted((one.vote, other.vote))
+    classes_differ = low < -_CLEAR_VOTE and high > _CLEAR_VOTE and smaller > _SMALLEST_OF_A_CLASS
+    if classes_differ and border.length < _WIDEST_MOUTH * smaller**0.5 + 1:
+        return True
     if smaller < _SMALLEST_WITHOUT_A_DOOR:
         return False
-    low, high = sorted((one.vote, other.vote))
-    if (
-        low < -_CLEAR_VOTE
-        and high > _CLEAR_VOTE
-        and border.length < _WIDEST_MOUTH * smaller**0.5 + 1
-    ):
-        return True
     share = border.width / min(one.width, other.width)
+    if low > 0 and border.width > _SINGLE_DOOR:  # a corridor may well narrow on its way
+        return False
     if border.width > _DOOR_SIZED:
         return share < _NECK_SHARE and border.length < _WIDEST_NECK
     # Between furniture there is usually more than one way through.

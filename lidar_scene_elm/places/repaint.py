@@ -18,7 +18,7 @@ from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.maps.paint import NO_STROKE, UNPAINTED
 from lidar_scene_elm.places.canvas import EIGHT_NEIGHBOURS
 from lidar_scene_elm.places.naming import named
-from lidar_scene_elm.places.places import RED, Places, Segments, Window, touching
+from lidar_scene_elm.places.places import RED, Places, Segments, Window, colour_of, touching
 
 _SMALLEST_PATCH, _SMALLEST_BAND = 0.5, 0.05  # m²; less is a slip of the brush
 _NARROWEST_DOOR = 0.3  # metres; a shorter red stroke is a slip of the brush
@@ -39,7 +39,7 @@ def repainted(places: Places, strokes: np.ndarray) -> Places:
     if (bare := (strokes == RED) & (ids == 0)).any():  # the doorway of a place that is painted back
         ids[bare] = ids[_nearest(ids > 0)][bare]
     for band, window, door in _painted_doors(ids, places.layout, strokes, doors):
-        _split(ids, kinds, band, window)
+        split_by_band(ids, kinds, band, window)
         doors.append(door)
     by_id = {
         number: place._replace(own_kind=False) if number in recoloured else place
@@ -76,7 +76,7 @@ def _recoloured(
     erased = np.setdiff1d(places.ids[strokes == UNPAINTED], ids[~red])
     ids[np.isin(ids, erased)] = 0  # their halves of the doorways too
     kinds = {number: place.kind for number, place in places.by_id.items()}
-    known = {n: SCENE_CLASSES.index(kind) for n, kind in kinds.items() if kind in SCENE_CLASSES}
+    known = {number: colour_of(kind) for number, kind in kinds.items()}
     changed = (strokes >= 0) & (strokes != RED) & (strokes != places.lookup(known, UNPAINTED))
     changed = ndimage.binary_propagation(changed & ~red, mask=changed)  # not a door painted over
     patches, whole = label(np.where(changed, (ids + 1) * 4 + strokes, 0), connectivity=1), set()
@@ -148,7 +148,7 @@ def _door_in(band: np.ndarray, floor: np.ndarray, layout: Layout) -> Door | None
     return Door(0, (right, left)) if abs(left - right) >= _NARROWEST_DOOR else None
 
 
-def _split(ids: np.ndarray, kinds: dict[int, str], band: np.ndarray, window: Window) -> None:
+def split_by_band(ids: np.ndarray, kinds: dict[int, str], band: np.ndarray, window: Window) -> None:
     """Give the parts that a band separates ids of their own."""
     cut = np.zeros(ids.shape, bool)
     cut[window] = band

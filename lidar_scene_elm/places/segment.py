@@ -7,6 +7,7 @@ import itertools
 import numpy as np
 from scipy import ndimage
 from skimage.draw import line
+from skimage.measure import label
 from skimage.segmentation import watershed
 
 from lidar_scene_elm.base.errors import InputError
@@ -16,16 +17,17 @@ from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import door_elm_of
 from lidar_scene_elm.maps.grid_map import GridMap, Layout
 from lidar_scene_elm.places.canvas import EIGHT_NEIGHBOURS, Canvas, canvas_of
-from lidar_scene_elm.places.map_doors import MapDoor, candidate_doors
+from lidar_scene_elm.places.map_doors import MapDoor, candidate_doors, likely
 from lidar_scene_elm.places.places import Segments, sides_of
 from lidar_scene_elm.places.regions import SMALLEST_PLACE, merged
-from lidar_scene_elm.places.votes import corridor_votes
+from lidar_scene_elm.places.votes import vote_field
 from lidar_scene_elm.world.plan import CELL
 
-_PEAKS_APART, _VOTES_APART = 15, 20  # cells
-_ROOM_TO_SCAN = 0.25  # metres from the nearest obstacle
+_PEAKS_APART = 15  # cells
 _SURE_DOOR = 0.8  # a less likely one counts only where the places part anyway
-_LEAST_WALLED = 0.3  # of the outline of a place without a door
+_LEAST_WALLED = 0.4  # of the outline of a place with at most one door
+_POST_CELLS = 15  # a thing within half of this of a door is its post, in a wall with cracks
+_ROOMY = 17  # cells; walled-in floor with no such square is the inside of a shelf
 _RIM_CELLS = 6  # by which places grow: half a thick wall
 
 
@@ -38,8 +40,12 @@ def segment(grid: GridMap, model: Model) -> Segments:
         raise InputError(f"a model for maps needs the classes {ROOM} and {CORRIDOR}")
     floor = _cut(canvas, [each for each in candidates if each.door.confidence > _SURE_DOOR])
     clearance = (ndimage.distance_transform_edt(floor) * CELL).astype(np.float32)
+    votes = vote_field(canvas, likely(candidates), model)
     basins = _basins(floor, clearance)
-    owner, regions = merged(basins, clearance, _votes(canvas, basins, clearance, model))
+    if model.place:  # the ring alone changes its mind too often to cut by
+        basins = label(2 * basins + (floor & (votes > 0)), connectivity=1)
+    sums, sizes = (np.bincount(basins[floor], each) for each in (votes[floor], None))
+    owner, regions = merged(basins, clearance, sums / np.maximum(sizes, 1))
     ids = owner.astype(np.int32)[basins]
     kept = _real_places(ids, canvas, [door for door, _ in candidates])
     numbers = np.zeros(len(owner), np.uint16)
@@ -56,14 +62,20 @@ def _in_the_maps_frame(door: Door, canvas: Canvas) -> Door:
 
 
 def _real_places(ids: np.ndarray, canvas: Canvas, doors: list[Door]) -> np.ndarray:
-    """All but scraps, and the fans of rays that leaked through a window."""
+    """All but scraps, the insides of shelves, and the fans of rays that leaked through a window."""
     areas = np.bincount(ids.ravel()) * CELL**2
     outline = (ids > 0) & ~ndimage.minimum_filter(canvas.open, 3)
     walled = ndimage.maximum_filter(canvas.walls, 7)[outline]
     walls, length = (np.bincount(ids[outline], each, len(areas)) for each in (walled, None))
-    real = walls >= _LEAST_WALLED * length
-    real[[side for door in doors for side in sides_of(door, ids, Layout(CELL)) or ()]] = True
-    real &= areas >= SMALLEST_PLACE
+    needed = np.full(len(areas), _LEAST_WALLED)
+    sides = [side for door in doors for side in sides_of(door, ids, Layout(CELL)) or ()]
+    needed[np.bincount(np.array(sides, np.intp), minlength=len(areas)) > 1] = (
+        0  # it leads somewhere
+    )
+    real = walls >= needed * length
+    parts, _ = ndimage.label(canvas.open)
+    has_room = np.bincount(parts.ravel(), ndimage.minimum_filter(canvas.open, _ROOMY).ravel()) > 0
+    real &= (areas >= SMALLEST_PLACE) & (np.bincount(ids.ravel(), has_room[parts].ravel()) > 0)
     areas[0], real[0] = 0, False
     real[areas.argmax()] = areas.max() > 0
     return np.flatnonzero(real)
@@ -81,7 +93,8 @@ def _cut(canvas: Canvas, doors: list[MapDoor]) -> np.ndarray:
     shut = ndimage.maximum_filter(shut, 2)
     things, _ = ndimage.label(canvas.open & ~canvas.free, EIGHT_NEIGHBOURS)
     holds_a_door = (
-        np.bincount(things[ndimage.maximum_filter(shut, 3)], minlength=things.max() + 1) > 0
+        np.bincount(things[ndimage.maximum_filter(shut, _POST_CELLS)], minlength=things.max() + 1)
+        > 0
     )
     holds_a_door[0] = False
     return canvas.open & ~shut & ~holds_a_door[things]
@@ -93,20 +106,6 @@ def _basins(floor: np.ndarray, clearance: np.ndarray) -> np.ndarray:
         floor & (clearance >= ndimage.maximum_filter(clearance, _PEAKS_APART)), EIGHT_NEIGHBOURS
     )
     return np.asarray(watershed(-clearance, peaks, mask=floor))
-
-
-def _votes(canvas: Canvas, basins: np.ndarray, clearance: np.ndarray, model: Model) -> np.ndarray:
-    """Each basin's mean vote."""
-    lattice = np.s_[::_VOTES_APART, ::_VOTES_APART]
-    roomy = ndimage.minimum_filter(canvas.free, round(2 * _ROOM_TO_SCAN / CELL))
-    rows, columns = (
-        _VOTES_APART * each for each in (roomy[lattice] & (basins[lattice] > 0)).nonzero()
-    )
-    votes = corridor_votes(canvas, (columns + 0.5 + 1j * (rows + 0.5)) * CELL, model)
-    sums, counts = (
-        np.bincount(basins[rows, columns], each, basins.max() + 1) for each in (votes, None)
-    )
-    return sums / np.maximum(counts, 1)
 
 
 def _grown(ids: np.ndarray, free: np.ndarray) -> np.ndarray:

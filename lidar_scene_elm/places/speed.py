@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, normalised
+from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, UNKNOWN, normalised
 from lidar_scene_elm.base.settings import Settings, setting
 
 _PERCENT = (1, 100)  # to Nav2, 0 means no limit
+RISE = 20.0  # percent a second; a label has a second or two to catch up behind a door
+_LONGEST_STEP = 1.0  # seconds that count, so that no pause ends in a leap
 
 
 @dataclass(frozen=True)
@@ -59,3 +62,32 @@ class SpeedSettings(Settings):
             own[normalised(match[1])] = float(match[2])
         usual = self.room_percent, self.doorway_percent, self.corridor_percent
         return dict(zip((ROOM, DOORWAY, CORRIDOR), usual, strict=True)) | own
+
+
+class Governor:
+    """The limit over time. It falls at once and rises gently, and no unknown ever raises it."""
+
+    def __init__(self, settings: SpeedSettings, rise: float = RISE) -> None:
+        self.settings, self.rise = settings, rise
+        self._percent, self._time = float(settings.careful_percent), -math.inf
+
+    def limit(
+        self,
+        now: float,
+        label: str,
+        door_distance: float,
+        by_the_map: float | None = None,
+        *,
+        doubtful: bool = False,
+    ) -> float:
+        """`by_the_map` is the speed mask's value at the robot, which stands for the label's."""
+        settings, seconds = self.settings, min(max(now - self._time, 0), _LONGEST_STEP)
+        wanted = settings.percent_of(label)
+        if by_the_map is not None:
+            wanted = min(by_the_map, wanted if label in (DOORWAY, UNKNOWN) else math.inf)
+        if door_distance < math.inf:
+            wanted = float(settings.before_a_door(wanted, door_distance))
+        if doubtful or label == UNKNOWN or not door_distance >= 0:
+            wanted = min(wanted, settings.careful_percent, self._percent)
+        self._percent, self._time = min(wanted, self._percent + self.rise * seconds), now
+        return round(self._percent, 1)

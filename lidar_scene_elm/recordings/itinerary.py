@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import logging
 import math
+from typing import Any
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import UNKNOWN
@@ -13,7 +14,8 @@ from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.whereabouts import Whereabouts
 from lidar_scene_elm.recordings.bag import Bag
 from lidar_scene_elm.recordings.topics import frame_topics
-from lidar_scene_elm.scan.messages import static_transforms
+from lidar_scene_elm.scan.messages import Odometry, static_transforms
+from lidar_scene_elm.scan.rigid import Rigid
 
 _MOST_OUTSIDE = 0.2  # of the poses; more suggests the places of another map
 _log = logging.getLogger(__name__)
@@ -29,8 +31,7 @@ class Itinerary:
         doubt = ""
         for topic, time, message in bag.messages([scan_topic, *ranks]):
             if topic in ranks:
-                heard = time if topic.endswith("/tf") else math.inf
-                localisation.add(static_transforms(message), ranks[topic], heard)
+                _hear(localisation, topic, time, message, ranks[topic])
             where.follow(position := localisation.position(places.frame, time))
             doubt = doubt or localisation.doubt()
             poses += position is not None
@@ -63,3 +64,30 @@ class Itinerary:
 
     def label_at(self, time: float) -> str:
         return self.at(time)[1]
+
+
+class MapFrames:
+    """Reads a bag's TF alongside its scans, so that a pipeline knows its pose on the map."""
+
+    def __init__(self, bag: Bag, scan_topic: str, frame: str) -> None:
+        self._ranks, self._frame, self._scan_topic = (
+            frame_topics(bag, scan_topic),
+            frame,
+            scan_topic,
+        )
+        self._messages, self._time = bag.messages([scan_topic, *self._ranks]), 0.0
+        self._localisation = Localisation(namespace=scan_topic.rpartition("/")[0])
+
+    def to_the_next_scan(self) -> None:
+        for topic, time, message in self._messages:
+            self._time = time
+            if topic == self._scan_topic:
+                return
+            _hear(self._localisation, topic, self._time, message, self._ranks[topic])
+
+    def onto_the_map(self, robot: Odometry) -> Rigid | None:
+        return self._localisation.onto_the_map(self._frame, self._time, robot)
+
+
+def _hear(localisation: Localisation, topic: str, time: float, message: Any, rank: int) -> None:
+    localisation.add(static_transforms(message), rank, time if topic.endswith("/tf") else math.inf)

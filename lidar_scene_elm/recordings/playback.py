@@ -5,18 +5,24 @@ from __future__ import annotations
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from lidar_scene_elm.base.progress import counted
 from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
+from lidar_scene_elm.places.folder import load_places
+from lidar_scene_elm.recordings.bag import LASER_SCAN, open_bag
+from lidar_scene_elm.recordings.itinerary import MapFrames
 from lidar_scene_elm.recordings.recording import (
     Entry,
     Labels,
     Recording,
     SourceSettings,
     open_recording,
+    split_argument,
 )
+from lidar_scene_elm.recordings.topics import chosen_topic
 from lidar_scene_elm.scan.messages import Scan
 from lidar_scene_elm.scan.sweep import Observation, View
 
@@ -90,3 +96,28 @@ def observations_by_class(
     for seen in usable_scans(arguments, source, lidar, labels):
         by_class[seen.truth].append(seen.observation)
     return dict(by_class)
+
+
+@contextmanager
+def with_map_doors(
+    recording: Recording, argument: str, source: SourceSettings, pipeline: Pipeline
+) -> Iterator[Recording]:
+    """If `source` names places, the recording's playback tells the pipeline of their doors."""
+    if not source.places:
+        yield recording
+        return
+    places = load_places(source.places)
+    with open_bag(split_argument(argument)[1]) as bag:
+        frames = MapFrames(
+            bag, chosen_topic(bag, LASER_SCAN, source.scan_topic, "scan"), places.frame
+        )
+        pipeline.register.use_map(places.doors_by_name())
+        pipeline.register.localise = frames.onto_the_map
+
+        def in_step() -> Iterator[Entry]:
+            for entry in recording.entries:
+                if isinstance(entry.event, Scan):
+                    frames.to_the_next_scan()
+                yield entry
+
+        yield recording._replace(entries=in_step())

@@ -32,6 +32,7 @@ class TourSettings(Settings):
     crowded: bool = setting(
         False, "Add clutter, people who stand, and perhaps one who walks along."
     )
+    door_plays: int = setting(0, "Doors that shut and open while the robot waits.", (0, 1000))
 
 
 def write_tour(
@@ -45,6 +46,7 @@ def write_tour(
         rng,
         settings.metres,
         crowded=settings.crowded,
+        door_plays=settings.door_plays,
     )
     write_bag(path, tour_entries(counted(tour, len(tour.labels), "scans")))
     return dict(Counter(tour.labels))

@@ -19,10 +19,11 @@ from lidar_scene_elm.scan.mount import MountSettings
 from lidar_scene_elm.scan.rigid import wrapped
 from lidar_scene_elm.scan.sweep import Observation, Pose, Sweep, View
 from lidar_scene_elm.world import memory
+from lidar_scene_elm.world.grid_updater import PLAN_METRES, GridUpdater
 from lidar_scene_elm.world.motion import changed_throughout, jumped
 from lidar_scene_elm.world.odometry import OdometryBuffer
 from lidar_scene_elm.world.poses import PoseSource
-from lidar_scene_elm.world.world import PLAN_METRES, GridUpdater, World
+from lidar_scene_elm.world.world import World
 
 Pace, Look = SceneSchedule, NearbyGaps
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import shlex
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,7 +21,7 @@ from lidar_scene_elm.nodes.common.runtime import ros_started
 from lidar_scene_elm.pipeline import Pipeline, Result
 from lidar_scene_elm.places.mask import speed_mask
 from lidar_scene_elm.places.places import Places
-from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.speed import Governor, SpeedSettings
 from lidar_scene_elm.places.whereabouts import Whereabouts
 from lidar_scene_elm.recordings.playback import Seen
 from lidar_scene_elm.recordings.recording import Labels, Recording, SourceSettings, open_recording
@@ -60,13 +61,13 @@ def run_demo(
         if not bag:
             bag = str(scratch / f"building_{seed}")
             places, names = _simulate(Path(bag), output / f"building_{seed}", seed)
-        evaluation, distances = _classify(bag, source, speed, lambda: next(names, ""))
+        evaluation, limits, distances = _classify(bag, source, speed, lambda: next(names, ""))
         scores = evaluation.scores() if evaluation.truths() else None
         tables = (
             score_tables("Scores", {"": scores}) + announcement_tables(scores) if scores else []
         )
         print(f"\n{as_text(tables) or 'The bag has no labels, so there is no score.'}")
-        more = list(_speed_parts(evaluation, distances))
+        more = list(_speed_parts(evaluation, limits, distances))
         if places:
             grid = read_map(output / f"building_{seed}")
             more += [
@@ -77,13 +78,16 @@ def run_demo(
         if places:
             _teach(bag, output / "model.npz")
     _say(f"Report: {report}")
+    if places:
+        folder = shlex.quote(str(output / f"building_{seed}" / "places"))
+        _say(f"To correct its places in a browser: scene_elm edit {folder}")
 
 
 def _simulate(bag: Path, folder: Path, seed: int) -> tuple[Places, Iterator[str]]:
     """Write a tour and the building's map. Return its places, and the one at each scan."""
     rng = np.random.default_rng(seed)
     floor = random_building(rng)
-    tour = Tour(floor, Lidar(), rng, _METRES)
+    tour = Tour(floor, Lidar(), rng, _METRES, door_plays=1)
     write_bag(bag, tour_entries(tour))
     folder.mkdir(exist_ok=True)
     write_map(folder / "map.yaml", map_of_floor(floor))
@@ -107,7 +111,8 @@ def _teach(bag: str, model: Path) -> None:
 
 def _classify(
     bag: str, source: SourceSettings, speed: float, place: Callable[[], str]
-) -> tuple[Evaluation, list[float]]:
+) -> tuple[Evaluation, list[float], list[float]]:
+    """With the limit and the door distance at each scan."""
     parameters = {"scan_timeout": 60.0, **_mount_parameters(bag, source)}
     _say(f"Replaying {Path(bag).name} to scene_classifier, {speed:g} times as fast")
     with (
@@ -116,7 +121,7 @@ def _classify(
         ros_started([]),
     ):
         player = Player()
-        return _replay(recording, player, speed, place), player.door_distances
+        return *_replay(recording, player, speed, place), player.door_distances
 
 
 def _mount_parameters(bag: str, source: SourceSettings) -> dict[str, Any]:
@@ -139,12 +144,13 @@ def _mount_parameters(bag: str, source: SourceSettings) -> dict[str, Any]:
 
 def _replay(
     recording: Recording, player: Player, speed: float, place: Callable[[], str]
-) -> Evaluation:
-    """Labels and distances are the live node's. The local pipeline only supplies the pictures."""
+) -> tuple[Evaluation, list[float]]:
+    """Labels and distances are the live node's; the local pipeline adds the rest."""
     evaluation, pipeline = Evaluation(SCENE_CLASSES), Pipeline()
     evaluation.start(recording.name)
+    governor, limits = Governor(_SPEEDS), list[float]()
     player.connect()
-    shown, previous, sent = ("", False), 0.0, time.monotonic()
+    shown, previous, sent = ("", False, False), 0.0, time.monotonic()
     for moment, event, truth in recording.entries:
         if not isinstance(event, Scan):
             pipeline.add(event)
@@ -153,28 +159,36 @@ def _replay(
             continue
         player.pause(sent + min((moment - previous) / speed, _LONGEST_PAUSE) - time.monotonic())
         previous, sent, name = moment, time.monotonic(), place()
-        result = Result(*player.ask(event), [], pipeline.process(event).observation)
+        local = pipeline.process(event)
+        result = Result(*player.ask(event), [], local.observation)
         label, result.door_distance = result.label, player.door_distances[-1]
+        result.motion_from, result.doubts, result.caution = (
+            local.motion_from,
+            local.doubts,
+            local.caution,
+        )
         evaluation.add_result(
             Seen(moment, truth, result.observation), result, pipeline.tracker.tracks.near
         )
-        if (state := (label, result.door_distance < math.inf)) != shown:
-            shown, limit = state, _SPEEDS.limit(label, result.door_distance)
-            ahead = f"door in {result.door_distance:.1f} m" if state[1] else ""
+        limit = governor.limit(moment, label, result.door_distance, doubtful=bool(result.caution))
+        limits.append(limit)
+        is_shut = any(known.shut for known in pipeline.known_doors)
+        if (state := (label, result.door_distance < math.inf, is_shut)) != shown:
+            shown = state
+            ahead = f"{'shut ' * is_shut}door in {result.door_distance:.1f} m" if state[1] else ""
             remark = "" if truth in (label, UNKNOWN) else f"(truly {truth})"
             print(
-                f"{moment:7.1f} s  {label:<9} {name:<12} limit {limit:3.0f}%  {ahead:<14} {remark}",
+                f"{moment:7.1f} s  {label:<9} {name:<12} limit {limit:3.0f}%  {ahead:<19} {remark}",
                 flush=True,
             )
-    return evaluation
+    return evaluation, limits
 
 
-def _speed_parts(evaluation: Evaluation, distances: list[float]) -> Iterator[str]:
+def _speed_parts(
+    evaluation: Evaluation, limits: list[float], distances: list[float]
+) -> Iterator[str]:
     track = evaluation.tracks[0]
     distances = distances[: len(track.times)]
-    limits = [
-        _SPEEDS.limit(a.label, metres) for a, metres in zip(track.answers, distances, strict=True)
-    ]
     yield heading("Doors ahead, and the speed limit")
     yield "<p>The limit follows from the live answers, by the rule of scene_speed_limit.</p>"
     yield image(speed_timeline(track.times, distances, limits), "Door distance and speed limit")

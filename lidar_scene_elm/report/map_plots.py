@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from lidar_scene_elm.base.labels import DOORWAY, colours_of
+from lidar_scene_elm.base.labels import DOORWAY, SHUT_COLOUR, colours_of
 from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.places.places import MOST_ID, Places
 
@@ -32,6 +32,9 @@ def places_figure(grid: GridMap, places: Places) -> Figure:
     for door, _ in places.passages:
         jambs = along_the_image(places, np.array(door.jambs))
         axes.plot(jambs.real, jambs.imag, color=colours[DOORWAY], lw=4, solid_capstyle="butt")
+    for zone in places.keepouts:
+        corners = along_the_image(places, np.array(zone.corners))
+        axes.fill(corners.real, corners.imag, facecolor="none", edgecolor=SHUT_COLOUR, hatch="///")
     size = float(np.clip(400 / max(extent[1] - extent[0], extent[3] - extent[2]), 6, 11))
     for place in sorted(places.by_id.values(), key=lambda each: -each.area)[:_MOST_NAMES]:
         at = along_the_image(places, complex(*place.pose[:2]))

@@ -25,7 +25,7 @@ def places_parts(
     grid: GridMap, places: Places, mask: np.ndarray, speeds: SpeedSettings
 ) -> Iterator[str]:
     kinds = in_order([DOORWAY, *(place.kind for place in places.by_id.values())])
-    yield f"<p>{summary(places)}. Correct them in places.yaml or labels.png.</p>"
+    yield f"<p>{summary(places)}. Correct them with <code>scene_elm edit</code>.</p>"
     yield legend(kinds, colours_of(kinds))
     yield image(places_figure(grid, places), "The map with its places, names and doors")
     yield side_by_side(_tables(places, speeds))
@@ -44,10 +44,11 @@ def _tables(places: Places, speeds: SpeedSettings) -> list[Table]:
     rows = [["name", "class", "area, m²", "speed, %", "neighbours"]]
     for number, others in places.neighbours().items():
         place, neighbours = places.by_id[number], ", ".join(names[n] for n in sorted(others))
-        percent = speeds.percent_of(place.kind)
+        percent = place.speed or speeds.percent_of(place.kind)
         rows.append([place.name, place.kind, f"{place.area:.1f}", f"{percent:.0f}", neighbours])
-    doors = [["from", "to", "width, m", "x", "y"]]
+    doors = [["name", "from", "to", "width, m", "x", "y"]]
     for door, sides in places.passages:
         numbers = (door.width, door.position.real, door.position.imag)
-        doors.append([*(names[side] for side in sides), *(f"{each:.2f}" for each in numbers)])
+        name = places.door_names[door.id].text if door.id in places.door_names else ""
+        doors.append([name, *(names[side] for side in sides), *(f"{each:.2f}" for each in numbers)])
     return [Table("Places", rows), Table("Doors", doors)]

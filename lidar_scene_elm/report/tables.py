@@ -10,6 +10,7 @@ import numpy as np
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.doors.announcements import IN_TIME_METRES
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.training.classic.study import SINGLE_RUNS, Study, Task
@@ -83,6 +84,22 @@ def door_table(doors: Sequence[tuple[float, Door]]) -> Table:
     ]
     title = f"Doors: {len(doors)}" + "; `scene_elm doors` lists them all" * (len(doors) > len(rows))
     return Table(title, [["id", "first seen, s", "width, m", "confidence"], *rows])
+
+
+def state_tables(changes: Sequence[tuple[float, KnownDoor]]) -> list[Table]:
+    """Of the doors that were ever shut."""
+    ever_shut = {known.door.id for _, known in changes if known.shut}
+    rows = [
+        [known.name or str(known.door.id), f"{time:.1f}", known.state]
+        for time, known in changes
+        if known.door.id in ever_shut
+    ]
+    title = "Doors that shut" + "; `scene_elm doors --states` lists all" * (
+        len(rows) > 2 * _DOORS_LISTED
+    )
+    return (
+        [Table(title, [["door", "from, s", "state"], *rows[: 2 * _DOORS_LISTED]])] if rows else []
+    )
 
 
 def study_tables(study: Study) -> list[Table]:

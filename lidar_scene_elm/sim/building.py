@@ -1,414 +1,46 @@
-"""Random buildings, carved out of solid ground: corridors first, then rooms and their doors."""
+"""Random buildings of every kind."""
 
 from __future__ import annotations
 
-import cmath
-import itertools
-import math
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from lidar_scene_elm.base.labels import SCENE_CLASSES
-from lidar_scene_elm.sim.floor import DARK, FREE, GLASS, SOLID, UNLABELLED, Box, Cells, Floor
-from lidar_scene_elm.sim.furniture import Furnisher
+from lidar_scene_elm.sim import offices
+from lidar_scene_elm.sim.floor import Floor
+from lidar_scene_elm.sim.homes import home
+from lidar_scene_elm.sim.large_floors import hotel, open_plan, warehouse
+from lidar_scene_elm.sim.site import Style
 
-_ROOM, _DOORWAY, _CORRIDOR = range(3)
-_RESOLUTION = 0.04
-_SIZE = 44.0
-_DOORWAY_REACH = 0.35
-
-
-# Lengths are in metres, and angles in radians. A pair is a range to draw from.
-_THIN_WALL_CHANCE = 0.7
-_THIN_WALL = (0.08, 0.22)
-_THICK_WALL = (0.22, 0.55)
-_CROOKED_CHANCE = 0.3
-
-# Corridors
-_WIDTH_FACTOR = (0.7, 1.3)
-_CROOKED_BEND = (0.3, 1.9)
-_CURVE_CHANCE = 0.4
-_CURL = (0.08, 0.3)
-_METRES_PER_CROOKED_ALCOVE = 14
-_METRES_PER_ALCOVE = 28
-_ALCOVE_SLANT = 0.15
-_LOBBY_CHANCE = 0.45
-_FURNISHED_LOBBY_CHANCE = 0.2
-_LOBBY_LENGTH = (4, 11)
-_LOBBY_DEPTH = (3.5, 8)
-_HALL_DEPTH = (1, 4)
-_PILLARS_CHANCE = 0.5
-_PILLAR_SIZE = (0.25, 0.6)
-_PILLAR_SPACING = (3, 6)
-_DOOR_ACROSS_FROM = 7
-_DOOR_ACROSS_CHANCE = 0.3
-_PARTITION_WALL = (0.07, 0.25)
-_NARROWEST_DOOR_ACROSS = 0.72
-
-# Rooms
-_END_ROOM_CHANCE = 0.5
-_LARGE_ROOM_WIDTH = (6, 14)
-_LARGE_ROOM_DEPTH = (5, 12)
-_OUTER_WALL_CHANCE = 0.12
-_ROOM_CHANCE = 0.8
-_WALL_BETWEEN_ROOMS = (0.13, 0.25)
-_SKIPPED_WALL = (0.2, 0.8)
-_LEAST_UNTOUCHED_SHARE = 0.7
-_GLASS_WALL_CHANCE = 0.08
-_WINDOW_CHANCE = 0.25
-_WINDOW_SHARE = (0.2, 0.6)
-
-# Doors
-_DOOR_WIDTH = (0.75, 1.1)
-_DOOR_WIDTH_FACTOR = (0.92, 1.1)
-_DOUBLE_DOOR_CHANCE = 0.15
-_DOUBLE_DOOR_WIDTH = (1.2, 1.9)
-_WIDEST_LEAF = 1.2
-_MAIN_LEAF = (0.7, 0.95)
-_SHUT_SHARE = (0, 0.5)
-_LEAF_SHARES = [0.0, 0.7, 1.0]
-_LEAF_SHARE_CHANCES = [0.2, 0.3, 0.5]
-_INWARD_CHANCE = 0.88
-_LEAF_THICKNESS = 0.055
-_DEEP_REVEAL_CHANCE = 0.015
-_DEEP_REVEAL = (0.6, 1.2)
-_MID_WALL_CHANCE = 0.6
-_CONNECTING_DOOR_CHANCE = 0.3
-_KEPT_CLEAR = 1.7
-
-
-@dataclass(frozen=True)
-class Style:
-    """Ranges in metres, and chances, for one kind of building."""
-
-    corridor_width: tuple[float, float]
-    corridor_length: tuple[float, float]
-    room_width: tuple[float, float]
-    room_depth: tuple[float, float]
-    large_room_chance: float
-    back_room_chance: float
-
-
-STYLES = {
-    "office": Style((1.4, 2.8), (8, 24), (2.4, 5.5), (3.2, 6.5), 0.08, 0.15),
-    "cubicles": Style((1.1, 2.6), (6, 20), (2.0, 3.6), (2.2, 4.5), 0.08, 0.05),
-    "lab": Style((1.8, 3.8), (8, 22), (3.5, 8.0), (4.0, 8.0), 0.25, 0.25),
-    "home": Style((0.9, 1.6), (3.5, 8), (2.2, 5.5), (2.4, 5.5), 0.03, 0.5),
-    "flat": Style((1.0, 1.9), (1.5, 4), (2.0, 5.0), (2.2, 5.0), 0.02, 0.6),
+STYLES = offices.STYLES | {
+    "home": Style((1.0, 2.9), (2.5, 7.5), (9.0, 15.0), (6.5, 10.5), 0.5, 0.3),
+    "flat": Style((1.0, 2.6), (1.8, 5.0), (6.0, 10.5), (5.0, 8.5), 0.5, 0.2),
+    "hotel": Style((1.1, 2.8), (14, 34), (2.2, 5.0), (3.0, 6.5), 0.15, 0.2),
+    "open_plan": Style((1.2, 2.4), (14, 32), (2.5, 6.0), (7.0, 18.0), 1.0, 0.0),
+    "warehouse": Style((1.1, 3.0), (14, 30), (3.0, 6.0), (9.0, 20.0), 1.0, 0.0),
 }
-_STYLE_CHANCES = (0.41, 0.17, 0.24, 0.11, 0.07)
-_LEAF_DEGREES = {"open": (82, 112), "flat against the wall": (170, 170), "half open": (50, 82)}
-_LEAF_CHANCES = (0.63, 0.22, 0.15)
+"""Of a home, the room's width and depth are the footprint's."""
+
+_BUILDERS = {
+    "home": home,
+    "flat": home,
+    "hotel": hotel,
+    "open_plan": open_plan,
+    "warehouse": warehouse,
+}
+_CHANCES = {
+    "office": 0.18,
+    "cubicles": 0.07,
+    "lab": 0.11,
+    "annex": 0.02,
+    "suite": 0.01,
+    "home": 0.22,
+    "flat": 0.21,
+    "hotel": 0.11,
+    "open_plan": 0.05,
+    "warehouse": 0.02,
+}
 
 
 def random_building(rng: np.random.Generator, style: str | None = None) -> Floor:
     """A furnished floor, labelled with room, doorway and corridor."""
-    style = style or str(rng.choice(list(STYLES), p=_STYLE_CHANCES))
-    return _Builder(rng, STYLES[style]).build()
-
-
-class _Builder:
-    def __init__(self, rng: np.random.Generator, style: Style) -> None:
-        self.rng, self.style = rng, style
-        shape = (round(_SIZE / _RESOLUTION),) * 2
-        self.floor = Floor(
-            np.full(shape, SOLID, np.uint8),
-            np.full(shape, UNLABELLED, np.int8),
-            _RESOLUTION,
-            SCENE_CLASSES,
-        )
-        self.corridors: list[Box] = []
-        self.halls: list[Box] = []  # corridors too
-        self.rooms: list[Box] = []
-        self.doors: list[Box] = []
-        self.keep_clear = np.zeros(shape, bool)
-        self.wall = (
-            rng.uniform(*_THIN_WALL)
-            if self.chance(_THIN_WALL_CHANCE)
-            else rng.uniform(*_THICK_WALL)
-        )
-        self.door_width = rng.uniform(*_DOOR_WIDTH)
-        self.shut_share = rng.uniform(*_SHUT_SHARE)
-        self.leaf_share = float(rng.choice(_LEAF_SHARES, p=_LEAF_SHARE_CHANCES))
-        self.crooked = self.chance(_CROOKED_CHANCE)
-
-    def chance(self, probability: float) -> bool:
-        return bool(self.rng.random() < probability)
-
-    def side(self) -> int:
-        return 1 if self.chance(0.5) else -1
-
-    def build(self) -> Floor:
-        self.lay_corridors()
-        for corridor in self.corridors:
-            for flank in (corridor, corridor.turned(2)):
-                self.line_with_rooms(flank)
-            for end in (corridor.turned(1), corridor.turned(3)):
-                if self.chance(_END_ROOM_CHANCE):
-                    self.add_room(end, 0, *self.room_size())
-        for room in list(self.rooms):
-            if self.chance(self.style.back_room_chance):
-                host = room.turned(int(self.rng.integers(3)) - 1)
-                self.add_room(host, self.rng.uniform(-0.3, 0.3) * host.length, *self.room_size())
-        for room in self.rooms:
-            self.join_to_neighbour(room)
-            self.add_windows(room)
-        furnisher = Furnisher(self.floor, self.keep_clear, self.rng)
-        for corridor in self.corridors:
-            if corridor.length > _DOOR_ACROSS_FROM and self.chance(_DOOR_ACROSS_CHANCE):
-                self.add_door_across(corridor)
-            furnisher.furnish_corridor(corridor)
-        for hall in self.halls:
-            furnisher.furnish_hall(hall)
-        for room in self.rooms:
-            furnisher.furnish_room(room)
-        return self.cropped()
-
-    def carve(self, box: Box, place: int, rounded: bool = False) -> None:
-        cells = self.floor.cells_in(box, rounded)
-        self.floor.materials[cells], self.floor.places[cells] = FREE, place
-
-    def fill(self, box: Box, material: int = SOLID) -> None:
-        self.floor.materials[self.floor.cells_in(box)] = material
-
-    def untouched_part(self, box: Box) -> Cells | None:
-        """The cells of a box that leave a wall to all earlier spaces, if they are most of it."""
-        corners = [box.at(a * box.length / 2, b * box.width / 2) for a in (-1, 1) for b in (-1, 1)]
-        if not all(0.3 < value < _SIZE - 0.3 for c in corners for value in (c.real, c.imag)):
-            return None
-        rows, columns = self.floor.cells_in(box)
-        untouched = np.ones(len(rows), bool)
-        for up, right in itertools.product((-2, 0, 2), repeat=2):
-            untouched &= self.floor.places[rows + up, columns + right] == UNLABELLED
-        return (
-            (rows[untouched], columns[untouched])
-            if untouched.mean() > _LEAST_UNTOUCHED_SHARE
-            else None
-        )
-
-    def is_free(self, box: Box) -> bool:
-        return bool((self.floor.materials[self.floor.cells_in(box)] == FREE).all())
-
-    # Corridors
-
-    def lay_corridors(self) -> None:
-        rng = self.rng
-        width = rng.uniform(*self.style.corridor_width)
-        start = complex(_SIZE / 2 - self.style.corridor_length[1] / 2, _SIZE / 2)
-        self.lay_corridor(start, 1, width, legs=int(rng.integers(1, 4)))
-        for _ in range(rng.integers(0, 3)):
-            trunk = self.corridors[rng.integers(len(self.corridors))]
-            fork = trunk.at(rng.uniform(-0.4, 0.4) * trunk.length, 0)
-            self.lay_corridor(fork, trunk.direction * self.bend(), self.vary(width), legs=1)
-        if self.style.corridor_width[1] > 2 and self.chance(_LOBBY_CHANCE):
-            self.add_lobby(self.corridors[rng.integers(len(self.corridors))])
-
-    def vary(self, width: float) -> float:
-        return float(np.clip(width * self.rng.uniform(*_WIDTH_FACTOR), *self.style.corridor_width))
-
-    def bend(self) -> complex:
-        angle = self.rng.uniform(*_CROOKED_BEND) if self.crooked else math.pi / 2
-        return cmath.rect(1, self.side() * angle)
-
-    def lay_corridor(self, point: complex, direction: complex, width: float, legs: int) -> None:
-        for _ in range(legs):
-            length = self.rng.uniform(*self.style.corridor_length)
-            pieces, curl = 1, 1 + 0j
-            if self.crooked and self.chance(_CURVE_CHANCE):
-                pieces = math.ceil(length / 3)
-                curl = cmath.rect(1, self.side() * self.rng.uniform(*_CURL))
-            for _ in range(pieces):
-                end = point + direction * length / pieces
-                if not (4 < end.real < _SIZE - 4 and 4 < end.imag < _SIZE - 4):
-                    return
-                square_corners = pieces == 1 and not self.crooked
-                overlap = width if square_corners else 0.3
-                box = Box((point + end) / 2, direction, length / pieces + overlap, width)
-                self.carve(box, _CORRIDOR)
-                self.carve(Box(point, 1, width, width), _CORRIDOR, rounded=True)
-                self.corridors.append(box)
-                self.roughen(box)
-                point, direction = end, direction * curl
-            direction *= self.bend()
-            width = self.vary(width)
-
-    def roughen(self, corridor: Box) -> None:
-        """Alcoves, and walls that are not parallel."""
-        rng = self.rng
-        for _ in range(
-            rng.poisson(
-                corridor.length
-                / (_METRES_PER_CROOKED_ALCOVE if self.crooked else _METRES_PER_ALCOVE)
-            )
-        ):
-            centre = corridor.at(
-                rng.uniform(-0.4, 0.4) * corridor.length, self.side() * corridor.width / 2
-            )
-            slant = cmath.rect(1, rng.normal(0, _ALCOVE_SLANT) if self.crooked else 0)
-            size = (
-                rng.uniform(1, min(7, max(corridor.length, 1))),
-                rng.uniform(0.4, 0.9 * corridor.width),
-            )
-            self.carve(Box(centre, corridor.direction * slant, *size), _CORRIDOR)
-
-    def add_lobby(self, corridor: Box) -> None:
-        """Open space beside a corridor: a room if furnished, else a hall that leads to rooms."""
-        rng = self.rng
-        furnished = self.chance(_FURNISHED_LOBBY_CHANCE)
-        length, depth = (
-            rng.uniform(*_LOBBY_LENGTH),
-            rng.uniform(*_LOBBY_DEPTH) if furnished else rng.uniform(*_HALL_DEPTH),
-        )
-        along, side = rng.uniform(-0.5, 0.5) * corridor.length, self.side()
-        if furnished:
-            centre = corridor.at(along, side * (corridor.width + depth - 0.1) / 2)
-            self.rooms.append(Box(centre, corridor.direction, length, depth))
-            self.carve(self.rooms[-1], _ROOM)
-            return
-        centre = corridor.at(along, side * depth / 2)
-        hall = Box(centre, corridor.direction, length, corridor.width + depth)
-        self.carve(hall, _CORRIDOR)
-        self.corridors.append(hall)
-        self.halls.append(hall)
-        if self.chance(_PILLARS_CHANCE):
-            size, across = rng.uniform(*_PILLAR_SIZE), rng.uniform(-0.2, 0.2) * hall.width
-            for spot in np.arange(2 - length / 2, length / 2 - 1, rng.uniform(*_PILLAR_SPACING)):
-                self.fill(Box(hall.at(spot, across), hall.direction, size, size))
-
-    # Rooms
-
-    def room_size(self) -> tuple[float, float]:
-        if self.chance(self.style.large_room_chance):
-            return self.rng.uniform(*_LARGE_ROOM_WIDTH), self.rng.uniform(*_LARGE_ROOM_DEPTH)
-        return self.rng.uniform(*self.style.room_width), self.rng.uniform(*self.style.room_depth)
-
-    def line_with_rooms(self, corridor: Box) -> None:
-        if self.chance(_OUTER_WALL_CHANCE):
-            self.add_windows(corridor)
-            return
-        along = -corridor.length / 2 - self.rng.uniform(0, 1)
-        while along < corridor.length / 2 - 1.2:
-            width, depth = self.room_size()
-            if self.chance(_ROOM_CHANCE) and self.add_room(
-                corridor, along + width / 2, width, depth
-            ):
-                along += width + self.rng.uniform(*_WALL_BETWEEN_ROOMS)
-            else:
-                along += self.rng.uniform(*_SKIPPED_WALL)
-
-    def add_room(self, host: Box, along: float, width: float, depth: float) -> bool:
-        """Put a room behind the left wall of `host`, if there is space for it and its door."""
-        rng = self.rng
-        deep_reveal = self.chance(_DEEP_REVEAL_CHANCE)
-        wall = rng.uniform(*_DEEP_REVEAL) if deep_reveal else self.wall * rng.uniform(0.8, 1.2)
-        room = Box(host.at(along, (host.width + depth) / 2 + wall), host.direction, width, depth)
-        opening = self.opening() * (rng.uniform(1, 1.7) if deep_reveal else 1)
-        low = max(along - width / 2, -host.length / 2) + opening / 2 + 0.08
-        high = min(along + width / 2, host.length / 2) - opening / 2 - 0.08
-        if low > high:
-            return False
-        place = (
-            rng.uniform(low, high)
-            if self.chance(_MID_WALL_CHANCE)
-            else (low, high)[rng.integers(2)]
-        )
-        door = Box(host.at(place, (host.width + wall) / 2), host.direction, opening, wall)
-        outside = Box(door.at(0, -wall / 2 - 0.3), door.direction, opening, 0.4)
-        inside = Box(door.at(0, 0.4), door.direction, opening + 0.2, wall + 0.7)
-        walled = (self.floor.places[self.floor.cells_in(inside)] == UNLABELLED).all()
-        cells = self.untouched_part(room) if walled and self.is_free(outside) else None
-        if cells is None:
-            return False
-        self.floor.materials[cells], self.floor.places[cells] = FREE, _ROOM
-        self.rooms.append(room)
-        self.add_door(door, may_be_shut=len(self.rooms) > 2)
-        if self.chance(_GLASS_WALL_CHANCE):
-            pane = Box(host.at(along, (host.width + wall) / 2), host.direction, width - 0.4, wall)
-            self.glaze(pane.grown(0.03), GLASS)
-        return True
-
-    def join_to_neighbour(self, room: Box) -> None:
-        if not self.chance(_CONNECTING_DOOR_CHANCE):
-            return
-        host = room.turned(int(self.rng.integers(4)))
-        along = self.rng.uniform(-0.5, 0.5) * max(host.length - 1.4, 0)
-        door = Box(host.at(along, host.width / 2 + 0.1), host.direction, self.opening(), 0.2)
-        landings = (Box(door.at(0, y), door.direction, door.length + 0.2, 0.6) for y in (-0.5, 0.5))
-        wall = self.floor.cells_in(Box(door.at(0, -0.05), door.direction, door.length + 0.4, 0.04))
-        if all(map(self.is_free, landings)) and (self.floor.materials[wall] == SOLID).all():
-            self.add_door(door, may_be_shut=False)
-
-    def add_windows(self, space: Box) -> None:
-        if self.chance(_WINDOW_CHANCE):
-            host = space.turned(2 * int(self.rng.integers(2)))
-            length = self.rng.uniform(*_WINDOW_SHARE) * host.length
-            self.glaze(Box(host.at(0, host.width / 2), host.direction, length, 0.14), DARK)
-
-    def glaze(self, box: Box, material: int) -> None:
-        cells = self.floor.cells_in(box)
-        wall = (self.floor.materials[cells] == SOLID) & ~self.keep_clear[cells]
-        self.floor.materials[cells[0][wall], cells[1][wall]] = material
-
-    # Doors. A door's box is as long as its opening and as wide as its wall is thick.
-
-    def opening(self) -> float:
-        if self.chance(_DOUBLE_DOOR_CHANCE):
-            return self.rng.uniform(*_DOUBLE_DOOR_WIDTH)
-        return self.door_width * self.rng.uniform(*_DOOR_WIDTH_FACTOR)
-
-    def add_door(self, door: Box, may_be_shut: bool) -> None:
-        rng = self.rng
-        gap = Box(door.centre, door.direction, door.length, door.width + 0.2)
-        self.floor.materials[self.floor.cells_in(gap)] = FREE
-        if may_be_shut and self.chance(self.shut_share):
-            depth = rng.uniform(-0.5, 0.5) * door.width
-            self.fill(Box(door.at(0, depth), door.direction, door.length + 0.1, 0.07))
-            return
-        self.doors.append(door)
-        band = Box(door.centre, door.direction, door.length, door.width + 2 * _DOORWAY_REACH)
-        self.floor.places[self.floor.cells_in(band)] = _DOORWAY
-        approach = Box(door.centre, door.direction, door.length, door.width + _KEPT_CLEAR)
-        self.keep_clear[self.floor.cells_in(approach)] = True
-        if self.chance(self.leaf_share):
-            self.add_leaves(door)
-
-    def add_leaves(self, door: Box) -> None:
-        """One leaf, or two of which one may stay shut. In a deep reveal they open inside it."""
-        swing, hinge = 1 if self.chance(_INWARD_CHANCE) else -1, self.side()
-        deep = door.width > 0.6
-        leaves = [(hinge, door.length, False)]
-        if door.length > _WIDEST_LEAF:
-            main = max(door.length / 2, self.rng.uniform(*_MAIN_LEAF))
-            leaves = [(hinge, main, False), (-hinge, door.length - main, self.chance(0.5))]
-        for side, length, shut in leaves:
-            stance = "open" if deep else self.rng.choice(list(_LEAF_DEGREES), p=_LEAF_CHANCES)
-            degrees = self.rng.uniform(*_LEAF_DEGREES[stance])
-            angle = 0 if shut else math.radians(degrees)
-            pointing = door.direction * complex(-side * math.cos(angle), swing * math.sin(angle))
-            across = swing * door.width / 2 * (-1 if deep else 1)
-            pivot = door.at(side * (door.length / 2 + 0.01), across)
-            self.fill(Box(pivot + pointing * length / 2, pointing, length, _LEAF_THICKNESS))
-
-    def add_door_across(self, corridor: Box) -> None:
-        centre = corridor.at(self.rng.uniform(-0.35, 0.35) * corridor.length, 0)
-        across = corridor.direction * 1j * self.side()
-        opening = min(self.opening() * self.rng.uniform(1, 1.4), corridor.width - 0.35)
-        ends = [centre + across * side * (corridor.width / 2 + 0.06) for side in (-1, 1)]
-        walled = (self.floor.materials[self.floor.cells_at(np.array(ends))] == SOLID).all()
-        crowded = self.keep_clear[self.floor.cells_in(Box(centre, across, corridor.width, 1.2))]
-        if opening < _NARROWEST_DOOR_ACROSS or not walled or crowded.any():
-            return
-        thickness = self.rng.uniform(*_PARTITION_WALL)
-        self.fill(Box(centre, across, corridor.width + 0.1, thickness))
-        shift = self.rng.uniform(-0.5, 0.5) * (corridor.width - opening - 0.3)
-        self.add_door(Box(centre + across * shift, across, opening, thickness), may_be_shut=False)
-
-    def cropped(self) -> Floor:
-        rows, columns = (self.floor.places != UNLABELLED).nonzero()
-        margin = 8
-        window = tuple(slice(max(a.min() - margin, 0), a.max() + margin) for a in (rows, columns))
-        materials, places = self.floor.materials[window].copy(), self.floor.places[window].copy()
-        corner = complex(window[1].start, window[0].start) * _RESOLUTION
-        doors = tuple(replace(door, centre=door.centre - corner) for door in self.doors)
-        return Floor(materials, places, _RESOLUTION, SCENE_CLASSES, doors)
+    style = style or str(rng.choice(list(_CHANCES), p=list(_CHANCES.values())))
+    return _BUILDERS.get(style, offices.corridor_building)(rng, STYLES[style])

@@ -53,6 +53,16 @@ _HALL_AREA_PER_THING = 25
 _SIDE_TABLE_LENGTH = (0.6, 1.4)
 _SIDE_TABLE_WIDTH = (0.5, 0.9)
 
+# Homes
+_PIECES_PER_METRE, _PIECES_IN_AN_ENTRY = 1.6, 1.0  # per metre of a room's side; in all
+_HOME_PIECE, _BED = ((0.4, 2.2), (0.3, 0.95)), ((0.8, 1.8), (1.2, 2.1))  # along and from the wall
+_BEDROOM_AREA, _BED_CHANCE, _DINING_CHANCE = 7, 0.25, 0.4
+_IN_THE_CORNER_CHANCE = 0.4
+
+# Large floors
+_OPEN_WAY, _ZONE, _USED_ZONE_CHANCE = (1.2, 3.0), (3.0, 7.0), 0.75
+_SHELF_DEPTH, _SHELF_RUN, _SHELF_BAY = (0.6, 2.0), (4, 12), 1.2
+
 # Pieces
 _ANY_ANGLE = 6.3
 _TABLE_LENGTH = (0.8, 2.4)
@@ -131,6 +141,84 @@ class Furnisher:
                 self._add_table(Box(self._somewhere(hall), hall.direction, *size))
             else:
                 self._add_small_thing(self._somewhere(hall))
+
+    def furnish_home(self, room: Box) -> None:
+        """Beds, sofas and cupboards against the walls, and perhaps a table among its chairs."""
+        rng, self._furnishing = self._rng, self._floor.classes.index(ROOM)
+        area, fullness = room.length * room.width, max(self._fullness, 0.4)
+        for _ in range(rng.poisson(fullness * math.sqrt(area) * _PIECES_PER_METRE)):
+            host = room.turned(int(rng.integers(4)))
+            sizes = _BED if area > _BEDROOM_AREA and rng.random() < _BED_CHANCE else _HOME_PIECE
+            length, depth = (rng.uniform(*each) for each in sizes)
+            self._against_the_wall(
+                host, length, min(depth, host.width - _WAY_LEFT_FREE, host.width / 2)
+            )
+        if area > _BEDROOM_AREA and rng.random() < _DINING_CHANCE:
+            centre = (room.centre + self._somewhere(room)) / 2
+            size = rng.uniform(*_SIDE_TABLE_LENGTH) + 0.4, rng.uniform(*_SIDE_TABLE_WIDTH) + 0.2
+            self._add_table(Box(centre, room.turned(int(rng.integers(2))).direction, *size))
+        for _ in range(rng.poisson(self._leggy_share * fullness * area / _AREA_PER_SMALL_THING)):
+            self._add_small_thing(self._somewhere(room))
+
+    def furnish_entry(self, hall: Box) -> None:
+        """A wardrobe or a shoe rack, where a home's hall has room for one."""
+        rng, self._furnishing = self._rng, self._floor.classes.index(CORRIDOR)
+        for _ in range(rng.poisson(self._fullness * _PIECES_IN_AN_ENTRY)):
+            host = hall.turned(int(rng.integers(4)))
+            depth = min(rng.uniform(*_CUPBOARD_DEPTH), (host.width - _WAY_LEFT_FREE) / 2)
+            self._against_the_wall(host, rng.uniform(*_WALL_PIECE), depth)
+        for _ in range(rng.poisson(self._leggy_share * _PIECES_IN_AN_ENTRY)):  # shoes and bags
+            spot = hall.turned(int(rng.integers(4)))
+            spot_at = spot.at(rng.uniform(-0.5, 0.5) * spot.length, spot.width / 2 - 0.2)
+            self._place(Box(spot_at, spot.direction, *rng.uniform(0.08, 0.3, 2)))
+
+    def furnish_open_plan(self, floor: Box) -> None:
+        """Zones of desks or sofas, with ways between them and along the walls."""
+        rng, self._furnishing = self._rng, self._floor.classes.index(ROOM)
+        way, zone = rng.uniform(*_OPEN_WAY), rng.uniform(*_ZONE, 2)
+        for along in np.arange(way - floor.length / 2, floor.length / 2 - zone[0], zone[0] + way):
+            for across in np.arange(way - floor.width / 2, floor.width / 2 - 2, zone[1] + way):
+                depth = min(zone[1], floor.width / 2 - across - way / 2)
+                box = Box(
+                    floor.at(along + zone[0] / 2, across + depth / 2),
+                    floor.direction,
+                    zone[0],
+                    depth,
+                )
+                if rng.random() < _PILLARS_CHANCE * 2:
+                    self._place(Box(floor.at(along, across), floor.direction, 0.4, 0.4))
+                if rng.random() < _USED_ZONE_CHANCE:
+                    self.furnish_room(box)
+        for quarter in range(4):
+            self._line_wall(floor.turned(quarter), 0.15)
+
+    def furnish_warehouse(self, floor: Box, aisle: float) -> None:
+        """Rows of shelves, of which a lidar sees the goods or only the posts."""
+        rng, self._furnishing = self._rng, self._floor.classes.index(ROOM)
+        floor, depth = floor.turned(int(rng.integers(2))), rng.uniform(*_SHELF_DEPTH)
+        run, filled = rng.uniform(*_SHELF_RUN), rng.uniform(0.5, 1.1)
+        for across in np.arange(
+            aisle - floor.width / 2, floor.width / 2 - aisle - depth, depth + aisle
+        ):
+            for along in np.arange(2 - floor.length / 2, floor.length / 2 - 3, _SHELF_BAY):
+                if (along + floor.length / 2 - 2) % (run + 2 * _SHELF_BAY) < run:
+                    bay = Box(
+                        floor.at(along + _SHELF_BAY / 2, across + depth / 2),
+                        floor.direction,
+                        _SHELF_BAY,
+                        depth,
+                    )
+                    self._place(bay, SOLID if rng.random() < filled else GLASS)
+                    for side in (-1, 1):
+                        self._place(Box(bay.at(-_SHELF_BAY / 2, side * depth / 2), 1, 0.08, 0.08))
+
+    def _against_the_wall(self, host: Box, length: float, depth: float) -> None:
+        play = max(host.length - length, 0) / 2
+        in_the_corner = self._rng.random() < _IN_THE_CORNER_CHANCE
+        along = play * (self._rng.choice([-1, 1]) if in_the_corner else self._rng.uniform(-1, 1))
+        if depth > 0.15:
+            centre = host.at(along, (host.width - depth) / 2)
+            self._place(Box(centre, host.direction, min(length, host.length), depth + 0.04))
 
     def _somewhere(self, room: Box) -> complex:
         along, across = self._rng.uniform(-0.45, 0.45, 2)

@@ -11,6 +11,7 @@ import numpy as np
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.scan.messages import Odometry, Scan
 from lidar_scene_elm.sim import people
+from lidar_scene_elm.sim.door_plays import planned
 from lidar_scene_elm.sim.floor import Floor
 from lidar_scene_elm.sim.lidar import Lidar, RayCaster, add_faults, add_legs
 from lidar_scene_elm.sim.route import drive, plan_path
@@ -44,15 +45,27 @@ class Tour:
         metres: float,
         *,
         crowded: bool = False,
+        turned: float = 0.0,
+        door_plays: int = 0,
     ) -> None:
-        """`crowded` adds clutter, people who stand beside the way, and someone who walks along."""
-        self._floor, self._lidar, self._rng = floor, lidar, rng
+        """`crowded` adds clutter, people who stand beside the way, and someone who walks along.
+
+        `turned` is the angle of the odometry's frame to the floor's. At `door_plays` doors, the
+        robot waits while they shut and open.
+        """
+        self.floor, self._lidar, self._rng = floor, lidar, rng
+        self._turned = turned
         self._path = plan_path(floor, rng, metres)
         self.positions, self.headings = drive(self._path, rng, _SPEED, 1 / lidar.rate)
+        repeats, self.plays = planned(floor, self.positions, lidar.rate, door_plays)
+        self.positions, self.headings = (
+            self.positions.repeat(repeats),
+            self.headings.repeat(repeats),
+        )
         self._escort = []
         if crowded:
             floor = untidy(floor, self._path, rng)
-            self._floor = people.with_bystanders(floor, self._path, rng)
+            self.floor = people.with_bystanders(floor, self._path, rng)
             self._escort = people.escort(self.positions, self.headings, lidar.rate, rng)
         names = (*floor.classes, UNKNOWN)
         self.labels = [names[place] for place in floor.places[floor.cells_at(self.positions)]]
@@ -60,13 +73,21 @@ class Tour:
     def __iter__(self) -> Iterator[TourStep]:
         lidar, rng, positions, headings = self._lidar, self._rng, self.positions, self.headings
         drifted, drifted_headings = _drift(positions, headings, rng)
+        if self._turned:
+            drifted, drifted_headings = (
+                drifted * np.exp(1j * self._turned),
+                drifted_headings + self._turned,
+            )
         legs = people.walkers(self._path, positions, lidar.rate, rng) + self._escort
-        caster, angles = RayCaster(self._floor), lidar.angles
+        legs += [leg for play in self.plays for leg in play.legs(len(positions))]
+        caster, angles = RayCaster(self.floor), lidar.angles
         geometry = (float(angles[0]), math.radians(lidar.step), _RANGE_MIN, lidar.max_range)
         for start in range(0, len(positions), _SCANS_AT_ONCE):
             part = slice(start, start + _SCANS_AT_ONCE)
             bearings = headings[part, None] + angles
             ranges = caster.cast(positions[part], bearings, lidar.max_range)
+            for play in self.plays:
+                play.add_leaf(ranges, bearings, positions[part], start)
             for track, radius in legs:
                 add_legs(ranges, bearings, track[part] - positions[part], radius)
             for index, row in enumerate(add_faults(ranges, lidar, rng), start):

@@ -9,25 +9,29 @@ import numpy as np
 
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.progress import counted
-from lidar_scene_elm.learn.model import UNTRAINED, Head
+from lidar_scene_elm.learn.model import UNTRAINED, Head, Model
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.scan.blind import NONE
 from lidar_scene_elm.scan.inputs import GEOMETRIC
-from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import random_lidar
+from lidar_scene_elm.sim.offices import corridor_building
 from lidar_scene_elm.sim.tour import Tour
 from lidar_scene_elm.training.doors.examples import together
 from lidar_scene_elm.training.doors.fitting import fit_door_elm, gaps_of_building
 from lidar_scene_elm.training.examples.records import encode
 from lidar_scene_elm.training.examples.store import open_examples
+from lidar_scene_elm.training.place.fitting import fit_place_elm, spots_of_building
 from lidar_scene_elm.training.recipe import RECIPES
+from lidar_scene_elm.training.scene.fitting import joined
 from lidar_scene_elm.training.train import Trained, Training
 from lidar_scene_elm.world.poses import ODOMETRY
 
 BUILDINGS = 1200  # about what two cores tour in a quarter of an hour
-_SHARE_FOR_DOORS = 0.6  # of that number; they are other buildings, toured with a faster lidar
+_SHARE_FOR_DOORS = 0.75  # of that number; they are other buildings, toured with a faster lidar
+_SHARE_FOR_PLACES = 0.5  # likewise
+_FEWEST_FOR_PLACES = 20  # two of each style; from fewer, the place ELM does more harm than good
 _METRES_PER_BUILDING = 80  # many short tours vary more than a few long ones
 _RECIPE = RECIPES["default"]._replace(
     neurons=3000, regularisation=200.0, class_balance=0.7, simulated_weight=0.0
@@ -46,8 +50,10 @@ def train_on_simulation(buildings: int = BUILDINGS, seed: int = 0) -> Trained:
             examples.add(*encoded)
         training = Training(examples, _RECIPE._replace(seed=seed), None, _SAMPLE_ROWS, door)
         trained = training.run(_HELD_OUT_SHARE)
+    floors = round(buildings * _SHARE_FOR_PLACES)
+    place = _place_elm(trained.model, floors, seed) if floors >= _FEWEST_FOR_PLACES else None
     step = {**trained.model.trained_on[0], "recordings": [f"{buildings} simulated buildings"]}
-    return trained._replace(model=replace(trained.model, trained_on=(step,)))
+    return trained._replace(model=replace(trained.model, trained_on=(step,), place=place))
 
 
 def _door_elm(buildings: int, seed: int) -> Head:
@@ -57,8 +63,14 @@ def _door_elm(buildings: int, seed: int) -> Head:
     )
 
 
+def _place_elm(model: Model, buildings: int, seed: int) -> Head:
+    work = partial(spots_of_building, model.without_rehearsal(), seed)
+    spots = in_parallel(work, range(buildings), usable_cores())
+    return fit_place_elm(joined(*counted(spots, buildings, "buildings for the place ELM")), seed)
+
+
 def _encoded_tour(seed: int, number: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
     rng = np.random.default_rng([seed, number, 1])  # no `simulate --seed` gives these buildings
-    steps = Tour(random_building(rng), random_lidar(rng), rng, _METRES_PER_BUILDING)
+    steps = Tour(corridor_building(rng), random_lidar(rng), rng, _METRES_PER_BUILDING)
     pipeline = Pipeline(UNTRAINED, LidarSettings(blind_bearings=NONE, motion=ODOMETRY))
     return encode(GEOMETRIC, [seen for seen, _ in played(tour_entries(steps), pipeline)])

@@ -18,6 +18,7 @@ from lidar_scene_elm.scan.inputs import FRONT
 from lidar_scene_elm.training.doors.teaching import passed_gaps, taught
 from lidar_scene_elm.training.examples.holdout import three_ways
 from lidar_scene_elm.training.examples.store import Examples, open_examples
+from lidar_scene_elm.training.place.teaching import passed_spots
 from lidar_scene_elm.training.recipe import RECIPES, Recipe, TrainingSettings
 from lidar_scene_elm.training.scene import initial_heads
 from lidar_scene_elm.training.scene.fitting import HeadFit, calibrated
@@ -98,7 +99,8 @@ class Training:
     ) -> None:
         """`sample_rows` scans are held in memory, to shape and to calibrate each ELM.
 
-        `door` is a finished door ELM. Without it, the base's or the shipped one is taught.
+        `door` is a finished door ELM. Without it, the base's or the shipped one is taught, and
+        so is their place ELM.
         """
         classes = in_order([*examples.counts(), *(base.classes if base else ())])
         check_classes(classes)
@@ -110,6 +112,9 @@ class Training:
         self._sample_rows = sample_rows
         self._door = door or initial_heads.door_elm(recipe, classes, base)
         self._gaps = passed_gaps(examples, self._door) if self._door and not door else None
+        teacher = None if door else initial_heads.place_teacher(classes, base, self._door)
+        self._place = teacher.place if teacher else None
+        self._spots = passed_spots(examples, teacher) if teacher and self._place else None
 
     def run(self, held_out_share: float) -> Trained:
         lesson, base = self._lesson, self._base
@@ -170,11 +175,12 @@ class Training:
         return replace(head, sharpness=calibrated(head, sample))
 
     def _model(self, heads: dict[str, Head], scans: np.ndarray) -> Model:
-        """With a door ELM that has learnt from those scans."""
+        """With a door ELM and a place ELM that have learnt from those scans."""
         door = taught(self._door, self._gaps, scans) if self._door and self._gaps else self._door
+        place = self._spots.taught(self._place, scans) if self._place and self._spots else None
         recipe, examples = self._recipe, self._lesson.examples
         step = {"recordings": examples.track_names, "scans": examples.counts(), **recipe._asdict()}
         history = (*(self._base.trained_on if self._base else ()), step)
         return Model(
-            self._lesson.classes, recipe.inputs, heads, recipe.regularisation, history, door
+            self._lesson.classes, recipe.inputs, heads, recipe.regularisation, history, door, place
         )

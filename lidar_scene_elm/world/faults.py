@@ -19,6 +19,7 @@ _RATIO_SPREAD = 0.25  # of the median, for "near"
 _HARMLESS_RATIO, _HARMLESS_TURN = 1.15, math.radians(20)  # as worn tyres and a hasty mount give
 _AT_REST = 0.1  # of the scans' motion
 _HARMLESS_DELAY = 0.16  # seconds; a sweep itself lasts 0.1 to 0.2 s
+_HARMLESS_LEAD = 0.51  # seconds; many drivers stamp a scan only once all of it has arrived
 _DELAYS = np.arange(-30, 31) * 0.05  # seconds that are tried
 _EXPLAINED_BY_DELAY = 0.45  # what may be left of the error
 
@@ -135,4 +136,5 @@ def _delay(legs: Sequence[Leg], headings: Sequence[tuple[float, float]]) -> floa
     mended = np.count_nonzero(at_once - errors[best] > TELLING_RADIANS / 2)
     unexplained = min(at_once.sum(), np.abs(turns).sum() / 2)
     explains = errors[best].sum() < _EXPLAINED_BY_DELAY * unexplained and mended >= _LEGS_NEEDED
-    return float(_DELAYS[best]) if explains and abs(_DELAYS[best]) > _HARMLESS_DELAY else 0.0
+    is_usual = -_HARMLESS_LEAD < _DELAYS[best] < _HARMLESS_DELAY
+    return float(_DELAYS[best]) if explains and not is_usual else 0.0

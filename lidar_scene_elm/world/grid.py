@@ -59,22 +59,26 @@ class LocalGrid:
         self._evidence.put(hits, after_the_hit)
         self._metres_left.put(hits, KEPT_METRES)
 
+    def clear(self, points: np.ndarray) -> None:
+        """Forget that there was wall at these points, which lie near the lidar."""
+        cells = self._cells_at(points)
+        self._evidence.put(cells, np.minimum(self._evidence.take(cells), 0))
+
+    def are_walls(self, points: np.ndarray) -> np.ndarray:
+        return np.asarray(self._evidence.take(self._cells_at(points)) > _HIT)
+
     def carry(self, frames: Rigid) -> None:
         """Draw it anew in another frame."""
-        old = self._origin()
-        corner = frames(old + SIZE * CELL / 2 * (1 + 1j)) / CELL - SIZE / 2 * (1 + 1j)
-        self._corner = (round(corner.imag), round(corner.real))
-        steps = (np.arange(SIZE) + 0.5) * CELL
-        was = (frames.step_to(Rigid())(self._origin() + steps + 1j * steps[:, None]) - old) / CELL
-        rows, columns = (
-            np.clip(each, 0, SIZE - 1).astype(np.intp) for each in (was.imag, was.real)
-        )
-        self._evidence = self._evidence[rows, columns]
-        self._metres_left = self._metres_left[rows, columns]
+        self._corner, cells = carried(self._corner, SIZE, CELL, frames)
+        self._evidence, self._metres_left = self._evidence[cells], self._metres_left[cells]
 
     def plan(self) -> Plan:
         walls = self._evidence > 0
         return Plan.of(walls, self._metres_left > 0, self._origin())
+
+    def _cells_at(self, points: np.ndarray) -> np.ndarray:
+        cells = (points - self._origin()) / CELL
+        return cells.imag.astype(np.intp) * SIZE + cells.real.astype(np.intp)
 
     def _origin(self) -> complex:
         return complex(self._corner[1], self._corner[0]) * CELL
@@ -87,8 +91,8 @@ class LocalGrid:
         if max(abs(up), abs(right)) <= _OFF_CENTRE:
             return row, column
         self._corner = (self._corner[0] + up, self._corner[1] + right)
-        self._evidence = _shifted(self._evidence, up, right)
-        self._metres_left = _shifted(self._metres_left, up, right)
+        self._evidence = shifted(self._evidence, up, right)
+        self._metres_left = shifted(self._metres_left, up, right)
         return SIZE // 2, SIZE // 2
 
     def _age(self, driven: float) -> None:
@@ -109,10 +113,25 @@ def _free_cells(sweep: Sweep, heading: float) -> np.ndarray:
     return cells.take(_NEIGHBOURS[1] + (90 - round(math.degrees(heading))) % RING_SIZE, mode="wrap")
 
 
-def _shifted(cells: np.ndarray, up: int, right: int) -> np.ndarray:
+def shifted(cells: np.ndarray, up: int, right: int) -> np.ndarray:
     def kept(shift: int) -> slice:
-        return slice(max(shift, 0), max(SIZE + shift, 0))
+        return slice(max(shift, 0), max(len(cells) + shift, 0))
 
     moved = np.zeros_like(cells)
     moved[kept(-up), kept(-right)] = cells[kept(up), kept(right)]
     return moved
+
+
+def carried(
+    corner: tuple[int, int], size: int, cell: float, frames: Rigid
+) -> tuple[tuple[int, int], tuple[np.ndarray, ...]]:
+    """A square grid's corner in another frame, and the old cell that each new one shows."""
+    old, half = complex(corner[1], corner[0]), size / 2 * (1 + 1j)
+    new = frames((old + half) * cell) / cell - half
+    row, column, steps = round(new.imag), round(new.real), np.arange(size) + 0.5
+    was = (
+        frames.step_to(Rigid())((column + steps + 1j * (row + steps[:, None])) * cell) / cell - old
+    )
+    return (row, column), tuple(
+        np.clip(a, 0, size - 1).astype(np.intp) for a in (was.imag, was.real)
+    )

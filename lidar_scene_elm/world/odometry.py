@@ -56,6 +56,9 @@ class OdometryBuffer:
         stamps = [self._poses[-number].stamp for number in range(1, _PERIODS + 2)]
         return min(later - earlier for later, earlier in itertools.pairwise(stamps))
 
+    def was_heard_near(self, stamp: float) -> bool:
+        return stamp - self._offset - self._poses[-1].stamp < _MAX_LATENESS + 2 * self.period()
+
     def is_well_past(self, stamp: float) -> bool:
         """Whether a scan needs no newer pose, by the clocks as they were at the last one."""
         newest = self._poses[-1].stamp if self._paired else -math.inf

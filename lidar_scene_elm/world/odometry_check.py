@@ -39,7 +39,7 @@ class OdometryCheck:
         self._start: tuple[float, Rigid, Rigid] | None = None  # stamp, by scans, by odometry
         self._last, self._blind = Rigid(), False
         self._rest: tuple[Rigid, Rigid] | None = None  # both poses, since the odometry stands
-        self.last_agreed = True
+        self.last_agreed, self.is_frozen = True, False
 
     @property
     def is_watchful(self) -> bool:
@@ -75,8 +75,10 @@ class OdometryCheck:
         """Odometry can freeze in the middle of a leg, and then the scans cannot wait for two."""
         if not (by_scans and self._rest and size_of(self._rest[1].step_to(odometry)) < _AT_REST):
             self._rest = by_scans and (by_scans, odometry)
+            self.is_frozen &= not by_scans
         elif size_of(self._rest[0].step_to(by_scans)) > LEG_SIZE:
             self.agrees = self.last_agreed = False
+            self.is_frozen = True
 
     def _recent(self) -> list[bool]:
         return list(self._wrong)[-_RECENT_LEGS:]

@@ -79,6 +79,13 @@ class PoseSource:
             self._anchor = self._matcher.last.pose.onto(odometry)
         self._starts = self._matcher.starts
 
+    def has_odometry(self, sweep: Sweep) -> bool:
+        """Slow odometry may have no pose for this sweep, and has not stopped for that."""
+        return bool(sweep.odometry or (self._slow and self.odometry.was_heard_near(sweep.stamp)))
+
+    def is_frozen(self) -> bool:
+        return self._check.is_frozen
+
     def faults(self) -> list[str]:
         """What is wrong with the odometry."""
         return [self._slow] if self._slow else list(self._check.faults.values())

@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from lidar_scene_elm.scan.blind import SLIT_DEGREES
 from lidar_scene_elm.scan.clean import clean, observation_of
 from lidar_scene_elm.scan.resample import NO_RETURN
-from lidar_scene_elm.scan.rigid import Rigid, wrapped
 from lidar_scene_elm.scan.ring import FRONT_SIZE
-from lidar_scene_elm.scan.sweep import Observation, Pose, Sweep, View
-from lidar_scene_elm.world.grid import LocalGrid
+from lidar_scene_elm.scan.sweep import Observation, Sweep, View
+from lidar_scene_elm.world.grid_updater import GridUpdater
 from lidar_scene_elm.world.memory import ScanMemory
 from lidar_scene_elm.world.motion import Motion
+from lidar_scene_elm.world.overview import LastingGrid
 from lidar_scene_elm.world.plan import Plan
 from lidar_scene_elm.world.poses import PoseSource
 
 _MIN_REAR_DEGREES = 50  # with fewer, the front ELM is the better reader
-
-# The grid is paid by the metre, not by the scan.
-_UPDATE_METRES = 0.15  # between sweeps; closer ones hit the same cells
-PLAN_METRES = 0.29  # between plans, so that every second sweep gives one
-_METRES_PER_RADIAN = 0.4  # a turn shows a lidar with a blind side something new
-_METRES_PER_SECOND = 0.12  # so that a robot which stands still notices a door being opened
 
 
 class World:
@@ -35,6 +27,7 @@ class World:
         self.motion: Motion | None = None
         self.restarted = False  # at the last sweep, so nothing that was seen before has a place
         self.memory, self.grid = ScanMemory(), GridUpdater()
+        self.floor = LastingGrid()
         self.plan: Plan | None = None  # if the last sweep gave one
         self._unfollowed = 0.0  # seconds since the last pose
         self._in_the_grid = False
@@ -46,12 +39,13 @@ class World:
             return
         if not (self.motion and self.motion.follow(sweep, pose, self._unfollowed)):
             self.motion, self.restarted = Motion(sweep, pose), True
-            self.grid.clear()
+            self._clear_the_grids()
         elif pose.changeover and pose.changeover.spoiled:
-            self.grid.clear()
+            self._clear_the_grids()
             self.memory.forget()
         elif pose.changeover:
             self.grid.carry(pose.changeover.frames)
+            self.floor.carry(pose.changeover.frames)
             self.memory.carry(pose.changeover.frames)
         if self.restarted or self.motion.stuck:
             self.memory.forget()
@@ -83,40 +77,10 @@ class World:
         if not (sweep.pose and self.motion) or self.motion.stuck or self._in_the_grid:
             return None
         self._in_the_grid, self.plan = True, self.grid.add(sweep, sweep.pose)
+        if self.plan:
+            self.floor.add(self.plan, sweep.pose.position, self.motion.driven)
         return self.plan
 
-
-class GridUpdater:
-    """Decides which sweeps go into the local grid, and when a plan is drawn of it."""
-
-    def __init__(self, plan_metres: float = PLAN_METRES) -> None:
-        self._plan_metres = plan_metres
-        self.clear()
-
-    def clear(self) -> None:
-        self.grid = LocalGrid()
-        self._updated_at: Pose | None = None
-        self._seconds, self._since_plan = 0.0, math.inf
-
-    def carry(self, frames: Rigid) -> None:
-        if self._updated_at and frames != Rigid():
-            self.grid.carry(frames)
-            position, heading = frames.then(Rigid(*self._updated_at[:2]))
-            self._updated_at = self._updated_at._replace(position=position, heading=heading)
-
-    def add(self, sweep: Sweep, pose: Pose) -> Plan | None:
-        self._seconds += min(sweep.elapsed, 10)
-        driven, news = 0.0, math.inf
-        if self._updated_at:
-            driven = abs(pose.position - self._updated_at.position)
-            turned = 0 if sweep.all_round else abs(wrapped(pose.heading - self._updated_at.heading))
-            news = max(driven + _METRES_PER_RADIAN * turned, _METRES_PER_SECOND * self._seconds)
-        if news < _UPDATE_METRES:
-            return None
-        self.grid.add(sweep, pose, driven)
-        self._updated_at, self._seconds = pose, 0.0
-        self._since_plan += news
-        if self._since_plan < self._plan_metres:
-            return None
-        self._since_plan = 0.0
-        return self.grid.plan()
+    def _clear_the_grids(self) -> None:
+        self.grid.clear()
+        self.floor = LastingGrid()

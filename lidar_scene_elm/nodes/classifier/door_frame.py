@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.scan.sweep import Observation, Sweep
 
 
@@ -31,7 +32,13 @@ class DoorFrame:
     def point(self, point: complex) -> complex:
         return self._sweep.in_own_frame(point) if self._sweep else point
 
-    def doors(self, doors: Sequence[Door]) -> list[Door]:
+    def doors(self, doors: Sequence[Door | KnownDoor]) -> list[KnownDoor]:
+        known = list(map(KnownDoor.of, doors))
+        return (
+            [each._replace(door=self._door(each.door)) for each in known] if self._sweep else known
+        )
+
+    def _door(self, door: Door) -> Door:
         """Seen from below, left and right change places."""
-        moved = [door.moved(self.point) for door in doors] if self._sweep else list(doors)
-        return moved if self.up > 0 else [d._replace(jambs=d.jambs[::-1]) for d in moved]
+        right, left = map(self.point, door.jambs[:: self.up])
+        return door._replace(jambs=(right, left))

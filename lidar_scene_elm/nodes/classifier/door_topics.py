@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Sequence
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
@@ -11,6 +12,7 @@ from rclpy.node import Node
 from std_msgs.msg import Float32, Header
 
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.nodes.common.runtime import side_publisher
 
 try:
@@ -26,7 +28,7 @@ class DoorTopics:
     def __init__(self, node: Node) -> None:
         self._distance = side_publisher(node, Float32, "scene/door_distance")
         self._doors = Detection3DArray and side_publisher(node, Detection3DArray, "scene/doors")
-        self._sent: list[Door] | None = None
+        self._sent: Sequence[Door | KnownDoor] | None = None
         self._sent_at = -math.inf
         self._distance_message = Float32()
 
@@ -40,27 +42,30 @@ class DoorTopics:
         return bool(self._doors and self._doors.get_subscription_count())
 
     def publish_doors(
-        self, doors: list[Door], stamp: tuple[int, int], frame: str, up: int = 1
+        self, doors: Sequence[Door | KnownDoor], stamp: tuple[int, int], frame: str, up: int = 1
     ) -> None:
         """Whenever they change, and now and then for a late subscriber. `up` is the sign of z."""
         due = doors != self._sent or time.monotonic() - self._sent_at > _REPEAT_SECONDS
         if due and self._doors:
             self._sent, self._sent_at = doors, time.monotonic()
             header = Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
-            detections = [_detection(door, header, up) for door in doors]
+            detections = [_detection(KnownDoor.of(door), header, up) for door in doors]
             self._doors.publish(Detection3DArray(header=header, detections=detections))
 
 
-def _detection(door: Door, header: Header, up: int) -> Detection3D:
+def _detection(known: KnownDoor, header: Header, up: int) -> Detection3D:
     """The box's x points through the door, and its y spans the jambs."""
+    door = known.door
     pose = Pose(
         position=Point(x=door.position.real, y=door.position.imag, z=up * _HEIGHT / 2),
         orientation=Quaternion(z=math.sin(door.yaw / 2), w=math.cos(door.yaw / 2)),
     )
-    result = ObjectHypothesisWithPose()
-    result.hypothesis.class_id, result.hypothesis.score = "door", door.confidence
-    result.pose.pose = pose
-    detection = Detection3D(header=header, id=str(door.id), results=[result])
+    results = []
+    for name in filter(None, ("door", known.state, known.name)):
+        results.append(result := ObjectHypothesisWithPose())
+        result.hypothesis.class_id, result.hypothesis.score = name, door.confidence
+        result.pose.pose = pose
+    detection = Detection3D(header=header, id=str(door.id), results=results)
     detection.bbox.center = pose
     detection.bbox.size = Vector3(x=door.depth, y=door.width, z=_HEIGHT)
     return detection

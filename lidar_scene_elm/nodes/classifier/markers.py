@@ -11,8 +11,9 @@ import numpy as np
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from lidar_scene_elm.base.labels import UNKNOWN, colours_of
+from lidar_scene_elm.base.labels import SHUT_COLOUR, UNKNOWN, colours_of
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.nodes.classifier.door_frame import DoorFrame
 from lidar_scene_elm.nodes.common.markers import colour_of, door_markers, new_marker, with_points
 from lidar_scene_elm.pipeline import Result
@@ -70,7 +71,7 @@ class Sketch:
         return label != self._drawn_label or time.monotonic() - self._drawn >= _OUTLINE_SECONDS
 
     def markers(
-        self, result: Result, classes: Sequence[str], doors: Sequence[Door] = ()
+        self, result: Result, classes: Sequence[str], doors: Sequence[Door | KnownDoor] = ()
     ) -> MarkerArray:
         self._drawn, changed = time.monotonic(), result.label != self._drawn_label
         self._drawn_label = result.label
@@ -86,7 +87,12 @@ class Sketch:
             markers.append(with_points(trail, (frame.point(place) for place, _ in steps)))
         if frame.name and (changed or doors or self._doors_drawn):
             self._doors_drawn = bool(doors)
-            markers += door_markers(frame.doors(doors), frame.name)
+            known = frame.doors(doors)
+            markers += door_markers([each.door for each in known], frame.name)
+            leaves = new_marker(
+                "shut_doors", Marker.LINE_LIST, frame.name, 0.2, colour_of(SHUT_COLOUR)
+            )
+            markers.append(with_points(leaves, (j for k in known if k.shut for j in k.door.jambs)))
         return MarkerArray(markers=markers)
 
     def silence(self) -> MarkerArray:

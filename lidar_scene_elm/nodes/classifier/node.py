@@ -23,7 +23,7 @@ from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_par
 from lidar_scene_elm.nodes.common.runtime import every
 from lidar_scene_elm.nodes.common.tf_input import HAS_TF, TfInput
 from lidar_scene_elm.nodes.common.wire import read_odometry, read_scan
-from lidar_scene_elm.nodes.settings import NodeSettings
+from lidar_scene_elm.nodes.settings import MapSettings, NodeSettings
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.scan import messages
 from lidar_scene_elm.scan.frames import FrameReader
@@ -41,11 +41,19 @@ class SceneClassifier(Node):
     def __init__(self) -> None:
         super().__init__("scene_classifier")
         self._settings = declare(self, NodeSettings, live=True)
+        lidar, places = declare(self, LidarSettings), declare(self, MapSettings)
         self._pipeline = Pipeline(
             load_model(self._settings.model_path, rehearsal=False),
-            declare(self, LidarSettings),
+            lidar,
             declare(self, SmoothingSettings, live=True),
         )
+        self._map = None
+        if places.places_path:  # which needs Pillow and PyYAML
+            from lidar_scene_elm.nodes.classifier.map_doors import MapDoors
+            from lidar_scene_elm.nodes.common.saved_places import LiveLocalisation
+
+            where = LiveLocalisation(lidar.base_frame, self.get_namespace(), places.pose_timeout)
+            self._map = MapDoors(places.places_path, where, self._pipeline)
         self._outputs = Outputs(self)
         self._health = Health(self, self._pipeline)
         self._announce_model()
@@ -71,9 +79,13 @@ class SceneClassifier(Node):
 
     def _on_static_frames(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
         self._add(self._frames.static((link for _, link in links), rank))
+        if self._map:
+            self._map.localisation.on_static(links, rank)
 
     def _on_moving_frames(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
         self._add(self._frames.moving(links, rank))
+        if self._map:
+            self._map.localisation.on_moving(links, rank)
 
     def _read_odometry(self, stamp: float) -> None:
         for pose in filter(None, map(read_odometry, self._poses.messages())):
@@ -102,14 +114,16 @@ class SceneClassifier(Node):
         result = pipeline.process(scan, on_label)
         self._health.record(result, arrived)
         frame = (result.observation.sweep and result.observation.sweep.frame) or scan.frame
-        outputs.publish_details(result, stamp, frame, pipeline.model.classes, pipeline.doors)
+        outputs.publish_details(result, stamp, frame, pipeline.model.classes, pipeline.known_doors)
 
     def _check(self) -> None:
         silent = time.monotonic() - self._odometry_at > _ODOMETRY_SILENT_SECONDS
         self._frames.wants_odometry |= (
             self._uses_odometry and silent and self._scans_since_odometry > _ODOMETRY_SILENT_SCANS
         )
-        self._tf.listen(self._frames.needs_tf)
+        self._tf.listen(self._frames.needs_tf or self._map is not None)
+        if self._map:
+            self._map.refresh()
         if self._health.check(self._settings.scan_timeout, self._scans.topic_name):
             self._outputs.publish_silence()
 

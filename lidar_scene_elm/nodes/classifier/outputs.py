@@ -14,6 +14,7 @@ from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.nodes.classifier.door_frame import DoorFrame
 from lidar_scene_elm.nodes.classifier.door_topics import DoorTopics
 from lidar_scene_elm.nodes.classifier.markers import Sketch
@@ -44,6 +45,7 @@ class Outputs:
             )
         self._sketch, self._door_topics, self._frame = Sketch(), DoorTopics(node), DoorFrame()
         self._label_message = String()
+        self._caution, self._reason = side_publisher(node, String, "scene/caution", latched(1)), "?"
 
     def publish_label(self, label: str) -> None:
         if label != self._label_message.data:
@@ -56,11 +58,14 @@ class Outputs:
         stamp: tuple[int, int],
         frame: str,
         classes: Sequence[str],
-        doors: Sequence[Door] = (),
+        doors: Sequence[Door | KnownDoor] = (),
     ) -> None:
         def header() -> Header:
             return Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
 
+        if result.caution != self._reason:
+            self._reason = result.caution
+            self._caution.publish(String(data=result.caution))
         self._frame.follow(result.observation, frame)
         self._door_topics.publish_distance(result.door_distance)
         if self._door_topics.has_readers():

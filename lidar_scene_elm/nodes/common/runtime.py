@@ -46,10 +46,10 @@ def ros_started(arguments: list[str] | None = None) -> Iterator[None]:
         rclpy.try_shutdown()
 
 
-def side_publisher(node: Node, kind: type, topic: str) -> Publisher:
+def side_publisher(node: Node, kind: type, topic: str, qos: QoSProfile | int = 10) -> Publisher:
     """Without warnings of incompatible QoS, which rclpy would poll each time the node wakes."""
     events = PublisherEventCallbacks(use_default_callbacks=False)
-    return node.create_publisher(kind, topic, 10, event_callbacks=events)
+    return node.create_publisher(kind, topic, qos, event_callbacks=events)
 
 
 def side_subscription(

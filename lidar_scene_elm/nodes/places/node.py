@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 
 from nav_msgs.msg import OccupancyGrid
@@ -15,13 +14,12 @@ from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
 from lidar_scene_elm.nodes.common.runtime import every, latched, log_through
+from lidar_scene_elm.nodes.common.saved_places import LiveLocalisation, SavedPlaces
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
 from lidar_scene_elm.nodes.common.tf_input import HAS_TF, TfInput
 from lidar_scene_elm.nodes.places.map_worker import MapWorker
 from lidar_scene_elm.nodes.places.markers import place_markers
 from lidar_scene_elm.nodes.settings import PlacesSettings
-from lidar_scene_elm.places.folder import load_places
-from lidar_scene_elm.places.localisation import Localisation
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.whereabouts import Whereabouts
 from lidar_scene_elm.scan.messages import StaticTransform
@@ -36,7 +34,7 @@ class ScenePlaces(Node):
         settings = declare(self, PlacesSettings)
         warn_of_unknown_parameters(self)
         self._saved = settings.places_path
-        self._localisation = Localisation(
+        self._localisation = LiveLocalisation(
             settings.base_frame, self.get_namespace(), settings.pose_timeout
         )
         self._where: Whereabouts | None = None
@@ -46,12 +44,15 @@ class ScenePlaces(Node):
         self._names = self.create_publisher(String, "scene/place", latched(1))
         self._markers = self.create_publisher(MarkerArray, "scene/place_markers", latched(1))
         self._status = Status(self, "place")
-        if self._saved:
-            self._use(load_places(self._saved))
+        self._folder = SavedPlaces(self._saved) if self._saved else None
+        if self._folder:
+            self._use(self._folder.folder.places)
         self._worker = MapWorker(self._compare if self._saved else self._segment)
         maps = self.create_subscription(OccupancyGrid, "map", self._worker.offer, latched(1))
         self._map_topic = maps.topic_name
-        TfInput(self, [self.resolve_topic_name("scene")], self._on_static, self._on_moving)
+        TfInput(
+            self, [self.resolve_topic_name("scene")], self._localisation.on_static, self._on_moving
+        )
         if not HAS_TF:
             self.get_logger().warning("tf2_msgs is not installed, so the place stays unknown")
         every(_CHECK_SECONDS, self, self._check)
@@ -61,25 +62,19 @@ class ScenePlaces(Node):
         self._misfit = self._newest.misfit(grid) if self._newest else ""
 
     def _segment(self, grid: GridMap) -> None:
-        from lidar_scene_elm.places.naming import named  # saved places need no scipy
+        from lidar_scene_elm.places.furniture import Furniture  # saved places need no scipy
+        from lidar_scene_elm.places.naming import named
         from lidar_scene_elm.places.segment import segment
 
         found = segment(grid, load_model(rehearsal=False))
-        self._use(named(found, grid.layout, grid.frame, self._newest))
+        self._use(Furniture.of(grid).within(named(found, grid.layout, grid.frame, self._newest)))
 
     def _use(self, places: Places) -> None:
         self._newest = places
         self._markers.publish(place_markers(places))
 
-    def _on_static(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
-        self._on_moving(links, rank, static=True)
-
-    def _on_moving(
-        self, links: list[tuple[float, StaticTransform]], rank: int, static: bool = False
-    ) -> None:
-        self._localisation.add(
-            (link for _, link in links), rank, math.inf if static else time.monotonic()
-        )
+    def _on_moving(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
+        self._localisation.on_moving(links, rank)
         self._follow()
 
     def _follow(self, *, again: bool = False) -> None:
@@ -97,6 +92,8 @@ class ScenePlaces(Node):
 
     def _check(self) -> None:
         self._worker.check()
+        if self._folder and self._folder.refresh():
+            self._use(self._folder.folder.places)
         self._follow(again=True)
         (level, message), heard = self._state(), self._position is not None
         if told := message == self._localisation.doubt():
@@ -104,6 +101,8 @@ class ScenePlaces(Node):
         self._status.report(level, message, self._values, heard=heard, told=told)
 
     def _state(self) -> tuple[bytes, str]:
+        if self._folder and self._folder.problem:
+            return WARN, self._folder.problem
         if self._misfit:
             return WARN, f"the saved places do not fit the live map: {self._misfit}"
         if self._worker.problem:

@@ -19,9 +19,9 @@ from lidar_scene_elm.scan.blind import NONE
 from lidar_scene_elm.sim.floor import FREE, GLASS, Box, Floor
 from lidar_scene_elm.sim.tour import Tour
 from lidar_scene_elm.world.grid import SIZE
+from lidar_scene_elm.world.grid_updater import GridUpdater
 from lidar_scene_elm.world.plan import CELL, Plan
 from lidar_scene_elm.world.poses import ODOMETRY
-from lidar_scene_elm.world.world import GridUpdater
 
 UNCLEAR = -1
 _AT_THE_DOOR, _BESIDE_THE_DOOR = 0.2, 0.55  # metres from the wall's faces

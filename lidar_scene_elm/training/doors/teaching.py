@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,19 +12,16 @@ from lidar_scene_elm.base.cores import in_parallel
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
 from lidar_scene_elm.doors.features import GAP_FEATURE_COUNT
 from lidar_scene_elm.doors.judge import NearbyGaps, nearby_gaps
-from lidar_scene_elm.learn.elm import ELM
 from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.learn.model import UNTRAINED, Head, Sample
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.training.examples.records import StoredTrack
 from lidar_scene_elm.training.examples.store import Examples
-from lidar_scene_elm.training.scene.fitting import joined
+from lidar_scene_elm.training.yes_or_no import corrected
 
 _WAY_METRES = 3.5  # of driving before and after a look, in which its gaps may be passed
 _AT_THE_MARK, _CLEAR_OF_A_MARK = 0.15, 0.6  # metres of driving; key presses come a little off
-_MOST_ROWS, _MOST_KEPT = 20_000, 1500  # gaps that are learnt, and that join the rehearsal
-_RIGHT_FROM = 0.5  # the score beyond which a gap has nothing to teach; 1 is the usual target
-_PENALTY, _WEIGHT_OF_A_MISTAKE, _KEEP_WEIGHT = 300.0, 10.0, 1.0  # a few gaps must not undo the rest
+_MOST_ROWS = 20_000  # gaps that are learnt
 
 
 class PassedGaps(NamedTuple):
@@ -50,29 +46,9 @@ def passed_gaps(examples: Examples, door: Head) -> PassedGaps:
 
 
 def taught(door: Head, gaps: PassedGaps, allowed: np.ndarray) -> Head:
-    """Change the scores of the gaps that are wrong, and as little else as can be.
-
-    `allowed` marks the scans to learn from. The gaps join the rehearsal, so that the next lesson
-    does not undo this one.
-    """
-    lesson = Sample(
-        gaps.rows[allowed[gaps.scans]].astype(np.float32), gaps.labels[allowed[gaps.scans]]
-    )
-    if not len(lesson.rows):
-        return door
-    signs, scores = 2 * lesson.labels - 1, door.outputs(lesson.rows)[:, 0]
-    wrong, weights = signs * scores < _RIGHT_FROM, door.output_weights.copy()
-    if wrong.any():
-        change = ELM(regularisation=_PENALTY, hidden=door.hidden)
-        change.partial_fit(
-            lesson.rows, wrong * (signs - scores), np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1)
-        )
-        if count := len(door.rehearsal.rows):
-            change.partial_fit(door.rehearsal.rows, np.zeros(count), np.full(count, _KEEP_WEIGHT))
-        weights[:, :1] += change.output_weights
-    new = Sample(*(thinned(each, _MOST_KEPT) for each in lesson))
-    old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in door.rehearsal))
-    return replace(door, output_weights=weights, rehearsal=joined(old, new))
+    """`allowed` marks the scans to learn from."""
+    chosen = allowed[gaps.scans]
+    return corrected(door, Sample(gaps.rows[chosen].astype(np.float32), gaps.labels[chosen]))
 
 
 _NONE = PassedGaps(
@@ -100,8 +76,7 @@ def _on_a_track(door: Head, replay: StoredTrack) -> PassedGaps:
             settle(np.inf)
             way.clear()
         if not way or motion.driven > way[-1].driven + 0.02:
-            scan = replay.first + int(replay.entries["time"].searchsorted(seen.time))
-            way.append(_Step(scan, motion.driven, position, seen.truth))
+            way.append(_Step(replay.number_of(seen), motion.driven, position, seen.truth))
         look = world.plan and nearby_gaps(world.plan, position)
         if look and len(look.features) and (not looks or looks[-1][0] < motion.driven):
             looks.append((motion.driven, look))

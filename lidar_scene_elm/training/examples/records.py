@@ -35,6 +35,10 @@ class StoredTrack(NamedTuple):
     entries: np.ndarray
     labels: list[str]  # by an entry's label; the first is unknown
 
+    def number_of(self, seen: Seen) -> int:
+        """Among the scans of all tracks."""
+        return self.first + int(self.entries["time"].searchsorted(seen.time))
+
     def through(self, pipeline: Pipeline) -> Iterator[tuple[Seen, Result]]:
         for batch in self.batches():
             yield from ((seen, pipeline.process(seen.observation)) for seen in batch)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lidar_scene_elm.base.labels import DOORWAY, SCENE_CLASSES
+from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES
 from lidar_scene_elm.learn.elm import class_weights
 from lidar_scene_elm.learn.model import Head, Model, Sample
 from lidar_scene_elm.learn.model_file import load_model
@@ -89,3 +89,10 @@ def from_nothing(
     weights = class_weights(np.bincount(mixed_in.labels), recipe.class_balance)
     fit.add(*mixed_in, recipe.simulated_weight * weights[mixed_in.labels])
     return fit
+
+
+def place_teacher(classes: tuple[str, ...], base: Model | None, door: Head | None) -> Model | None:
+    """The model whose place ELM is taught: the base, or else the shipped one."""
+    if not door or ROOM not in classes or CORRIDOR not in classes:
+        return None
+    return base if base and base.place else load_model()

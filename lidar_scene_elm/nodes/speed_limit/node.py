@@ -16,7 +16,8 @@ from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
 from lidar_scene_elm.nodes.common.runtime import every, latched
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
-from lidar_scene_elm.nodes.settings import LimitSettings
+from lidar_scene_elm.nodes.settings import LimitSettings, PlacesSettings
+from lidar_scene_elm.places.speed import Governor
 
 try:
     from nav2_msgs.msg import SpeedLimit
@@ -31,6 +32,12 @@ class SceneSpeedLimit(Node):
     def __init__(self) -> None:
         super().__init__("scene_speed_limit")
         self._settings = declare(self, LimitSettings, live=True)
+        self._governor, self._map = Governor(self._settings), None
+        if (places := declare(self, PlacesSettings)).places_path:
+            from lidar_scene_elm.nodes.speed_limit.map_speed import MapSpeed  # it needs Pillow
+
+            self._map = MapSpeed(self, places, self._settings)
+        self._caution, self._was_localised = "", False
         warn_of_unknown_parameters(self)
         self.add_on_set_parameters_callback(self._on_parameters)
         self._label, self._label_at = UNKNOWN, -math.inf
@@ -42,6 +49,7 @@ class SceneSpeedLimit(Node):
             self.get_logger().warning("nav2_msgs is not installed, so speed_limit is off")
         self.create_subscription(Float32, "scene/door_distance", self._on_distance, 1)
         self.create_subscription(String, "scene/label", self._on_label, latched(1))
+        self.create_subscription(String, "scene/caution", self._on_caution, latched(1))
         every(_CHECK_SECONDS, self, self._check)
 
     def _on_label(self, message: String) -> None:
@@ -50,6 +58,10 @@ class SceneSpeedLimit(Node):
 
     def _on_distance(self, message: Float32) -> None:
         self._distance, self._distance_at = message.data, time.monotonic()
+        self._publish()
+
+    def _on_caution(self, message: String) -> None:
+        self._caution = message.data
         self._publish()
 
     def _stopped_input(self) -> str:
@@ -61,9 +73,15 @@ class SceneSpeedLimit(Node):
         )
 
     def _publish(self, *, again: bool = False) -> None:
-        percent = float(self._settings.careful_percent)
-        if not self._stopped_input():
-            percent = self._settings.limit(self._label, self._distance)
+        governor, by_the_map = self._governor, self._map.percent() if self._map else None
+        governor.settings = self._map.speeds if self._map else self._settings
+        governor.rise = self._settings.rise_per_second
+        self._was_localised |= by_the_map is not None
+        lost = self._was_localised and by_the_map is None
+        doubtful = bool(self._stopped_input() or self._caution or lost)
+        percent = governor.limit(
+            time.monotonic(), self._label, self._distance, by_the_map, doubtful=doubtful
+        )
         if percent != self._percent or again:
             self._percent, self._sent_at = percent, time.monotonic()
             if self._limits:
@@ -73,6 +91,8 @@ class SceneSpeedLimit(Node):
 
     def _check(self) -> None:
         now = time.monotonic()
+        if self._map:
+            self._map.refresh()
         self._publish(again=now - self._sent_at > _REPEAT_SECONDS)
         if now - self._reported_at > 2 * _CHECK_SECONDS:
             self._reported_at, heard = now, self._label_at > -math.inf
@@ -84,9 +104,6 @@ class SceneSpeedLimit(Node):
             self._status.report(*self._state(), lambda: values, heard=heard)
 
     def _state(self) -> tuple[bytes, str]:
-        topic = self.resolve_topic_name("speed_limit")
-        if self.count_publishers(topic) > bool(self._limits):
-            return WARN, f"another node publishes on {topic} too, and Nav2 obeys the last message"
         if stopped := self._stopped_input():
             return (
                 STALE,
@@ -95,6 +112,13 @@ class SceneSpeedLimit(Node):
         if self._distance_at == math.inf:
             topic = self.resolve_topic_name("scene/door_distance")
             return STALE, f"nothing has come on {topic}, so the speed does not fall before doors"
+        if self._caution:
+            return WARN, f"the speed is careful, since {self._caution}"
+        if self._map and self._map.problem:
+            return WARN, f"the map's speeds: {self._map.problem}"
+        topic = self.resolve_topic_name("speed_limit")
+        if self.count_publishers(topic) > bool(self._limits):
+            return WARN, f"another node publishes on {topic} too, and Nav2 obeys the last message"
         return OK, "limiting" if self._limits else "off: nav2_msgs is not installed"
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
@@ -103,4 +127,6 @@ class SceneSpeedLimit(Node):
             self._settings = LimitSettings.pick(asdict(self._settings) | changes)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        if self._map:
+            self._map.use(self._settings)
         return SetParametersResult(successful=True)

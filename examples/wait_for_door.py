@@ -1,0 +1,33 @@
+"""Ends when a door of the map is open: python3 wait_for_door.py NAME"""
+
+import sys
+
+import rclpy
+from rclpy.utilities import remove_ros_args
+from vision_msgs.msg import Detection3DArray
+
+
+def is_open(doors: Detection3DArray, name: str) -> bool:
+    """A door's results are `door`, its state, and its name if it has one."""
+    return any(
+        [result.hypothesis.class_id for result in door.results[1:]] == ["open", name]
+        for door in doors.detections
+    )
+
+
+def wait_for(name: str) -> None:
+    rclpy.init()
+    node, opened = rclpy.create_node("wait_for_door"), rclpy.Future()
+
+    def on_doors(doors: Detection3DArray) -> None:
+        if is_open(doors, name):
+            opened.set_result(True)
+
+    node.create_subscription(Detection3DArray, "scene/doors", on_doors, 1)
+    rclpy.spin_until_future_complete(node, opened)
+
+
+if __name__ == "__main__":
+    if len(arguments := remove_ros_args()[1:]) != 1:
+        sys.exit(__doc__)
+    wait_for(*arguments)

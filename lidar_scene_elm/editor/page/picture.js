@@ -1,0 +1,326 @@
+// Draws the map, and converts between the screen, its cells and its frame.
+
+/** @typedef {import("./server.js").Point} Point */
+/** @typedef {import("./server.js").Shape} Shape */
+/** @typedef {import("./server.js").View} View */
+/** @typedef {{type: "place" | "door" | "zone", key: number | string}} Selection */
+
+const WALL = 65536;
+const FLOOR = 65537;
+// Little-endian pixels. Corridors are blue, the user's classes violet, and rooms all else.
+const pixel = (/** @type {number} */ rgb) =>
+  (0xff000000 | ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16)) >>> 0;
+const ROOM_TINTS = [0xa8e0b8, 0xf5e6a3, 0xf6c9b4, 0xcfe8a0, 0xf3c6d8, 0x9fdcd0, 0xe3d2b4];
+const CORRIDOR_TINTS = [0x9cc7f0, 0x74a9e4, 0xc4e0fa, 0x8fb4d0];
+const OWN_TINTS = [0xd0b4ee, 0xb897e0, 0xe4d4f7];
+const [DOOR, ZONE, CHOSEN] = ["#d97a00", "#b00020", "#14508c"];
+const DOOR_NAMES_FROM = 45; // pixels a metre
+const TOUCH = 14; // pixels within which a tap hits a door
+
+export class Picture {
+  /** @param {HTMLCanvasElement} canvas */
+  constructor(canvas) {
+    this.canvas = canvas;
+    this.floor = document.createElement("canvas");
+    this.ids = new Uint32Array();
+    /** @type {View | null} */
+    this.view = null;
+    /** @type {Selection | null} */
+    this.selection = null;
+    /** @type {{points: Point[]} | null} What is being drawn. */
+    this.sketch = null;
+    this.scale = 1; // pixels a cell
+    this.left = this.bottom = 0; // where the map's corner is on the screen
+    this.box = [0, 0, 1, 1]; // of the floor, in cells
+    this.isDue = false;
+  }
+
+  /** @param {View} view */
+  show(view) {
+    const isNew = view.width !== this.view?.width || view.height !== this.view?.height;
+    this.view = view;
+    this.#paintFloor();
+    if (isNew) this.fit();
+  }
+
+  /** @param {Selection | null} selection */
+  select(selection) {
+    const recolours = selection?.type === "place" || this.selection?.type === "place";
+    this.selection = selection;
+    if (recolours) this.#paintFloor();
+    this.redraw();
+  }
+
+  fit() {
+    const [left, bottom, right, top] = this.box;
+    const above = (document.querySelector("header")?.offsetHeight ?? 0) + 12;
+    const [width, height] = [innerWidth - 24, innerHeight - above - 56];
+    this.scale = Math.min(width / (right - left), height / (top - bottom));
+    this.left = innerWidth / 2 - (this.scale * (left + right)) / 2;
+    this.bottom = above + height / 2 + (this.scale * (bottom + top)) / 2;
+    this.redraw();
+  }
+
+  /**
+   * @param {number} factor
+   * @param {Point} about
+   */
+  zoom(factor, [x, y]) {
+    const scale = Math.min(Math.max(this.scale * factor, 0.02), 60);
+    this.left = x - ((x - this.left) * scale) / this.scale;
+    this.bottom = y - ((y - this.bottom) * scale) / this.scale;
+    this.scale = scale;
+    this.redraw();
+  }
+
+  /** @param {Point} by */
+  pan([x, y]) {
+    this.left += x;
+    this.bottom += y;
+    this.redraw();
+  }
+
+  /** @param {number[]} point Of the map's frame. */
+  centreOn(point) {
+    const [x, y] = this.toScreen(point);
+    this.pan([innerWidth / 2 - x, innerHeight / 2 - y]);
+    const wanted = DOOR_NAMES_FROM * (this.view?.resolution ?? 1);
+    this.zoom(Math.max(wanted / this.scale, 1), [innerWidth / 2, innerHeight / 2]);
+  }
+
+  /**
+   * @param {number[]} point
+   * @returns {Point}
+   */
+  toScreen([x, y]) {
+    const { origin, yaw, resolution } = this.view ?? { origin: [0, 0], yaw: 0, resolution: 1 };
+    const [right, up] = turned(x - origin[0], y - origin[1], -yaw);
+    return [
+      this.left + (right / resolution) * this.scale,
+      this.bottom - (up / resolution) * this.scale,
+    ];
+  }
+
+  /**
+   * @param {Point} point
+   * @returns {Point}
+   */
+  toMap([x, y]) {
+    const { origin, yaw, resolution } = this.view ?? { origin: [0, 0], yaw: 0, resolution: 1 };
+    const metres = resolution / this.scale;
+    const [east, north] = turned((x - this.left) * metres, (this.bottom - y) * metres, yaw);
+    return [origin[0] + east, origin[1] + north];
+  }
+
+  /**
+   * @param {Point} point On the screen.
+   * @returns {Selection | null}
+   */
+  placeAt([x, y]) {
+    const { width, height } = this.view ?? { width: 0, height: 0 };
+    for (const [right, down] of [[0, 0], [6, 0], [-6, 0], [0, 6], [0, -6]]) {
+      const column = Math.floor((x + right - this.left) / this.scale);
+      const row = Math.floor((this.bottom - y - down) / this.scale);
+      const inside = column >= 0 && column < width && row >= 0 && row < height;
+      const id = inside ? this.ids[row * width + column] : 0;
+      if (id && id < WALL) return { type: "place", key: id };
+    }
+    return null;
+  }
+
+  /**
+   * @param {Point} point On the screen.
+   * @returns {Selection | null}
+   */
+  thingAt(point) {
+    const reach = Math.min(TOUCH, (0.4 * this.scale) / (this.view?.resolution ?? 1));
+    const door = this.view?.doors.find(
+      ({ points }) => distance(point, this.toScreen(points[0]), this.toScreen(points[1])) < reach,
+    );
+    if (door) return { type: "door", key: door.id ?? 0 };
+    const pen = this.floor.getContext("2d");
+    const zone = this.view?.zones.findLast((each) => pen?.isPointInPath(this.#path(each), ...point));
+    return zone ? { type: "zone", key: zone.name } : this.placeAt(point);
+  }
+
+  redraw() {
+    if (this.isDue) return;
+    this.isDue = true;
+    requestAnimationFrame(() => {
+      this.isDue = false;
+      this.#draw();
+    });
+  }
+
+  #paintFloor() {
+    if (!this.view) return;
+    const { width, height, cells } = this.view;
+    const runs = new Uint32Array(Uint8Array.from(atob(cells), (c) => c.charCodeAt(0)).buffer);
+    const [colours, image] = [this.#colours(this.view), new ImageData(width, height)];
+    const pixels = new Uint32Array(image.data.buffer);
+    const box = [width, height, 0, 0];
+    this.ids = new Uint32Array(width * height);
+    for (let at = 0, start = 0; at < runs.length; start += runs[at + 1], at += 2) {
+      const [value, end] = [runs[at], start + runs[at + 1]];
+      if (!value) continue;
+      this.ids.fill(value, start, end);
+      pixels.fill(colours[value], start, end);
+      if (value >= WALL) continue;
+      box[0] = Math.min(box[0], start % width);
+      box[1] = Math.min(box[1], Math.floor(start / width));
+      box[2] = Math.max(box[2], ((end - 1) % width) + 1);
+      box[3] = Math.max(box[3], Math.ceil(end / width));
+    }
+    this.box = box[2] ? [box[0] - 4, box[1] - 4, box[2] + 4, box[3] + 4] : [0, 0, width, height];
+    Object.assign(this.floor, { width, height });
+    this.floor.getContext("2d")?.putImageData(image, 0, 0);
+    this.redraw();
+  }
+
+  /**
+   * Neighbours differ. A place prefers the tint of its id, so that an edit recolours few others.
+   * @param {View} view
+   */
+  #colours(view) {
+    const colours = new Uint32Array(FLOOR + 1);
+    [colours[WALL], colours[FLOOR]] = [pixel(0x26282c), pixel(0xffffff)];
+    for (const { id, kind, neighbours } of view.places) {
+      const own = kind === "corridor" ? CORRIDOR_TINTS : kind === "room" ? ROOM_TINTS : OWN_TINTS;
+      const tints = [...own.map((_, n) => own[(id + n) % own.length]), ...ROOM_TINTS].map(pixel);
+      const taken = neighbours.map((other) => colours[other]);
+      colours[id] = tints.find((tint) => !taken.includes(tint)) ?? tints[0];
+    }
+    if (this.selection?.type === "place") colours[Number(this.selection.key)] = pixel(0xffd23f);
+    return colours;
+  }
+
+  #draw() {
+    const [pen, view, ratio] = [this.canvas.getContext("2d"), this.view, devicePixelRatio];
+    if (!pen || !view) return;
+    Object.assign(this.canvas, { width: innerWidth * ratio, height: innerHeight * ratio });
+    pen.scale(ratio, ratio);
+    pen.save();
+    pen.transform(this.scale, 0, 0, -this.scale, this.left, this.bottom);
+    pen.imageSmoothingEnabled = this.scale < 1;
+    pen.drawImage(this.floor, 0, 0);
+    pen.restore();
+
+    const perMetre = this.scale / view.resolution;
+    pen.fillStyle = `${ZONE}40`;
+    for (const zone of view.zones) {
+      pen.fill(this.#path(zone));
+      stroke(pen, this.#path(zone), this.#isChosen("zone", zone.name) ? CHOSEN : ZONE, 3);
+    }
+    for (const door of view.doors) {
+      const colour = this.#isChosen("door", door.id) ? CHOSEN : DOOR;
+      stroke(pen, this.#path(door), colour, Math.min(Math.max(perMetre / 7, 2), 8));
+    }
+    const chosen = view.places.find((place) => this.#isChosen("place", place.id));
+    if (chosen) this.#drawGoal(pen, chosen.pose);
+    this.#drawNames(pen, view, perMetre);
+    if (this.sketch) stroke(pen, this.#path(this.sketch), CHOSEN, 4);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {number[]} pose
+   */
+  #drawGoal(pen, [x, y, yaw]) {
+    const [at, arrow] = [this.toScreen([x, y]), new Path2D()];
+    const [right, down] = turned(26, 0, (this.view?.yaw ?? 0) - yaw);
+    arrow.arc(...at, 6, 0, 2 * Math.PI);
+    arrow.moveTo(...at);
+    arrow.lineTo(at[0] + right, at[1] + down);
+    stroke(pen, arrow, CHOSEN, 3);
+  }
+
+  /**
+   * The largest first. A name that would cover another is left out until there is room.
+   * @param {CanvasRenderingContext2D} pen
+   * @param {View} view
+   * @param {number} perMetre
+   */
+  #drawNames(pen, view, perMetre) {
+    const middle = (/** @type {Shape} */ { points }) =>
+      [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
+    const first = (/** @type {number} */ id) => (this.#isChosen("place", id) ? 1e9 : 0);
+    const names = [
+      ...[...view.places]
+        .sort((a, b) => first(b.id) + b.area - first(a.id) - a.area)
+        .filter((place) => place.area * perMetre ** 2 > 900 || first(place.id))
+        .map((place) => ({ name: place.name, at: place.pose, size: 15, colour: "#111" })),
+      ...view.zones.map((zone) => ({ name: zone.name, at: middle(zone), size: 12, colour: ZONE })),
+      ...(perMetre < DOOR_NAMES_FROM ? [] : view.doors).map((door) => ({
+        name: door.name,
+        at: middle(door),
+        size: 12,
+        colour: "#7a4400",
+      })),
+    ];
+    Object.assign(pen, { textAlign: "center", lineJoin: "round", strokeStyle: "#fff", lineWidth: 4 });
+    /** @type {number[][]} */
+    const drawn = [];
+    for (const { name, at, size, colour } of names) {
+      const [x, y] = this.toScreen(at);
+      if (x < -100 || x > innerWidth + 100 || y < 0 || y > innerHeight + 20) continue;
+      const letters = [...name];
+      const text = letters.length > 30 ? `${letters.slice(0, 29).join("")}…` : name;
+      Object.assign(pen, { font: `600 ${size}px system-ui, sans-serif`, fillStyle: colour });
+      const half = pen.measureText(text).width / 2 + 3;
+      const isFree = (/** @type {number} */ line) =>
+        !drawn.some(([a, b, c]) => Math.abs(a - x) < c + half && Math.abs(b - line) < 17);
+      const line = [y - 9, y + 19].find(isFree);
+      if (line === undefined) continue;
+      drawn.push([x, line, half]);
+      pen.strokeText(text, x, line);
+      pen.fillText(text, x, line);
+    }
+  }
+
+  /**
+   * @param {Selection["type"]} type
+   * @param {unknown} key
+   */
+  #isChosen(type, key) {
+    return this.selection?.type === type && this.selection.key === key;
+  }
+
+  /** @param {{points: Point[]}} shape */
+  #path({ points }) {
+    const path = new Path2D();
+    for (const point of points) path.lineTo(...this.toScreen(point));
+    path.closePath();
+    return path;
+  }
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Path2D} path
+ * @param {string} strokeStyle
+ * @param {number} lineWidth
+ */
+function stroke(pen, path, strokeStyle, lineWidth) {
+  Object.assign(pen, { strokeStyle, lineWidth }).stroke(path);
+}
+
+/**
+ * @param {number} x
+ * @param {number} y
+ * @param {number} angle
+ */
+function turned(x, y, angle) {
+  return [x * Math.cos(angle) - y * Math.sin(angle), x * Math.sin(angle) + y * Math.cos(angle)];
+}
+
+/**
+ * From a point to a line between two others.
+ * @param {Point} point
+ * @param {Point} start
+ * @param {Point} end
+ */
+function distance([x, y], [x1, y1], [x2, y2]) {
+  const [dx, dy] = [x2 - x1, y2 - y1];
+  const along = Math.min(Math.max(((x - x1) * dx + (y - y1) * dy) / (dx * dx + dy * dy), 0), 1);
+  return Math.hypot(x - x1 - along * dx, y - y1 - along * dy);
+}

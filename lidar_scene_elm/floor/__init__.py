@@ -1,0 +1,1 @@
+"""Room or corridor, by the floor seen so far: the place ELM's features and its vote."""

@@ -1,0 +1,49 @@
+"""A node's folder of places, read anew when it changes, and the robot's pose on their map."""
+
+from __future__ import annotations
+
+import math
+import time
+from contextlib import suppress
+
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.places.folder import READ_FILES, folder_at, read_folder
+from lidar_scene_elm.places.localisation import Localisation
+from lidar_scene_elm.scan.messages import StaticTransform
+
+
+class SavedPlaces:
+    def __init__(self, path: str) -> None:
+        """A folder that cannot be read is an error now. Later, the last good one stays in use."""
+        self._path, self.problem = folder_at(path), ""
+        self._marks = self._marks_on_disk()
+        self.folder = read_folder(self._path)
+
+    def refresh(self) -> bool:
+        """True if there are new places."""
+        if (marks := self._marks_on_disk()) == self._marks:
+            return False
+        self._marks = marks
+        try:
+            self.folder, self.problem = read_folder(self._path), ""
+        except (InputError, OSError) as error:
+            self.problem = f"the last good places stay in use, since {error}"
+        return not self.problem
+
+    def _marks_on_disk(self) -> list[tuple[int, int]]:
+        marks = []
+        for name in READ_FILES:
+            with suppress(OSError):
+                facts = (self._path / name).stat()
+                marks.append((facts.st_mtime_ns, facts.st_size))
+        return marks
+
+
+class LiveLocalisation(Localisation):
+    """With the two listeners that `TfInput` takes."""
+
+    def on_static(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
+        self.add((link for _, link in links), rank, math.inf)
+
+    def on_moving(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
+        self.add((link for _, link in links), rank, time.monotonic())

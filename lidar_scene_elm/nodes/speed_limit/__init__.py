@@ -1,0 +1,1 @@
+"""scene_speed_limit, and what it takes from a map."""

@@ -1,0 +1,201 @@
+"""A folder's files, saved all at once or not at all, with every earlier state to go back to."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import replacing
+
+HISTORY_FILE = "history.db"
+_STEPS_KEPT = 100
+_TABLES = """
+CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, packed BLOB);
+CREATE TABLE IF NOT EXISTS steps (number INTEGER PRIMARY KEY, files TEXT, what TEXT);
+CREATE TABLE IF NOT EXISTS state (one INTEGER PRIMARY KEY, step INTEGER, replacing TEXT);
+"""
+
+Files = dict[str, str]
+"""Each file's digest, by its name."""
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+class History:
+    """One transaction records a step and marks it unfinished, and only then are files replaced.
+
+    Whoever opens the folder next finishes a step that a kill has interrupted.
+    """
+
+    def __init__(self, folder: Path, names: Collection[str], derived: str) -> None:
+        """`derived` is a file that follows later, and whose change is no step."""
+        self._folder, self._names, self._derived = folder, names, derived
+        self._known: dict[str, tuple[tuple[int, ...], str]] = {}
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Everything else is called inside this."""
+        descriptor = os.open(self._folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            self._finish()
+            yield
+        except sqlite3.Error as error:
+            path = self._folder / HISTORY_FILE
+            advice = "" if "full" in str(error) else "; without it, only undo is lost"
+            raise InputError(f"{path}: {error}{advice}") from error
+        finally:
+            os.close(descriptor)
+
+    def on_disk(self) -> Files:
+        found = {}
+        for name in self._names:
+            if (path := self._folder / name).is_file():
+                facts = path.stat()
+                mark = (facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+                if self._known.get(name, ((), ""))[0] != mark:
+                    self._known[name] = mark, digest_of(path.read_bytes())
+                found[name] = self._known[name][1]
+        return found
+
+    def revision(self) -> str:
+        return digest_of(json.dumps(self._essential(self.on_disk())).encode())[:20]
+
+    def save(self, contents: Mapping[str, bytes], what: str) -> None:
+        disk = self.on_disk()
+        files = disk | {name: digest_of(content) for name, content in contents.items()}
+        changed = {name: contents[name] for name in contents if files[name] != disk.get(name)}
+        with self._opened() as database, self._drafts(changed), database:
+            step = self._step_on_disk(database, disk)
+            for name, content in changed.items():
+                _keep(database, files[name], content)
+            if self._essential(files) == self._essential(disk):
+                database.execute(
+                    "UPDATE steps SET files = ? WHERE number = ?", (json.dumps(files), step)
+                )
+            else:
+                step = _append(database, step, files, what)
+            _begin(database, step, disk)
+        self._finish()
+
+    def go(self, steps: int) -> str:
+        """Back by -1 or forth by 1. Returns what the step that was undone or redone had done."""
+        disk = self.on_disk()
+        with self._opened() as database, database:
+            step = self._step_on_disk(database, disk)
+            if not _files_of(database, step + steps):
+                raise InputError(f"there is nothing to {'undo' if steps < 0 else 'redo'}")
+            _begin(database, step + steps, disk)
+            query = "SELECT what FROM steps WHERE number = ?"
+            (what,) = database.execute(query, (max(step, step + steps),)).fetchone()
+        self._finish()
+        return str(what)
+
+    def can_go(self) -> tuple[bool, bool]:
+        """Back, and forth."""
+        if not (self._folder / HISTORY_FILE).exists():
+            return False, False
+        with self._opened() as database:
+            step = _state(database)[0]
+            if self._essential(_files_of(database, step)) != self._essential(self.on_disk()):
+                return bool(_files_of(database, step)), False
+            return bool(_files_of(database, step - 1)), bool(_files_of(database, step + 1))
+
+    def _essential(self, files: Files) -> Files:
+        return {name: files[name] for name in sorted(files) if name != self._derived}
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self._folder / HISTORY_FILE)) as database:
+            database.executescript(_TABLES)
+            yield database
+
+    @contextmanager
+    def _drafts(self, contents: Mapping[str, bytes]) -> Iterator[None]:
+        """No file is replaced until all are written, so a full disk leaves the folder whole."""
+        with ExitStack() as stack:
+            for name, content in contents.items():
+                stack.enter_context(replacing(self._folder / name)).write_bytes(content)
+            yield
+
+    def _step_on_disk(self, database: sqlite3.Connection, disk: Files) -> int:
+        """Changes by hand are a step too."""
+        step = _state(database)[0]
+        saved = _files_of(database, step)
+        for name in (name for name in disk if disk[name] != saved.get(name)):
+            _keep(database, disk[name], (self._folder / name).read_bytes())
+        if self._essential(saved) == self._essential(disk):
+            database.execute(
+                "UPDATE steps SET files = ? WHERE number = ?", (json.dumps(disk), step)
+            )
+            return step
+        return _append(database, step, disk, "the changes by hand")
+
+    def _finish(self) -> None:
+        if not (self._folder / HISTORY_FILE).exists():
+            return
+        with self._opened() as database:
+            step, replaced = _state(database)
+            if replaced is None:
+                return
+            files, disk = _files_of(database, step), self.on_disk()
+            # A file that is neither the old nor the new one was saved by hand meanwhile, and stays.
+            due = [
+                name
+                for name in self._names
+                if files.get(name) != disk.get(name) == replaced.get(name)
+            ]
+            with self._drafts(
+                {name: _content(database, files[name]) for name in due if name in files}
+            ):
+                pass
+            for name in set(due) - files.keys():
+                (self._folder / name).unlink()
+            with database:
+                database.execute("UPDATE state SET replacing = NULL")
+
+
+def _state(database: sqlite3.Connection) -> tuple[int, Files | None]:
+    """The present step and, while it is unfinished, the files that it replaces."""
+    step, replaced = database.execute("SELECT step, replacing FROM state").fetchone() or (0, None)
+    return step, replaced and json.loads(replaced)
+
+
+def _begin(database: sqlite3.Connection, step: int, disk: Files) -> None:
+    database.execute("REPLACE INTO state VALUES (1, ?, ?)", (step, json.dumps(disk)))
+
+
+def _files_of(database: sqlite3.Connection, step: int) -> Files:
+    row = database.execute("SELECT files FROM steps WHERE number = ?", (step,)).fetchone()
+    return dict(json.loads(row[0])) if row else {}
+
+
+def _append(database: sqlite3.Connection, step: int, files: Files, what: str) -> int:
+    """After that step, in place of those that were undone."""
+    database.execute(
+        "DELETE FROM steps WHERE number NOT BETWEEN ? AND ?", (step - _STEPS_KEPT, step)
+    )
+    database.execute("INSERT INTO steps VALUES (?, ?, ?)", (step + 1, json.dumps(files), what))
+    used = "SELECT value FROM steps, json_each(steps.files)"
+    database.execute(f"DELETE FROM contents WHERE digest NOT IN ({used})")
+    return step + 1
+
+
+def _keep(database: sqlite3.Connection, digest: str, content: bytes) -> None:
+    if not database.execute("SELECT 1 FROM contents WHERE digest = ?", (digest,)).fetchone():
+        database.execute("INSERT INTO contents VALUES (?, ?)", (digest, zlib.compress(content, 1)))
+
+
+def _content(database: sqlite3.Connection, digest: str) -> bytes:
+    query = "SELECT packed FROM contents WHERE digest = ?"
+    return zlib.decompress(database.execute(query, (digest,)).fetchone()[0])

@@ -1,0 +1,143 @@
+"""Homes: a footprint divided round a hall, with small rooms and an open living room."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lidar_scene_elm.sim.floor import Floor
+from lidar_scene_elm.sim.furniture import Furnisher
+from lidar_scene_elm.sim.partition import Partition, Space
+from lidar_scene_elm.sim.site import CORRIDOR, ROOM, Style
+
+# Lengths are in metres. A pair is a range to draw from.
+_WALL, _THICK_WALL, _THICK_WALL_CHANCE = (0.07, 0.16), (0.16, 0.35), 0.2
+_DOOR_WIDTH, _DOOR_WIDTH_FACTOR = (0.68, 0.9), (0.9, 1.12)
+_NARROWEST_DOOR = 0.62
+_WIDE_DOOR_CHANCE, _WIDE_DOOR = 0.04, (1.1, 1.7)
+_INWARD_CHANCE = (0.3, 0.9)  # many leaves swing into the hall
+_KEPT_CLEAR = (0.9, 1.6)
+_SMALLEST_SIDE = 1.25  # of a room; a bathroom or a cupboard
+_LARGEST_ROOM, _LARGEST_LIVING_ROOM = (9, 20), (22, 45)  # m², beyond which it is divided
+_SMALL_ROOM, _SMALL_ROOM_CHANCE = 6.0, 0.45  # m²; of dividing a room once more
+_AT_THE_ENTRANCE_CHANCE = 0.6  # that the hall reaches the outer wall
+_HALL_WING_CHANCE, _LOST_CORNER_CHANCE = 0.55, 0.45
+_OPEN_KITCHEN_CHANCE, _SECOND_DOOR_CHANCE = 0.5, 0.12
+_OPEN_SHARE = (0.5, 1.4)  # of a wall that is taken away; from 1 on, all of it
+_UNFURNISHED_CHANCE = 0.15
+
+
+def home(rng: np.random.Generator, style: Style) -> Floor:
+    return _Home(rng, style).build()
+
+
+class _Home(Partition):
+    def __init__(self, rng: np.random.Generator, style: Style) -> None:
+        self.size = complex(rng.uniform(*style.room_width), rng.uniform(*style.room_depth))
+        thick = rng.random() < _THICK_WALL_CHANCE
+        super().__init__(rng, self.size, rng.uniform(*(_THICK_WALL if thick else _WALL)))
+        self.style, self.door_width = style, rng.uniform(*_DOOR_WIDTH)
+        self.kept_clear, self.shut_share = rng.uniform(*_KEPT_CLEAR), self.shut_share / 2
+        self.leaf_share, self.inward_chance = rng.uniform(0, 1), rng.uniform(*_INWARD_CHANCE)
+
+    def opening(self) -> float:
+        if self.chance(_WIDE_DOOR_CHANCE):
+            return self.rng.uniform(*_WIDE_DOOR)
+        return max(self.door_width * self.rng.uniform(*_DOOR_WIDTH_FACTOR), _NARROWEST_DOOR)
+
+    def build(self) -> Floor:
+        hall, blocks = self.hall_and_blocks()
+        blocks.sort(key=lambda block: -block.area)
+        living = self.divided(blocks[0], self.rng.uniform(*_LARGEST_LIVING_ROOM), small=False)
+        rooms = [r for b in blocks[1:] for r in self.divided(b, self.rng.uniform(*_LARGEST_ROOM))]
+        corners = [room for room in rooms if self.is_a_corner(room)]
+        if len(rooms) > 2 and corners and self.chance(_LOST_CORNER_CHANCE):
+            rooms.remove(corners[self.rng.integers(len(corners))])
+        halls = [hall, *self.wing_of(hall, rooms)]
+        self.add(*halls, *living, *rooms)
+        self.join(halls, max(living, key=lambda room: room.area))
+        if not self.chance(_UNFURNISHED_CHANCE):
+            furnisher = Furnisher(self.floor, self.keep_clear, self.rng)
+            for space in self.spaces:
+                furnish = furnisher.furnish_home if space.kind == ROOM else furnisher.furnish_entry
+                furnish(self.inside(space))
+        return self.cropped()
+
+    def hall_and_blocks(self) -> tuple[Space, list[Space]]:
+        """The hall is cut out side by side, in random order, which leaves up to four blocks."""
+        rng, style = self.rng, self.style
+        sides = [
+            rng.uniform(*style.corridor_length),
+            rng.uniform(*style.corridor_width) + self.wall,
+        ]
+        sides = sides[:: self.side()]
+        cuts = []
+        for upright, side, whole in zip(
+            (True, False), sides, (self.size.real, self.size.imag), strict=True
+        ):
+            play = whole - min(side, whole - 2 * _SMALLEST_SIDE)
+            before = play * rng.beta(2, 2)
+            if side == max(sides) and self.chance(_AT_THE_ENTRANCE_CHANCE):
+                before = 0
+            before = (
+                0 if before < _SMALLEST_SIDE else play if play - before < _SMALLEST_SIDE else before
+            )
+            cuts += [(upright, True, before), (upright, False, play - before)]
+        rest, blocks = Space(0j, self.size, ROOM), []
+        for upright, low, depth in (cuts[number] for number in rng.permutation(4)):
+            if depth:
+                whole = rest.size.real if upright else rest.size.imag
+                block, rest = rest.cut(depth if low else whole - depth, upright)[
+                    :: 1 if low else -1
+                ]
+                blocks.append(block)
+        return rest._replace(kind=CORRIDOR), blocks
+
+    def divided(self, block: Space, largest: float, small: bool = True) -> list[Space]:
+        upright = block.size.real > block.size.imag
+        shorter, longer = sorted((block.size.real, block.size.imag))
+        once_more = small and block.area < 2 * _SMALL_ROOM and self.chance(_SMALL_ROOM_CHANCE)
+        too_large = block.area > largest or longer > 2.4 * shorter
+        if longer < 2 * _SMALLEST_SIDE + 0.2 or not (too_large or once_more):
+            return [block]
+        at = np.clip(longer * self.rng.uniform(0.3, 0.7), _SMALLEST_SIDE, longer - _SMALLEST_SIDE)
+        return [r for part in block.cut(at, upright) for r in self.divided(part, largest, small)]
+
+    def is_a_corner(self, room: Space) -> bool:
+        beyond = self.size - room.high
+        return min(room.low.real, beyond.real) < 0.01 and min(room.low.imag, beyond.imag) < 0.01
+
+    def wing_of(self, hall: Space, rooms: list[Space]) -> list[Space]:
+        """Perhaps a narrow neighbour becomes part of the hall, and leaves `rooms`."""
+        for room in rooms if self.chance(_HALL_WING_CHANCE) else ():
+            wall, narrow = self.wall_between(hall, room), min(room.size.real, room.size.imag) < 2.2
+            if wall and wall.length > 1 and narrow and room.area < 1.5 * _SMALL_ROOM:
+                rooms.remove(room)
+                return [room._replace(kind=CORRIDOR)]
+        return []
+
+    def join(self, halls: list[Space], living: Space) -> None:
+        rng = self.rng
+        for wing in halls[1:]:
+            if self.chance(0.7) or not self.door(halls[0], wing, self.opening()):
+                self.open_up(halls[0], wing)
+        for other in self.neighbours(living, 1.0):
+            chance = self.style.large_room_chance if other in halls else _OPEN_KITCHEN_CHANCE / 2
+            wall = self.wall_between(living, other)
+            if wall and (other in halls or other.area > _SMALL_ROOM) and self.chance(chance):
+                share = max(rng.uniform(*_OPEN_SHARE), 1.9 / wall.length)  # wider than a door
+                self.open_up(living, other, min(share, 1))
+        for hall in halls:
+            for room in self.neighbours(hall, _NARROWEST_DOOR):
+                if not self.are_joined(hall, room) and not self.chance(
+                    self.style.back_room_chance / 2
+                ):
+                    self.door(
+                        hall, room, self.opening(), shut=len(self.doors) > 1 and room != living
+                    )
+        self.connect()
+        for room in self.spaces:
+            if room.area > _SMALL_ROOM and self.chance(_SECOND_DOOR_CHANCE):
+                for other in self.neighbours(room, 1.5)[:1]:
+                    wall = self.wall_between(room, other)
+                    if wall and not self.keep_clear[self.floor.cells_in(wall)].any():
+                        self.door(room, other, self.opening())

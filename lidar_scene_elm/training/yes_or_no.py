@@ -1,0 +1,89 @@
+"""Fitting and teaching an ELM that answers one question: door or not, corridor or room."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.learn.elm import ELM, class_weights
+from lidar_scene_elm.learn.hidden import HiddenLayer, thinned
+from lidar_scene_elm.learn.model import Head, Sample
+from lidar_scene_elm.learn.model_file import storable
+from lidar_scene_elm.training.scene.fitting import joined, pick
+
+_PILOT_NEURONS, _PILOT_ROUNDS, _PILOT_ROWS = 800, 3, 100_000  # enough to find directions
+_CALIBRATION_SHARE = 0.04  # of the rows; one number is fitted to them
+
+# Teaching.
+_RIGHT_FROM = 0.5  # the score beyond which a row has nothing to teach; 1 is the usual target
+_PENALTY, _WEIGHT_OF_A_MISTAKE, _KEEP_WEIGHT = 300.0, 10.0, 1.0  # a few must not undo the rest
+_MOST_KEPT = 1500  # rows of a lesson that join the rehearsal
+_log = logging.getLogger(__name__)
+
+
+class Recipe(NamedTuple):
+    neurons: int
+    penalty_per_row: float
+    balance: float  # 1 weighs both answers alike, 0 every row
+    rehearsal_rows: int
+    doubt: float = 0.0  # lowers every score
+
+
+def fit_yes_or_no(sample: Sample, recipe: Recipe, seed: int, name: str) -> Head:
+    """The rows are in the order of their buildings, so the last ones calibrate on other places."""
+    rng, split = np.random.default_rng(seed), round(len(sample.rows) * (1 - _CALIBRATION_SHARE))
+    fitted, spared = (Sample(sample.rows[at], sample.labels[at]) for at in np.s_[:split, split:])
+    hidden = storable(_hidden_layer(fitted, recipe, rng))
+    scorer = _scorer(hidden, fitted, recipe)
+    margins = (scorer.predict(spared.rows) + recipe.doubt) * (2 * spared.labels - 1)
+    _log.info("%s: %.1f%% of the held-out rows are right", name, 100 * np.mean(margins > 0))
+    sharpness = min(np.arange(1, 8, 0.25), key=lambda s: np.logaddexp(0, -s * margins).mean())
+    kept = pick(sample.labels.astype(np.intp), recipe.rehearsal_rows, 0.5, rng)
+    rehearsal = Sample(sample.rows[kept].astype(np.float32), sample.labels[kept].astype(np.intp))
+    return Head(hidden, scorer.output_weights.astype(np.float32), float(sharpness), rehearsal)
+
+
+def corrected(elm: Head, lesson: Sample) -> Head:
+    """Change the scores of the rows that are wrong, and as little else as can be.
+
+    The rows join the rehearsal, so that the next lesson does not undo this one.
+    """
+    if not len(lesson.rows):
+        return elm
+    signs, scores = 2 * lesson.labels - 1, elm.outputs(lesson.rows)[:, 0]
+    wrong, weights = signs * scores < _RIGHT_FROM, elm.output_weights.copy()
+    if wrong.any():
+        change = ELM(regularisation=_PENALTY, hidden=elm.hidden)
+        change.partial_fit(
+            lesson.rows, wrong * (signs - scores), np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1)
+        )
+        if count := len(elm.rehearsal.rows):
+            change.partial_fit(elm.rehearsal.rows, np.zeros(count), np.full(count, _KEEP_WEIGHT))
+        weights[:, :1] += change.output_weights
+    new = Sample(*(thinned(each, _MOST_KEPT) for each in lesson))
+    old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in elm.rehearsal))
+    return replace(elm, output_weights=weights, rehearsal=joined(old, new))
+
+
+def _hidden_layer(sample: Sample, recipe: Recipe, rng: np.random.Generator) -> HiddenLayer:
+    """Small pilot ELMs find the directions that tell the most doubtful rows apart."""
+    pilot, shape = Sample(*(thinned(each, _PILOT_ROWS) for each in sample)), None
+    rows = thinned(pilot.rows).astype(np.float32)
+    loose = recipe._replace(penalty_per_row=recipe.penalty_per_row / 10, doubt=0.0)
+    for _ in range(_PILOT_ROUNDS):
+        layer = HiddenLayer.standardised(rows, _PILOT_NEURONS, "relu", rng, shape)
+        scorer = _scorer(layer, pilot, loose)
+        doubtful = np.abs(scorer.predict(pilot.rows)).argsort()[: len(pilot.rows) // 4]
+        rows = thinned(pilot.rows[np.sort(doubtful)]).astype(np.float32)
+        shape = layer.telling_directions(rows, scorer.output_weights)
+    return HiddenLayer.standardised(rows, recipe.neurons, "relu", rng, shape)
+
+
+def _scorer(hidden: HiddenLayer, sample: Sample, recipe: Recipe) -> ELM:
+    """Least squares towards 1 for yes, and -1 for no."""
+    elm = ELM(regularisation=max(recipe.penalty_per_row * len(sample.rows), 1), hidden=hidden)
+    weights = class_weights(np.bincount(sample.labels), recipe.balance)[sample.labels]
+    return elm.fit(sample.rows, 2 * sample.labels - 1 - recipe.doubt, weights)

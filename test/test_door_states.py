@@ -1,0 +1,159 @@
+"""Doors that shut and open, their names on a map, and a speed limit that fails slow."""
+
+import itertools
+import math
+import random
+from functools import cache
+
+import numpy as np
+import pytest
+import wrong_odometry as wrong
+from floors import DOORS, localised, way, with_leaf
+from scenes import DOOR_X, Page, rows_of, through_a_door
+
+from lidar_scene_elm import Odometry, Pipeline, Scan
+from lidar_scene_elm.doors.log import StateLog
+from lidar_scene_elm.places.speed import Governor, SpeedSettings
+from lidar_scene_elm.recordings.playback import played
+from lidar_scene_elm.recordings.tours import tour_entries
+from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.sim.building import random_building
+from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.tour import Tour
+
+THERE = np.arange(1, 8, 0.05)
+WAITING = np.r_[1:3.3:0.05, [3.3] * 250, 3.3:8:0.05]
+
+
+def run(entries):
+    """The results, and each change as the scan's number, the door's id and its state."""
+    pipeline, log, results = Pipeline(), StateLog(), []
+    for number, (_, result) in enumerate(played(entries, pipeline)):
+        results.append(result)
+        log.follow(number, pipeline.known_doors)
+    return results, [(number, known.door.id, known.state) for number, known in log.rows]
+
+
+def shut_during(xs, scans, field_of_view=360.0, legs=()):
+    entries = through_a_door(xs, field_of_view, legs)
+    return with_leaf(entries, np.asarray(xs) + 3j, DOOR_X + 3j, 1j, scans)
+
+
+@pytest.mark.parametrize("field_of_view", [180.0, 360.0])
+@pytest.mark.parametrize("odometry", [True, False])
+def test_a_door_keeps_its_id_while_it_is_shut_for_long(field_of_view, odometry):
+    entries = wrong.only(shut_during(WAITING, range(60, 260), field_of_view), lambda _: odometry)
+    results, changes = run(entries)
+    assert [change[1:] for change in changes] == [(1, "open"), (1, "shut"), (1, "open")]
+    assert 60 <= changes[1][0] <= 64 and 260 <= changes[2][0] <= 264
+    assert results[200].door_distance == pytest.approx(1.2, abs=0.1)
+    assert results[320].label == "doorway"
+
+
+def test_a_door_that_shuts_before_a_robot_that_drives():
+    xs = np.r_[1:4.1:0.05, [4.1] * 10]
+    results, changes = run(shut_during(xs, range(48, 99)))
+    assert changes[-1][1:] == (1, "shut") and changes[-1][0] <= 52
+    assert "doorway" not in [result.label for result in results]
+
+
+def test_a_door_that_was_shut_becomes_known_when_it_opens():
+    ((number, _, state),) = run(shut_during(WAITING[:200], range(150)))[1]
+    assert state == "open" and 150 < number <= 170
+
+
+@pytest.mark.parametrize("sideways", [(-0.12, 0.12), (-0.2, -0.07, 0.07, 0.2), (0.3, 0.38)])
+def test_someone_in_the_door_does_not_shut_it(sideways):
+    person = through_a_door(WAITING[:150], legs=[complex(DOOR_X, 3 + y) for y in sideways])
+    changes = run(through_a_door(WAITING[:150])[:120] + person[120:])[1]
+    assert [change[1:] for change in changes] == [(1, "open")]
+
+
+def test_the_command_and_the_report_list_the_changes(scene_elm, tmp_path):
+    write_bag(bag := tmp_path / "bag", shut_during(WAITING[:100], range(60, 80)))
+    rows = rows_of(scene_elm("doors", bag, "--states"))
+    assert list(rows[0]) == ["time", "id", "name", "x", "y", "state"]
+    assert [(row["id"], row["state"]) for row in rows] == [
+        ("1", s) for s in ("open", "shut", "open")
+    ]
+    assert float(rows[1]["time"]) == pytest.approx(6.25, abs=0.25)
+    scene_elm("classify", bag, "--report", tmp_path / "report.html")
+    assert "Doors that shut" in Page(tmp_path / "report.html").text
+
+
+def test_a_door_of_the_map_is_named_and_is_shut_though_never_seen_open(scene_elm, folder, tmp_path):
+    scene_elm("edit", folder, "rename", "room_3", "=kitchen")
+    positions = np.r_[way(4 + 1.3j, 6.5 + 1.3j), [6.5 + 1.3j] * 60, way(6.5 + 1.3j, 6.5 + 4j)]
+    write_bag(tmp_path / "bag", with_leaf(localised(positions), positions, DOORS[1], 1, range(80)))
+    rows = rows_of(scene_elm("doors", tmp_path / "bag", "--states", "--places", folder))
+    own = [row for row in rows if abs(float(row["x"]) + 3 - DOORS[1].real) < 0.5]
+    assert [(row["name"], row["state"]) for row in own] == [
+        ("'=kitchen_door", s) for s in ("shut", "open")
+    ]
+    assert own[0]["id"] == own[1]["id"] and float(own[1]["time"]) == pytest.approx(8.25, abs=0.25)
+
+
+@pytest.mark.slow
+def test_simulated_tours_have_doors_that_shut():
+    delays = []
+    for rng in map(np.random.default_rng, range(4)):
+        tour = Tour(random_building(rng, "office"), Lidar(360.0), rng, 20, door_plays=1)
+        (play,), changes = tour.plays, run(tour_entries(tour))[1]
+        delays += [at - play.shut for at, _, state in changes if state == "shut"]
+    assert len(delays) >= 2 and 0 <= min(delays) <= max(delays) <= 3
+
+
+def test_the_limit_falls_at_once_and_rises_gently():
+    governor, labels = Governor(SpeedSettings()), ["corridor"] * 50 + ["doorway"] * 5
+    labels += ["corridor"] * 10 + ["room"] * 20  # the label catches up a second late
+    limits = [governor.limit(n / 10, label, math.inf) for n, label in enumerate(labels)]
+    assert (limits[49], limits[50], limits[64], max(limits[50:])) == (100, 30, 50, 60)
+
+
+def test_what_becomes_unknown_never_raises_a_limit_below_the_careful_one():
+    governor = Governor(SpeedSettings())
+    assert governor.limit(0, "corridor", math.inf, 10.0) == 10
+    assert governor.limit(5, "corridor", math.inf, None, doubtful=True) == 10
+    assert governor.limit(6, "unknown", math.inf) == governor.limit(7, "room", math.nan) == 10
+
+
+@cache
+def clean_drive():
+    entries = through_a_door(np.r_[THERE, THERE[::-1]])
+    return entries, limits_along(entries)
+
+
+def limits_along(entries):
+    """By time. Like the node, it is careful while no label comes."""
+    governor, limits, last = Governor(SpeedSettings()), {}, math.inf
+    for seen, result in played(entries, Pipeline()):
+        if seen.time - last > 0.7:
+            governor.limit(seen.time - 0.01, result.label, math.inf, doubtful=True)
+        doubtful, last = bool(result.caution), seen.time
+        limits[last] = governor.limit(last, result.label, result.door_distance, doubtful=doubtful)
+    return limits
+
+
+@pytest.mark.parametrize(
+    "kind, fault", list(itertools.product((Odometry, Scan), ("freeze", "drop", "nan")))
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_no_fault_raises_the_limit(kind, fault, seed):
+    rng, (entries, clean) = random.Random(f"{kind.__name__}{fault}{seed}"), clean_drive()
+    start = rng.uniform(101, 118)
+    end, spoiled, first = start + rng.choice([0.4, 2, 5, math.inf]), [], None
+    for entry in entries:
+        if isinstance(event := entry.event, kind) and start <= entry.time < end:
+            first = first or event
+            nothing = {"x": math.nan} if kind is Odometry else {"ranges": event.ranges * math.nan}
+            event = {
+                "freeze": first._replace(stamp=event.stamp),
+                "nan": event._replace(**nothing),
+            }.get(fault)
+        spoiled += [entry._replace(event=event)] if event else []
+    limits = limits_along(spoiled)
+    assert max([0, *(limit - clean[at] for at, limit in limits.items() if at > start + 1)]) <= 5
+
+
+def test_a_lidar_alone_draws_no_caution():
+    assert not any(r.caution for r in run(wrong.only(through_a_door(THERE), lambda _: False))[0])
