@@ -6,12 +6,20 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
-from robots import TRAITS, drive, each_scan, filled, honest_labels, turned
+from robots import (
+    TRAITS,
+    drive,
+    each_scan,
+    filled,
+    honest_labels,
+    labels_without_the_floor,
+    turned,
+    without_the_floor,
+)
 from scenes import SQLITE, Observer, box_scan, labels_of, link, rows_of, write_topics
 
 from lidar_scene_elm import (
@@ -20,7 +28,6 @@ from lidar_scene_elm import (
     Odometry,
     Pipeline,
     Scan,
-    load_model,
     open_recording,
 )
 from lidar_scene_elm.recordings.recording import Entry, Labels
@@ -120,9 +127,8 @@ def test_two_lidars_on_one_topic():
             )
             for frame, shift in halves
         ] or [event]
-    model = replace(load_model(), place=None)  # its close votes tip either way, for metres
-    one = labels_of((entry.event for entry in drive(360.0)), Pipeline(model))
-    two = np.array(labels_of(events, Pipeline(model))[1::2])
+    one = labels_without_the_floor()
+    two = np.array(labels_of(events, Pipeline(without_the_floor()))[1::2])
     truth = [label for _, event, label in drive(360.0) if isinstance(event, Scan)]
     assert np.mean((two == one) | (two == truth)) > 0.97
 

@@ -59,6 +59,11 @@ class HiddenLayer:
         sums += self.biases
         return ACTIVATIONS[self.activation](sums)
 
+    def first(self, neurons: int) -> HiddenLayer:
+        """Those neurons alone, or all if it has no more."""
+        projection = self.projection[:, :neurons] if self.fan is None else self.projection
+        return HiddenLayer(projection, self.biases[:neurons], self.activation, self.fan)
+
     @property
     def weights(self) -> np.ndarray:
         """A row for each input and a column for each neuron."""

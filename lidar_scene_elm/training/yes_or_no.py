@@ -20,6 +20,7 @@ _CALIBRATION_SHARE = 0.04  # of the rows; one number is fitted to them
 # Teaching.
 _RIGHT_FROM = 0.5  # the score beyond which a row has nothing to teach; 1 is the usual target
 _PENALTY, _WEIGHT_OF_A_MISTAKE, _KEEP_WEIGHT = 300.0, 10.0, 1.0  # a few must not undo the rest
+_MOST_TAUGHT = 3000  # neurons, since the time grows with their cube
 _MOST_KEPT = 1500  # rows of a lesson that join the rehearsal
 _log = logging.getLogger(__name__)
 
@@ -56,13 +57,13 @@ def corrected(elm: Head, lesson: Sample) -> Head:
     signs, scores = 2 * lesson.labels - 1, elm.outputs(lesson.rows)[:, 0]
     wrong, weights = signs * scores < _RIGHT_FROM, elm.output_weights.copy()
     if wrong.any():
-        change = ELM(regularisation=_PENALTY, hidden=elm.hidden)
+        change = ELM(regularisation=_PENALTY, hidden=elm.hidden.first(_MOST_TAUGHT))
         change.partial_fit(
             lesson.rows, wrong * (signs - scores), np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1)
         )
         if count := len(elm.rehearsal.rows):
             change.partial_fit(elm.rehearsal.rows, np.zeros(count), np.full(count, _KEEP_WEIGHT))
-        weights[:, :1] += change.output_weights
+        weights[:_MOST_TAUGHT, :1] += change.output_weights
     new = Sample(*(thinned(each, _MOST_KEPT) for each in lesson))
     old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in elm.rehearsal))
     return replace(elm, output_weights=weights, rehearsal=joined(old, new))
