@@ -99,7 +99,9 @@ def test_parameters_inputs_and_rivals():
         count = len(limits)
         robot.wait_until(lambda: len(limits) > count + 2, "it to repeat itself")
         robot.create_publisher(SpeedLimit, "speed_limit", 1)
-        assert "another node publishes" in robot.diagnostics(DiagnosticStatus.WARN)[0]
+        assert "nothing usable" in robot.diagnostics(DiagnosticStatus.STALE)[0]
+        said, _ = robot.diagnostics(DiagnosticStatus.WARN, lambda: settles("room", 9.0, 45))
+        assert "another node publishes" in said
     robot.destroy_node()
 
 
@@ -112,6 +114,7 @@ def test_with_places_it_agrees_with_the_mask_follows_edits_and_fails_slow(scene_
         limits, frames = robot.listen(SpeedLimit, "speed_limit"), robot.publisher(TFMessage, "tf")
         labels = robot.publisher(String, "scene/label", latched(1))
         caution = robot.publisher(String, "scene/caution", latched(1))
+        distances = robot.publisher(Float32, "scene/door_distance")
 
         def holds(point, percent, seconds=0.3):
             since = time.monotonic()
@@ -119,6 +122,7 @@ def test_with_places_it_agrees_with_the_mask_follows_edits_and_fails_slow(scene_
             def steady():
                 nonlocal since
                 labels.publish(String(data="corridor"))
+                distances.publish(Float32(data=math.inf))
                 if point:
                     here = link("map", "base_link", x=point.real, y=point.imag)
                     frames.publish(serialised(Moving(0.0, here)))
@@ -134,7 +138,7 @@ def test_with_places_it_agrees_with_the_mask_follows_edits_and_fails_slow(scene_
         scene_elm("edit", folder, "speed", "room_2", 80)
         holds(ROOMS[0], 80)
         caution.publish(String(data="the odometry stands still"))
-        holds(ROOMS[0], 25)
+        holds(ROOMS[0], 25, seconds=1.5)
     robot.destroy_node()
     percents = [limit.speed_limit for limit in limits]
     assert max(np.diff(percents)) < 45 and "careful, since the odometry stands still" in robot.log

@@ -31,7 +31,7 @@ from lidar_scene_elm.world.poses import ODOMETRY
 BUILDINGS = 1200  # about what two cores tour in a quarter of an hour
 _SHARE_FOR_DOORS = 0.75  # of that number; they are other buildings, toured with a faster lidar
 _SHARE_FOR_PLACES = 0.5  # likewise
-_FEWEST_FOR_PLACES = 20  # two of each style; from fewer, the place ELM does more harm than good
+_FEWEST = 20  # buildings, two of each style; a door or place ELM from fewer does harm
 _METRES_PER_BUILDING = 80  # many short tours vary more than a few long ones
 _RECIPE = RECIPES["default"]._replace(
     neurons=3000, regularisation=200.0, class_balance=0.7, simulated_weight=0.0
@@ -42,7 +42,7 @@ _SAMPLE_ROWS = 120_000  # that shape and calibrate an ELM, and fit in memory
 
 def train_on_simulation(buildings: int = BUILDINGS, seed: int = 0) -> Trained:
     """Build the shipped model. Every building has its own lidar and its own tour."""
-    door = _door_elm(max(2, round(buildings * _SHARE_FOR_DOORS)), seed)
+    door = _door_elm(max(_FEWEST, round(buildings * _SHARE_FOR_DOORS)), seed)
     with open_examples(GEOMETRIC, usable_cores()) as examples:
         tours = in_parallel(partial(_encoded_tour, seed), range(buildings), usable_cores())
         for number, encoded in enumerate(counted(tours, buildings, "buildings for the scene ELMs")):
@@ -51,7 +51,7 @@ def train_on_simulation(buildings: int = BUILDINGS, seed: int = 0) -> Trained:
         training = Training(examples, _RECIPE._replace(seed=seed), None, _SAMPLE_ROWS, door)
         trained = training.run(_HELD_OUT_SHARE)
     floors = round(buildings * _SHARE_FOR_PLACES)
-    place = _place_elm(trained.model, floors, seed) if floors >= _FEWEST_FOR_PLACES else None
+    place = _place_elm(trained.model, floors, seed) if floors >= _FEWEST else None
     step = {**trained.model.trained_on[0], "recordings": [f"{buildings} simulated buildings"]}
     return trained._replace(model=replace(trained.model, trained_on=(step,), place=place))
 
