@@ -4,6 +4,7 @@ BIN := .venv/bin
 .PHONY: venv demo lint lint-editor check test model benchmark-peers
 
 venv: .venv/ready
+	@$(BIN)/python requirements/messages.py
 
 # Where ROS is sourced, the environment uses it and keeps its numpy. Elsewhere it gets ROS wheels.
 .venv/ready: setup.py requirements/dev.txt requirements/ros.txt
@@ -21,10 +22,10 @@ venv: .venv/ready
 # BAG goes through the environment unexpanded, so that no character in a path means anything.
 demo: export DEMO_BAG := $(value BAG)
 unexport BAG
-demo: venv
+demo: .venv/ready
 	@$(BIN)/scene_elm demo $${DEMO_BAG:+-- "$$DEMO_BAG"}
 
-lint: venv
+lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -45,11 +46,10 @@ PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OPENBLAS_NUM_THREADS=1 ROS_PYTHON_CHE
 check: lint
 	$(PYTEST) -m "not slow"
 
-test: lint
-	$(BIN)/python test/generated_messages.py
+test: venv lint
 	$(PYTEST)
 
-model: venv
+model: .venv/ready
 	$(BIN)/scene_elm rebuild -o lidar_scene_elm/models/default.npz
 
 benchmark-peers: venv

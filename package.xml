@@ -8,10 +8,12 @@
   <license>Apache-2.0</license>
 
   <!-- The nodes -->
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
-  <exec_depend>nav2_msgs</exec_depend>
+  <!-- Rolling has no release of Nav2. Build it from source there, or the nodes run without it. -->
+  <exec_depend condition="$ROS_DISTRO != rolling">nav2_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>

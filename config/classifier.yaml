@@ -26,6 +26,7 @@
     # Places, for all three nodes, which read base_frame too.
     # places_path: ""           # a folder from `scene_elm map`; empty: scene_places uses the live map
     # pose_timeout: 3.0         # seconds without TF before the place is unknown
+    # robot_radius: 0.22        # metres that a goal of scene/go_to keeps from walls and keep-outs
 
     # scene_speed_limit, in percent of the top speed. These can be set while the node runs.
     # room_percent: 60.0

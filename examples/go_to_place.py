@@ -1,11 +1,16 @@
-"""Sends Nav2 to a named place: python3 go_to_place.py FOLDER NAME"""
+"""Sends Nav2 to a named place, and waits: python3 go_to_place.py FOLDER NAME
+
+It needs no node of this package. `scene_elm go` does more, through scene_places.
+"""
 
 import math
 import sys
-import time
 
 import rclpy
+from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped
+from nav2_msgs.action import NavigateToPose
+from rclpy.action import ActionClient
 from rclpy.utilities import remove_ros_args
 
 from lidar_scene_elm import InputError, load_places
@@ -27,15 +32,18 @@ def goal_in(folder: str, name: str) -> PoseStamped:
 
 def send(goal: PoseStamped) -> None:
     rclpy.init()
-    goals = rclpy.create_node("go_to_place").create_publisher(PoseStamped, "goal_pose", 1)
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not goals.get_subscription_count():
-        if time.monotonic() > deadline:
-            raise InputError("nobody listens on goal_pose; is Nav2 running?")
-        time.sleep(0.1)
-    time.sleep(0.5)  # the other side finishes matching a little later
-    goals.publish(goal)
-    goals.wait_for_all_acked()
+    node = rclpy.create_node("go_to_place")
+    navigator = ActionClient(node, NavigateToPose, "navigate_to_pose")
+    if not navigator.wait_for_server(PATIENCE_SECONDS):
+        raise InputError("nobody serves navigate_to_pose; is Nav2 running?")
+    answer = navigator.send_goal_async(NavigateToPose.Goal(pose=goal))
+    rclpy.spin_until_future_complete(node, answer, timeout_sec=PATIENCE_SECONDS)
+    if not (answer.done() and answer.result().accepted):
+        raise InputError("Nav2 has rejected the goal, or does not answer")
+    outcome = answer.result().get_result_async()
+    rclpy.spin_until_future_complete(node, outcome)
+    if outcome.result().status != GoalStatus.STATUS_SUCCEEDED:
+        raise InputError("the goal was aborted or cancelled")
 
 
 if __name__ == "__main__":

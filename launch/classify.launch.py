@@ -1,13 +1,22 @@
 """Start scene_classifier and, if asked, the places, the speed limit, RViz or a bag player."""
 
+import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    OpaqueFunction,
+    RegisterEventHandler,
+    TimerAction,
+)
 from launch.conditions import evaluate_condition_expression
-from launch.event_handlers import OnProcessExit
-from launch.events.process import ProcessExited
+from launch.event_handlers import OnProcessExit, OnProcessIO
+from launch.events.process import ProcessExited, ProcessIO
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -30,11 +39,13 @@ ARGUMENTS = {
     "speed_limit": ("false", "Whether to start scene_speed_limit."),
     "respawn": ("false", "Whether to restart a node that ends, instead of failing."),
     "rviz": ("false", "Whether to start RViz."),
-    "fixed_frame": ("odom", "RViz's fixed frame. Without odometry, name the lidar's frame."),
+    "fixed_frame": ("", "RViz's fixed frame. Empty: map with places, and else the scan's."),
     "bag": ("", "A bag to play."),
 }
 DISCOVERY_SECONDS = "2"
 RESPAWN_SECONDS = 2.0
+SECONDS_FOR_A_SCAN = 8.0  # after which RViz starts without knowing the scan's frame
+SCAN_FRAME = re.compile(r"scans come in the frame ([!-~]+)")  # a line of the classifier's log
 
 
 def start(context: LaunchContext) -> list[Action]:
@@ -68,32 +79,65 @@ def start(context: LaunchContext) -> list[Action]:
         values = clock | {
             key: ParameterValue(text, value_type=str) for key, text in texts.items() if text
         }
-        actions.append(
-            Node(
-                package="lidar_scene_elm",
-                executable=name,
-                output="screen",
-                parameters=[str(parameter_file), *([values] if values else [])],
-                respawn=is_true("respawn"),
-                respawn_delay=RESPAWN_SECONDS,
-                on_exit=None if is_true("respawn") else on_exit,
-                **shared,
-            )
+        node = partial(
+            Node,
+            package="lidar_scene_elm",
+            executable=name,
+            output="screen",
+            parameters=[str(parameter_file), *([values] if values else [])],
+            **shared,
         )
+        actions.append(respawning(node) if is_true("respawn") else node(on_exit=on_exit))
     if is_true("rviz"):
-        view = ["-d", str(CONFIG / "scene.rviz"), "-f", given["fixed_frame"]]
         parameters = [str(parameter_file), *([clock] if clock else [])]
-        actions.append(
-            Node(
-                package="rviz2", executable="rviz2", arguments=view, parameters=parameters, **shared
-            )
-        )
+        rviz = partial(Node, package="rviz2", executable="rviz2", parameters=parameters, **shared)
+        frame = given["fixed_frame"] or "map" * ("scene_places" in nodes)
+        actions += [view(rviz, frame)] if frame else view_of_the_first_scan(rviz)
     if given["bag"]:
         bag = str(Path(given["bag"]).expanduser())
         play = ["ros2", "bag", "play", bag, "--delay", DISCOVERY_SECONDS]
         play += ["--clock"] * clock["use_sim_time"]
         actions.append(ExecuteProcess(cmd=play, output="screen", on_exit=fail_at_once))
     return actions
+
+
+def respawning(node: Callable[..., Action]) -> Action:
+    """A new action each time, since launch's own respawn can hang at a Ctrl-C."""
+
+    def again(_: ProcessExited, context: LaunchContext) -> Action | None:
+        return None if context.is_shutdown else later(RESPAWN_SECONDS, lambda: [respawning(node)])
+
+    return node(on_exit=again)
+
+
+def later(seconds: float, actions: Callable[[], list[Action]]) -> Action:
+    unless_ending = OpaqueFunction(
+        function=lambda context: [] if context.is_shutdown else actions()
+    )
+    return TimerAction(period=seconds, actions=[unless_ending])
+
+
+def view(rviz: Callable[..., Action], frame: str) -> Action:
+    file = "scene_map.rviz" if frame.rpartition("/")[2] == "map" else "scene.rviz"
+    return rviz(arguments=["-d", str(CONFIG / file), "-f", frame])
+
+
+def view_of_the_first_scan(rviz: Callable[..., Action]) -> list[Action]:
+    """A bare lidar has no frame but its own, which only its scans name."""
+    started: list[str] = []
+
+    def once(frame: str) -> list[Action]:
+        started.append(frame)
+        return [view(rviz, frame)] if len(started) == 1 else []
+
+    def on_output(event: ProcessIO) -> list[Action]:
+        found = SCAN_FRAME.search(event.text.decode(errors="replace"))
+        return once(found[1]) if found else []
+
+    return [
+        RegisterEventHandler(OnProcessIO(on_stdout=on_output, on_stderr=on_output)),
+        later(SECONDS_FOR_A_SCAN, lambda: once("odom")),
+    ]
 
 
 def fail_at_once(event: ProcessExited, context: LaunchContext) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import floors
 import pytest
-from generated_messages import PACKAGES
 from scenes import tour
 
 from lidar_scene_elm.cli.main import main
@@ -15,16 +14,16 @@ from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.replay.loopback import stay_on_loopback
 
 stay_on_loopback()
-_NEED_ALL_MESSAGES = ("test_live_frames.py", "test_live_places.py", "test_live_speed.py")
+_MESSAGES = ("tf2_msgs", "vision_msgs", "nav2_msgs", "nav2_msgs.action")
 
 
 class _Skipped(pytest.Module):
     def collect(self):
-        pytest.skip("needs tf2_msgs, vision_msgs and nav2_msgs; `make test` generates them")
+        pytest.skip("needs tf2_msgs, vision_msgs and nav2_msgs; `make venv` generates them")
 
 
 def pytest_pycollect_makemodule(module_path, parent):
-    if module_path.name in _NEED_ALL_MESSAGES and not all(map(find_spec, PACKAGES)):
+    if module_path.name.startswith("test_live_") and not all(map(find_spec, _MESSAGES)):
         return _Skipped.from_parent(parent, path=module_path)
     return None
 
@@ -101,6 +100,14 @@ def ros():
 
     with ros_started([]):
         yield
+
+
+@pytest.fixture
+def robot(ros):
+    from live import Robot
+
+    yield (robot := Robot())
+    robot.destroy_node()
 
 
 @pytest.fixture

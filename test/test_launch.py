@@ -83,11 +83,12 @@ def test_the_speed_limit_outlives_a_failed_classifier(ros):
     assert launch.returncode != 0
 
 
-def test_respawn(ros):
+@pytest.mark.parametrize("seconds", [0, 0.5, 2, 2.02])
+def test_respawn_ends_at_ctrl_c_whenever_that_comes(ros, seconds):
     with launched(Robot(), "model:=missing", "respawn:=true") as launch:
         deaths = (line for line in launch.stdout if "process has died [pid" in line)
         assert next(deaths) != next(deaths)
-        time.sleep(0.5)  # launch itself can hang on a Ctrl-C in the instant of a death
+        time.sleep(seconds)
 
 
 def test_train(bag, other_bag, tmp_path):

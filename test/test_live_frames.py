@@ -31,6 +31,7 @@ from visualization_msgs.msg import MarkerArray
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.nodes.classifier.door_topics import DoorTopics
+from lidar_scene_elm.nodes.common.markers import readable
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.writer import Moving, serialised, write_bag
 from lidar_scene_elm.replay.process import running
@@ -182,3 +183,42 @@ def test_the_example_waits_until_its_door_is_open():
         assert not any(has_ended(shut=True) for _ in range(4))
         robot.wait_until(lambda: has_ended(shut=False), "its end")
     robot.destroy_node()
+
+
+def test_the_trail_and_the_doors_stay_on_the_map_while_the_odometry_drifts():
+    with classifier() as robot:
+        arrays = robot.listen(MarkerArray, "scene/markers")
+        frames = robot.publisher(TFMessage, "tf")
+        robot.pause(1)
+        for _, event, _ in through_a_door(np.arange(1, 8.4, 0.05)):
+            if isinstance(event, Odometry):
+                x, y, correction = event.x, event.y, 3.0 * (event.x > 8)
+                for each in (
+                    link("map", "odom", x=10, y=correction),
+                    link("odom", "base_link", x=x, y=y),
+                ):
+                    frames.publish(serialised(Moving(event.stamp, each)))
+                robot.send(event)
+            elif isinstance(scan := event, Scan):
+                robot.ask(scan)
+        robot.pause(1.1)
+        robot.ask(scan._replace(stamp=scan.stamp + 0.1))
+        robot.pause(0.3)
+    drawn = {marker.ns: marker for array in arrays for marker in array.markers}
+    trail, (door,) = drawn["trail"], drawn["doors"].points
+    assert trail.header.frame_id == drawn["doors"].header.frame_id == "map"
+    assert (trail.points[0].y, trail.points[-1].y) == pytest.approx((y, y + 3), abs=0.01)
+    assert (door.x, door.y) == pytest.approx((10 + DOOR_X, y), abs=0.3) and drawn["robot"].points
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("Küche 🙂", "Kuche"),
+        ("Straße", "Strasse"),
+        ("Łódź Søæ", "Lodz Soae"),
+        ("кухня 2", "room_3"),
+    ],
+)
+def test_rviz_gets_names_that_it_can_draw(name, shown):
+    assert readable(name, "room_3") == shown

@@ -1,18 +1,14 @@
 """scene_places over DDS."""
 
 import itertools
-import subprocess
-import sys
 from array import array
-from pathlib import Path
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from floors import ROOMS, edit, localised, place_at
 from floors import flat as flat_map
-from geometry_msgs.msg import PoseStamped
-from live import Robot, node
+from live import node
 from nav_msgs.msg import OccupancyGrid
 from scenes import link, rows_of
 from std_msgs.msg import String
@@ -23,13 +19,6 @@ from lidar_scene_elm import load_places
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.bag import open_bag, ros2_types
 from lidar_scene_elm.recordings.writer import Moving, serialised, write_bag
-from lidar_scene_elm.replay.process import running
-
-
-@pytest.fixture
-def robot(ros):
-    yield (robot := Robot())
-    robot.destroy_node()
 
 
 def grid_message(cells, origin=0j):
@@ -98,13 +87,15 @@ def test_markers_and_what_diagnostics_say(robot, folder):
     markers = arrays[0].markers
     areas = [marker for marker in markers if marker.ns == "areas"]
     assert len(areas) == 4 and all(len(area.points) % 3 == 0 for area in areas)
-    assert "Küche <2>" in [marker.text for marker in markers] and "do not fit" in robot.log
+    assert "Kuche <2>" in [marker.text for marker in markers] and "do not fit" in robot.log
     assert [len(marker.points) for marker in markers if marker.ns == "doors"] == [3]
 
 
 def test_names_last_as_a_live_map_grows_and_its_origin_moves(robot):
+    def maps_read():
+        return int(robot.diagnostics(DiagnosticStatus.OK)[1]["maps_read"])
+
     with node(robot, "scene_places", pose_timeout=600):
-        arrays = robot.listen(MarkerArray, "scene/place_markers", latched(10))
         names, frames = (
             robot.listen(String, "scene/place", latched(100)),
             robot.publisher(TFMessage, "tf"),
@@ -116,19 +107,62 @@ def test_names_last_as_a_live_map_grows_and_its_origin_moves(robot):
         stand(frames, ROOMS[2])
         for count, left in enumerate((182, 94, 0), 1):
             maps.publish(grid_message(flat_map().cells[:, left:], complex(0.05 * left)))
-            robot.wait_until(lambda count=count: len(arrays) == count, "the new places")
+            robot.wait_until(lambda count=count: maps_read() == count, "the new places")
         assert robot.diagnostics(DiagnosticStatus.OK)[1]["places"] == "4"
     assert len({name.data for name in names} - {"unknown"}) == 1
 
 
-def test_the_example_sends_a_named_goal(robot, folder):
-    room, goals = place_at(load_places(folder), ROOMS[1]), []
-    command = [sys.executable, Path(__file__).parents[1] / "examples" / "go_to_place.py", folder]
-    robot.create_subscription(PoseStamped, "goal_pose", goals.append, 1)
-    with running([*command, room.name, "--ros-args", "-r", f"__ns:={robot.get_namespace()}"]):
-        robot.wait_until(lambda: goals, "a goal")
-    assert (goals[0].header.frame_id, goals[0].pose.position.x) == ("map", room.pose[0])
-    assert room.name in subprocess.run([*command, "attic"], capture_output=True, text=True).stderr
+def test_markers_come_again_and_mark_the_robots_place(robot, folder):
+    with node(robot, "scene_places", places_path=str(folder), pose_timeout=600):
+        arrays = robot.listen(MarkerArray, "scene/place_markers", 10)
+        stand(robot.publisher(TFMessage, "tf"), ROOMS[1])
+
+        def outlines():
+            return [m for array in arrays for m in array.markers if m.ns == "here"]
+
+        robot.wait_until(lambda: len(outlines()) >= 2, "the same markers twice")
+    xs = [point.x for point in outlines()[-1].points]
+    assert (min(xs), max(xs)) == pytest.approx((4.9, 9.1), abs=0.06)
+    colours = {m.id: str(m.color) for m in arrays[-1].markers if m.ns == "areas"}
+    for number, others in load_places(folder).neighbours().items():
+        assert colours[number] not in {colours[other] for other in others}
+
+
+def test_name_here_is_an_edit_like_any_other(robot, scene_elm, folder):
+    with node(robot, "scene_places", places_path=str(folder), pose_timeout=600):
+        names = robot.listen(String, "scene/place", latched(100))
+        requests, frames = (
+            robot.publisher(String, "scene/name_here"),
+            robot.publisher(TFMessage, "tf"),
+        )
+
+        def outcome(name, level, part):
+            requests.publish(String(data=name))
+            robot.wait_until(lambda: part in robot.diagnostics(level)[1].get("name_here", ""), part)
+
+        outcome("kitchen", DiagnosticStatus.STALE, "not localised")
+        stand(frames, ROOMS[0])
+        old = robot.diagnostics(DiagnosticStatus.OK)[1]["place"]
+        outcome(place_at(load_places(folder), ROOMS[1]).name, DiagnosticStatus.OK, "is taken")
+        outcome(" Küche ", DiagnosticStatus.OK, "now named")
+        robot.wait_until(lambda: names[-1].data == "Küche", "the new name")
+        assert place_at(load_places(folder), ROOMS[0]).name == "Küche"
+        scene_elm("edit", folder, "undo")
+        robot.wait_until(lambda: names[-1].data == old, "the old name")
+
+
+def test_places_path_can_be_set_and_a_broken_folder_leaves_the_last_places(robot, folder):
+    robot.subject, room = "scene_places", place_at(load_places(folder), ROOMS[0])
+    edit(folder, room, name="kitchen")
+    with node(robot, robot.subject, pose_timeout=600):
+        stand(robot.publisher(TFMessage, "tf"), ROOMS[0])
+        assert "no places.yaml" in robot.set("places_path", str(folder / "none")).reason
+        assert not robot.set("pose_timeout", 5).successful
+        assert robot.set("places_path", str(folder)).successful
+        assert robot.diagnostics(DiagnosticStatus.OK)[1]["place"] == "kitchen"
+        (folder / "places.yaml").write_text("places: [")
+        said, values = robot.diagnostics(DiagnosticStatus.WARN)
+        assert "last good places" in said and values["place"] == "kitchen"
 
 
 def test_two_localisers_are_named_and_the_place_holds(robot, folder):

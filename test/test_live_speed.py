@@ -98,8 +98,10 @@ def test_parameters_inputs_and_rivals():
         settles("room", None, 25)
         count = len(limits)
         robot.wait_until(lambda: len(limits) > count + 2, "it to repeat itself")
-        robot.create_publisher(SpeedLimit, "speed_limit", 1)
+        rival = robot.create_publisher(SpeedLimit, "speed_limit", 1)
         assert "nothing usable" in robot.diagnostics(DiagnosticStatus.STALE)[0]
+        robot.diagnostics(DiagnosticStatus.OK, lambda: settles("room", 9.0, 45))  # it is idle
+        rival.publish(SpeedLimit(percentage=True, speed_limit=45.0))
         said, _ = robot.diagnostics(DiagnosticStatus.WARN, lambda: settles("room", 9.0, 45))
         assert "another node publishes" in said
     robot.destroy_node()

@@ -41,9 +41,9 @@ def test_sixteen_bits_are_scaled(tmp_path):
     assert cells(tmp_path, "", np.array([GREYS], np.uint16) * 257) == cells(tmp_path, "")
 
 
-def test_the_origin_and_its_yaw_place_the_cells(tmp_path):
+def test_the_origin_places_the_cells_and_its_yaw_is_ignored_as_in_nav2(tmp_path):
     cells(tmp_path, "origin: [1, 2, 1.5707963]")
-    assert read_map(tmp_path).layout.to_map(20 + 0j) == pytest.approx(1 + 3j)
+    assert read_map(tmp_path).layout.to_map(20 + 0j) == pytest.approx(2 + 2j)
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import re
 
 from lidar_scene_elm.base import exits
-from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import check_classes, in_order, normalised
-from lidar_scene_elm.cli.options import add_model
+from lidar_scene_elm.cli.options import add_model, add_namespace, namespace_of
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.nodes.main import require_ros
 
@@ -17,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = "classes to offer besides the model's, such as lift"
     parser.add_argument("--classes", nargs="+", default=[], metavar="NAME", help=text)
     add_model(parser)
-    parser.add_argument("--namespace", default="", help="the classifier's namespace")
+    add_namespace(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -25,12 +23,11 @@ def run(options: argparse.Namespace) -> None:
     from lidar_scene_elm.nodes.common.runtime import ros_started
     from lidar_scene_elm.nodes.labeller import Labeller
 
-    if not re.fullmatch(r"(/?[A-Za-z_]\w*)?(/[A-Za-z_]\w*)*/?", options.namespace, re.ASCII):
-        raise InputError(f"{options.namespace!r} is not a ROS namespace")
+    namespace = namespace_of(options)
     known = load_model(options.model, rehearsal=False).classes
     own = [normalised(name) for names in options.classes for name in names.split(",")]
     classes = in_order([*known, *own])
     check_classes(classes)
     stop = exits.stop_requests()
     with ros_started([]):
-        Labeller(classes, options.namespace.rstrip("/")).run(stop)
+        Labeller(classes, namespace).run(stop)

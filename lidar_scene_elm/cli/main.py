@@ -16,6 +16,7 @@ COMMANDS = {
     "doors": "print the doors found along a recording",
     "map": "find a map's places and doors, and write a speed mask for Nav2",
     "edit": "correct a map's places, in a browser or by a verb",
+    "go": "send the robot to a named place, through Nav2 (needs ROS)",
     "evaluate": "score a model on labelled recordings",
     "info": "describe a model, a converter, places or a recording",
     "plot": "draw each class's scans, before and after cleaning",

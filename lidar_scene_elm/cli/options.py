@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import re
 from typing import Any
 
+from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.settings import Settings
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
@@ -33,6 +35,16 @@ def add_settings(parser: argparse.ArgumentParser, **groups: type[Settings]) -> N
 
 def add_recordings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recordings", nargs="+", metavar="BAG", help=RECORDINGS_HELP)
+
+
+def add_namespace(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--namespace", default="", help="that of the nodes")
+
+
+def namespace_of(options: argparse.Namespace) -> str:
+    if not re.fullmatch(r"(/?[A-Za-z_]\w*)?(/[A-Za-z_]\w*)*/?", options.namespace, re.ASCII):
+        raise InputError(f"{options.namespace!r} is not a ROS namespace")
+    return str(options.namespace).rstrip("/")
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM, in_order
 from lidar_scene_elm.places import operations
+from lidar_scene_elm.places.colours import place_colours
 from lidar_scene_elm.places.folder import Folder
 from lidar_scene_elm.places.places import MOST_ID
 
@@ -19,7 +20,7 @@ _WALL, _FLOOR = MOST_ID + 1, MOST_ID + 2  # in `cells`, beside the ids and 0 for
 
 def view_of(folder: Folder) -> dict[str, Any]:
     places, layout = folder.places, folder.places.layout
-    neighbours = places.neighbours()
+    colours = place_colours(places)
     return {
         "name": folder.record.map_name if folder.record else "",
         "width": places.ids.shape[1],
@@ -38,7 +39,7 @@ def view_of(folder: Folder) -> dict[str, Any]:
                 "pose": place.pose,
                 "speed": place.speed,
                 "usualSpeed": folder.speeds.percent_of(place.kind),
-                "neighbours": sorted(neighbours[number]),
+                "colour": colours[number],
             }
             for number, place in places.by_id.items()
         ],

@@ -152,6 +152,7 @@ def _rendered(folder: Folder, old: Folder | None) -> tuple[Folder, dict[str, byt
         EDITS_FILE: folder.edits.as_json(FORMAT_VERSION).encode(),
         mask.MASK_IMAGE: encoded(mask.speed_mask(places, folder.speeds), "ppm"),
         mask.MASK_FILE: mask.mask_description(grid.layout).encode(),
+        mask.BRINGUP_FILE: mask.bringup_description(grid.layout).encode(),
         mask.KEEPOUT_IMAGE: encoded(mask.keepout_mask(places), "ppm"),
         mask.KEEPOUT_FILE: mask.keepout_description(grid.layout).encode(),
     }

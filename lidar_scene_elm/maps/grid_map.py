@@ -10,7 +10,6 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.limits import MAX_MAP_CELLS
-from lidar_scene_elm.scan.messages import yaw_of
 
 UNEXPLORED, OCCUPIED = -1, 100
 # Of the values between, which Cartographer and scale maps have.
@@ -60,6 +59,9 @@ class Layout(NamedTuple):
         ups, rights = np.ogrid[rows, columns]
         return (rows, columns), self.to_map(rights + 0.5 + 1j * (ups + 0.5))
 
+    def of_window(self, window: tuple[slice, slice]) -> Layout:
+        return self._replace(origin=self.to_map(complex(window[1].start, window[0].start)))
+
     def carried(
         self, grid: np.ndarray, to: Layout, shape: tuple[int, ...], outside: int
     ) -> np.ndarray:
@@ -103,9 +105,8 @@ class GridMap(NamedTuple):
 
 def map_of(message: Any) -> GridMap:
     """Convert an OccupancyGrid of rclpy or of rosbags."""
-    info, place, turn = message.info, message.info.origin.position, message.info.origin.orientation
-    yaw = yaw_of(turn.x, turn.y, turn.z, turn.w)
-    layout = Layout(round(info.resolution, 7), complex(place.x, place.y), yaw)  # it was a float32
+    info, place = message.info, message.info.origin.position  # Nav2 ignores the origin's yaw
+    layout = Layout(round(info.resolution, 7), complex(place.x, place.y))  # it was a float32
     layout.check(info.height, info.width)
     if len(message.data) != info.height * info.width:
         raise InputError(f"the map has {len(message.data)} cells, not {info.width} x {info.height}")

@@ -73,7 +73,13 @@ def read_map(path: Path) -> GridMap:
         for key, usual in (("free_thresh", 0.196), ("occupied_thresh", 0.65))
     )
     grey, opaque = read_grey(image)
-    layout = Layout(resolution, complex(x, y), yaw)
+    if yaw:
+        _log.warning(
+            "%s: the origin's yaw is ignored, as AMCL and Nav2's costmaps do; set it to 0, or RViz "
+            "draws the map turned",
+            path,
+        )
+    layout = Layout(resolution, complex(x, y))
     try:
         layout.check(*grey.shape)
     except InputError as error:

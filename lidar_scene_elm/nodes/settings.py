@@ -8,6 +8,7 @@ from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.places.localisation import POSE_TIMEOUT
+from lidar_scene_elm.places.places import ROBOT_RADIUS
 from lidar_scene_elm.places.speed import RISE, SpeedSettings
 
 
@@ -25,6 +26,13 @@ class PlacesSettings(Settings):
     base_frame: str = setting("", "The robot's frame. Empty: base_link or base_footprint.")
     pose_timeout: float = setting(
         POSE_TIMEOUT, "Seconds without TF after which the place is unknown.", (0.1, 1e6)
+    )
+
+
+@dataclass(frozen=True)
+class GoalSettings(Settings):
+    robot_radius: float = setting(
+        ROBOT_RADIUS, "Metres that a goal keeps from walls and keep-out zones.", (0.01, 5)
     )
 
 
@@ -50,4 +58,11 @@ class LimitSettings(SpeedSettings):
     )
 
 
-LIVE_SETTINGS = (NodeSettings, LidarSettings, SmoothingSettings, PlacesSettings, LimitSettings)
+LIVE_SETTINGS = (
+    NodeSettings,
+    LidarSettings,
+    SmoothingSettings,
+    PlacesSettings,
+    GoalSettings,
+    LimitSettings,
+)

@@ -14,16 +14,17 @@ from lidar_scene_elm.maps.grid_map import OCCUPIED, GridMap
 from lidar_scene_elm.maps.paint import LABEL_IMAGE, NO_STROKE
 from lidar_scene_elm.places.edits import EDITS_FILE, Edit, Edits, Verb, paint_edit
 from lidar_scene_elm.places.history import History, digest_of
-from lidar_scene_elm.places.mask import KEEPOUT_FILE, KEEPOUT_IMAGE, MASK_FILE, MASK_IMAGE
+from lidar_scene_elm.places.mask import MASK_FILES
 from lidar_scene_elm.places.pins import PINS, settled
 from lidar_scene_elm.places.places import DoorName, Place, Places, sides_of
 from lidar_scene_elm.places.places_file import PLACES_FILE, PLACES_IMAGE, read_places
 from lidar_scene_elm.places.record import NOT_FREE, RECORD_FILE, Record, outdated_by
 from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.unturn import Unturn
 
 REPORT = "report.html"
 READ_FILES = (PLACES_FILE, PLACES_IMAGE, LABEL_IMAGE, EDITS_FILE, RECORD_FILE)
-FILES = (*READ_FILES, MASK_FILE, MASK_IMAGE, KEEPOUT_FILE, KEEPOUT_IMAGE, REPORT)
+FILES = (*READ_FILES, *MASK_FILES, REPORT)
 _SAME_JAMB = 0.002  # metres, since places.yaml rounds them
 _log = logging.getLogger(__name__)
 
@@ -90,7 +91,17 @@ def read_locked(path: Path) -> Folder:
         folder = _with_typed_doors(folder, record)
     places, edits = settled(folder.places, folder.edits, replaced=PINS)
     folder = folder._replace(places=places, edits=edits)
-    return _with_new_paint(folder, record, path) if record else folder
+    folder = _with_new_paint(folder, record, path) if record else folder
+    return _unturned(folder) if places.layout.yaw else folder
+
+
+def _unturned(folder: Folder) -> Folder:
+    back = Unturn(folder.places)
+    return folder._replace(
+        places=back.places(folder.places),
+        listed=back.listed(folder.listed),
+        edits=back.edits(folder.edits),
+    )
 
 
 def _not_places(folder: Path) -> InputError:

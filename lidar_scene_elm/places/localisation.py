@@ -90,6 +90,10 @@ class Localisation:
             Rigid(pose[0], cmath.phase(pose[1]))
         )
 
+    def name_in_tf(self, frame: str) -> str:
+        """Of a map on which there is a pose. It may have a robot's prefix."""
+        return self._chains[frame][-1]
+
     def _is_correction(self, child: str, chain: list[str]) -> bool:
         """Whether odometry below it carries the robot on between its messages."""
         return any(self._tree.links[name].time < math.inf for name in chain[: chain.index(child)])

@@ -12,7 +12,9 @@ from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.speed import SpeedSettings
 
 MASK_FILE, MASK_IMAGE = "speed_mask.yaml", "speed_mask.pgm"
+BRINGUP_FILE = "speed_mask_for_bringup.yaml"
 KEEPOUT_FILE, KEEPOUT_IMAGE = "keepout_mask.yaml", "keepout_mask.pgm"
+MASK_FILES = (MASK_FILE, BRINGUP_FILE, MASK_IMAGE, KEEPOUT_FILE, KEEPOUT_IMAGE)
 _SIDEWAYS = 2.0  # beside a door a metre counts double, since few robots approach from there
 
 
@@ -40,11 +42,24 @@ def keepout_mask(places: Places) -> np.ndarray:
     return np.asarray(image)
 
 
+def kept_out(places: Places) -> np.ndarray:
+    return keepout_mask(places) == 0
+
+
 def mask_description(layout: Layout) -> str:
     return (
         "# Each pixel is a speed in percent: use type 1, base 0.0 and multiplier 1.0.\n"
         f"image: {MASK_IMAGE}\nmode: raw\n{_placing(layout)}"
         "occupied_thresh: 1.0\nfree_thresh: 0.0\n"
+    )
+
+
+def bringup_description(layout: Layout) -> str:
+    """The same image, scaled so that a cell is 100 less its pixel."""
+    return (
+        "# For speed_mask:= of nav2_bringup, which has type 1, base 100.0 and multiplier -1.0.\n"
+        f"image: {MASK_IMAGE}\nmode: scale\n{_placing(layout)}"
+        f"occupied_thresh: 1.0\nfree_thresh: {1 - 100 / 255:.6f}\n"
     )
 
 

@@ -25,8 +25,12 @@ SAME_DOOR = 0.5
 _NO_DOOR_NAMES = ("door", OPEN, SHUT)  # scene/doors has these beside the name
 
 
+def tidied(text: str) -> str:
+    return unicodedata.normalize("NFC", text.replace("\N{NO-BREAK SPACE}", " ")).strip()
+
+
 def checked_name(text: str, *, of_a_door: bool = False) -> str:
-    name = unicodedata.normalize("NFC", text.replace("\N{NO-BREAK SPACE}", " ")).strip()
+    name = tidied(text)
     if name.lower() == UNKNOWN:
         raise InputError(f"a place cannot be named {name!r}, which means that there is none")
     if of_a_door and name.lower() in _NO_DOOR_NAMES:
@@ -47,7 +51,7 @@ def checked_class(text: str) -> str:
 
 def meant(typed: str, names: Iterable[str], what: str) -> str:
     """The name that was typed, whatever its letter case and the spaces round it."""
-    names, typed = list(names), unicodedata.normalize("NFC", typed).strip()
+    names, typed = list(names), tidied(typed)
     alike = [name for name in names if name.casefold() == typed.casefold()]
     if typed in names or len(alike) == 1:
         return typed if typed in names else alike[0]

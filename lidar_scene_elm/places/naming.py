@@ -11,20 +11,20 @@ from scipy import ndimage
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.grid_map import Layout
+from lidar_scene_elm.places.goals import clearance_of, roomiest
 from lidar_scene_elm.places.names import SAME_DOOR, with_door_names
 from lidar_scene_elm.places.places import (
     MOST_ID,
     Passage,
     Place,
     Places,
+    Pose,
     Segments,
-    Window,
     sides_of,
     usual_name,
 )
 
 _SHARE_OF_THE_OLD, _SHARE_OF_THE_NEW = 0.3, 0.5  # an overlap of either makes it the same place
-_NEARLY_THE_MOST = 0.9  # of the best clearance; the pose is the middle of such cells
 
 
 def named(segments: Segments, layout: Layout, frame: str, earlier: Places | None = None) -> Places:
@@ -36,7 +36,7 @@ def named(segments: Segments, layout: Layout, frame: str, earlier: Places | None
         if box is None:
             continue
         kind, old = segments.kinds[number], same.get(number)
-        pose = _pose(segments.ids[box] == number, box, layout, old)
+        pose = _pose(segments.ids[box] == number, layout.of_window(box), old)
         if old:
             own_pose = old.own_pose and pose == old.pose
             place = old._replace(kind=old.kind if old.own_kind else kind, own_pose=own_pose)
@@ -101,14 +101,8 @@ def _matches(ids: np.ndarray, areas: np.ndarray, layout: Layout, old: Places) ->
     return same
 
 
-def _pose(
-    inside: np.ndarray, box: Window, layout: Layout, old: Place | None
-) -> tuple[float, float, float]:
+def _pose(inside: np.ndarray, layout: Layout, old: Place | None) -> Pose:
     """Programs drive to it, so an earlier pose stays while it lies in the place."""
-    local = layout._replace(origin=layout.to_map(complex(box[1].start, box[0].start)))
-    if old and local.sample(inside, complex(*old.pose[:2])):
+    if old and layout.sample(inside, complex(*old.pose[:2])):
         return old.pose
-    room = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1]
-    roomy = local.some_points(room >= _NEARLY_THE_MOST * room.max())
-    point = complex(roomy[np.abs(roomy - roomy.mean()).argmin()])
-    return round(point.real, 2), round(point.imag, 2), 0.0
+    return roomiest(clearance_of(inside), layout)

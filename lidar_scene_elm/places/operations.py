@@ -10,12 +10,16 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.places.edits import SHAPES, Edit, Edits, Verb
 from lidar_scene_elm.places.folder import Folder
 from lidar_scene_elm.places.furniture import Furniture
+from lidar_scene_elm.places.goals import with_usable_goals
+from lidar_scene_elm.places.mask import kept_out
 from lidar_scene_elm.places.names import checked_class, checked_name, meant
 from lidar_scene_elm.places.naming import named
 from lidar_scene_elm.places.pins import PINS, door_at, pinned_anew, point_in, settled
@@ -63,6 +67,8 @@ def set_goal(folder: Folder, name: str, point: complex, yaw: float = 0.0) -> Fol
     place, point = _place(folder, name), *_checked(folder, point)
     if folder.places.without_furniture().at(point) != place or not cmath.isfinite(yaw):
         raise InputError(f"a goal must lie on the free floor of {place.name!r}, and face some way")
+    if folder.places.layout.sample(kept_out(folder.places), point):
+        raise InputError("a goal cannot lie in a keep-out zone")
     pose = (point.real, point.imag, round(float(yaw), 4))
     return _set(folder, name, Verb.GOAL, pose=pose, own_pose=True)
 
@@ -121,7 +127,10 @@ def add_keepout(folder: Folder, corners: Sequence[complex]) -> Folder:
         raise InputError("the zone covers no floor; its corners lie on one line")
     taken = {zone.name for zone in folder.places.keepouts}
     name = next(each for n in itertools.count(1) if (each := f"keepout_{n}") not in taken)
-    return _with_items(folder, (*folder.edits.items, Edit(Verb.KEEPOUT, corners, name)))
+    folder = _with_items(folder, (*folder.edits.items, Edit(Verb.KEEPOUT, corners, name)))
+    zone = folder.places._replace(keepouts=folder.places.keepouts[-1:])
+    touched = np.unique(zone.ids[kept_out(zone)]).tolist()
+    return folder._replace(places=with_usable_goals(folder.places, touched))
 
 
 def remove_keepout(folder: Folder, name: str) -> Folder:
@@ -164,7 +173,7 @@ def replayed(found: Segments, grid: GridMap, old: Folder | None) -> tuple[Places
         segments = Segments(places.ids, kinds, [door for door, _ in places.passages])
         numbered = named(segments, grid.layout, grid.frame, old.places.without_furniture())
         places, edits = pinned_anew(numbered, places, edits)
-    return Furniture.of(grid).within(places), edits
+    return with_usable_goals(Furniture.of(grid).within(places), places.by_id), edits
 
 
 def _names(places: Places) -> list[str]:
@@ -208,7 +217,9 @@ def _reshape(folder: Folder, verb: Verb, *points: complex) -> Folder:
     edit, grid = Edit(verb, points), folder.grid
     places = reshaped(folder.places.without_furniture(), edit, grid.free)
     on_purpose = PINS if verb in (Verb.MERGE, Verb.REMOVE, Verb.REMOVE_DOOR) else ()
-    return _settled(folder.with_edit(edit), Furniture.of(grid).within(places), *on_purpose)
+    new = _settled(folder.with_edit(edit), Furniture.of(grid).within(places), *on_purpose)
+    changed = [n for n, place in new.places.by_id.items() if place != folder.places.by_id.get(n)]
+    return new._replace(places=with_usable_goals(new.places, changed))
 
 
 def _with_items(folder: Folder, items: tuple[Edit, ...]) -> Folder:

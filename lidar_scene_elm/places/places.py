@@ -15,6 +15,8 @@ from lidar_scene_elm.maps.paint import OWN_CLASS, UNPAINTED
 MOST_ID = 2**16 - 1
 RED = SCENE_CLASSES.index(DOORWAY)
 Window = tuple[slice, slice]
+Pose = tuple[float, float, float]  # x, y and yaw
+ROBOT_RADIUS = 0.22  # metres, as in Nav2's stock parameters
 
 # Metres beyond the wall's face, and shares of the width, at which a door's sides are read.
 _BEYOND, _ACROSS = np.arange(0.2, 0.6, 0.1), np.linspace(-0.3, 0.3, 5)
@@ -38,7 +40,7 @@ class Place(NamedTuple):
     name: str
     kind: str  # its class
     area: float
-    pose: tuple[float, float, float]  # x, y and yaw, where it has most room
+    pose: Pose  # where a robot is sent
     own_kind: bool = False  # the user has set the class, so an updated map does not change it
     speed: float | None = None  # in percent, where the user has set one for this place
     own_pose: bool = False

@@ -21,7 +21,7 @@ class Whereabouts:
 
     def __init__(self, places: Places) -> None:
         self.name = self.kind = UNKNOWN
-        self._id = 0
+        self.id = 0  # of the place; 0 for none
         self._index(places)
 
     def use(self, places: Places) -> None:
@@ -38,12 +38,12 @@ class Whereabouts:
         places, self.name, self.kind = self.places, UNKNOWN, UNKNOWN
         ids = None if position is None else places.layout.sample(places.ids, position + _SEARCH)
         if ids is None or not ids.any():
-            self._id = 0
+            self.id = 0
             return
         nearest = int(ids[(ids > 0).argmax()])
-        if not (self._id and self._id in ids[_AT_HAND]):
-            self._id = nearest
-        self.name, self.kind = places.by_id[self._id].name, places.by_id[nearest].kind
+        if not (self.id and self.id in ids[_AT_HAND]):
+            self.id = nearest
+        self.name, self.kind = places.by_id[self.id].name, places.by_id[nearest].kind
         for number in np.flatnonzero(np.abs(self._middles - position) < self._reaches):
             door, sides = places.passages[number]
             if nearest in sides and door.in_doorway(door.offset(position)):

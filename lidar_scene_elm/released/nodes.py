@@ -7,6 +7,10 @@ from typing import TypeVar
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.subscription import Subscription
+from visualization_msgs.msg import MarkerArray
+
+from lidar_scene_elm.nodes.places.markers import PlaceDrawing
+from lidar_scene_elm.places.places import Places
 
 TopicEnd = TypeVar("TopicEnd", Publisher, Subscription)
 
@@ -14,3 +18,7 @@ TopicEnd = TypeVar("TopicEnd", Publisher, Subscription)
 def unwatched(node: Node, end: TopicEnd) -> TopicEnd:
     """It only saved CPU, which `side_publisher` and `side_subscription` do now."""
     return end
+
+
+def place_markers(places: Places) -> MarkerArray:
+    return PlaceDrawing(places).markers()

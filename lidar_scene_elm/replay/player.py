@@ -14,12 +14,11 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float32, String
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.nodes.common.runtime import latched
+from lidar_scene_elm.nodes.common.runtime import MATCHING_SECONDS, latched
 from lidar_scene_elm.recordings.writer import serialised
 from lidar_scene_elm.scan.messages import Odometry, Scan
 
 _PATIENCE_SECONDS = 30.0  # a loaded computer is slow to start a node
-_MATCHING_SECONDS = 0.3  # the other side finishes matching a little later
 
 
 class Player(Node):
@@ -49,7 +48,7 @@ class Player(Node):
         )
         if confidences:
             self._wait_for_a_status()
-        self.pause(_MATCHING_SECONDS)
+        self.pause(MATCHING_SECONDS)
 
     def send(self, event: Scan | Odometry) -> None:
         (self.scans if isinstance(event, Scan) else self.odometry).publish(serialised(event))

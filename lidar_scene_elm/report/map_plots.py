@@ -11,22 +11,18 @@ from matplotlib.patheffects import withStroke
 
 from lidar_scene_elm.base.labels import DOORWAY, SHUT_COLOUR, colours_of
 from lidar_scene_elm.maps.grid_map import GridMap
+from lidar_scene_elm.places.colours import place_colours
 from lidar_scene_elm.places.places import MOST_ID, Places
 
 _WIDTH, _MARGIN = 11, 0.6  # inches and metres
 _MOST_PIXELS, _MOST_NAMES = 2000, 300
-_TINTS = (0.35, 0.6, 0.47, 0.25, 0.7)
 
 
 def places_figure(grid: GridMap, places: Places) -> Figure:
-    """Neighbours of one class differ in tint."""
     figure, axes, window, extent = _on_the_map(grid, places)
-    colours, table = colours_of(p.kind for p in places.by_id.values()), np.zeros((MOST_ID + 1, 4))
-    tints: dict[int, float] = {}
-    for number, others in places.neighbours().items():
-        used = {tints.get(other) for other in others}
-        tints[number] = next((tint for tint in _TINTS if tint not in used), _TINTS[0])
-        table[number] = *to_rgb(colours[places.by_id[number].kind]), tints[number]
+    colours, table = colours_of([]), np.zeros((MOST_ID + 1, 4))
+    for number, colour in place_colours(places).items():
+        table[number] = *to_rgb(colour), 1.0
     pixels = (255 * table).astype(np.uint8)[places.ids[window]]
     axes.imshow(pixels, origin="lower", extent=extent, interpolation="nearest")
     for door, _ in places.passages:

@@ -7,12 +7,9 @@
 
 const WALL = 65536;
 const FLOOR = 65537;
-// Little-endian pixels. Corridors are blue, the user's classes violet, and rooms all else.
+// Little-endian pixels.
 const pixel = (/** @type {number} */ rgb) =>
   (0xff000000 | ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16)) >>> 0;
-const ROOM_TINTS = [0xa8e0b8, 0xf5e6a3, 0xf6c9b4, 0xcfe8a0, 0xf3c6d8, 0x9fdcd0, 0xe3d2b4];
-const CORRIDOR_TINTS = [0x9cc7f0, 0x74a9e4, 0xc4e0fa, 0x8fb4d0];
-const OWN_TINTS = [0xd0b4ee, 0xb897e0, 0xe4d4f7];
 const [DOOR, ZONE, CHOSEN] = ["#d97a00", "#b00020", "#14508c"];
 const DOOR_NAMES_FROM = 45; // pixels a metre
 const TOUCH = 14; // pixels within which a tap hits a door
@@ -177,19 +174,11 @@ export class Picture {
     this.redraw();
   }
 
-  /**
-   * Neighbours differ. A place prefers the tint of its id, so that an edit recolours few others.
-   * @param {View} view
-   */
+  /** @param {View} view */
   #colours(view) {
     const colours = new Uint32Array(FLOOR + 1);
     [colours[WALL], colours[FLOOR]] = [pixel(0x26282c), pixel(0xffffff)];
-    for (const { id, kind, neighbours } of view.places) {
-      const own = kind === "corridor" ? CORRIDOR_TINTS : kind === "room" ? ROOM_TINTS : OWN_TINTS;
-      const tints = [...own.map((_, n) => own[(id + n) % own.length]), ...ROOM_TINTS].map(pixel);
-      const taken = neighbours.map((other) => colours[other]);
-      colours[id] = tints.find((tint) => !taken.includes(tint)) ?? tints[0];
-    }
+    for (const { id, colour } of view.places) colours[id] = pixel(parseInt(colour.slice(1), 16));
     if (this.selection?.type === "place") colours[Number(this.selection.key)] = pixel(0xffd23f);
     return colours;
   }

@@ -2,7 +2,7 @@
 
 /** @typedef {[number, number]} Point */
 /** @typedef {{id: number, name: string, kind: string, area: number, pose: number[],
- *   speed: number | null, usualSpeed: number, neighbours: number[]}} Place */
+ *   speed: number | null, usualSpeed: number, colour: string}} Place */
 /** @typedef {{id?: number, name: string, points: Point[]}} Shape A door, or a keep-out zone. */
 /** @typedef {{revision: string, canUndo: boolean, canRedo: boolean, name: string, width: number,
  *   height: number, resolution: number, origin: Point, yaw: number, cells: string,

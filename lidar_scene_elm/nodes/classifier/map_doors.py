@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 
-from lidar_scene_elm.nodes.common.saved_places import LiveLocalisation, SavedPlaces
+from lidar_scene_elm.nodes.common.saved_places import SavedPlaces
+from lidar_scene_elm.nodes.common.tf_input import LiveLocalisation
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.rigid import Rigid
@@ -12,11 +13,8 @@ from lidar_scene_elm.scan.rigid import Rigid
 
 class MapDoors:
     def __init__(self, path: str, localisation: LiveLocalisation, pipeline: Pipeline) -> None:
-        self.saved, self.localisation, self._register = (
-            SavedPlaces(path),
-            localisation,
-            pipeline.register,
-        )
+        self.saved = SavedPlaces(path)
+        self._localisation, self._register = localisation, pipeline.register
         self._register.use_map(self.saved.folder.places.doors_by_name())
         self._register.localise = self._onto_the_map
 
@@ -26,4 +24,4 @@ class MapDoors:
 
     def _onto_the_map(self, robot: Odometry) -> Rigid | None:
         frame = self.saved.folder.places.frame
-        return self.localisation.onto_the_map(frame, time.monotonic(), robot)
+        return self._localisation.onto_the_map(frame, time.monotonic(), robot)

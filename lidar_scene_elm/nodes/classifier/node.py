@@ -17,11 +17,12 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.nodes.classifier.health import Health
+from lidar_scene_elm.nodes.classifier.markers import MapLink
 from lidar_scene_elm.nodes.classifier.outputs import Outputs
 from lidar_scene_elm.nodes.common.inbox import Inbox
 from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
 from lidar_scene_elm.nodes.common.runtime import every
-from lidar_scene_elm.nodes.common.tf_input import HAS_TF, TfInput
+from lidar_scene_elm.nodes.common.tf_input import HAS_TF, LiveLocalisation, TfInput
 from lidar_scene_elm.nodes.common.wire import read_odometry, read_scan
 from lidar_scene_elm.nodes.settings import MapSettings, NodeSettings
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
@@ -47,14 +48,14 @@ class SceneClassifier(Node):
             lidar,
             declare(self, SmoothingSettings, live=True),
         )
+        self._where = LiveLocalisation(lidar.base_frame, self.get_namespace(), places.pose_timeout)
         self._map = None
         if places.places_path:  # which needs Pillow and PyYAML
             from lidar_scene_elm.nodes.classifier.map_doors import MapDoors
-            from lidar_scene_elm.nodes.common.saved_places import LiveLocalisation
 
-            where = LiveLocalisation(lidar.base_frame, self.get_namespace(), places.pose_timeout)
-            self._map = MapDoors(places.places_path, where, self._pipeline)
-        self._outputs = Outputs(self)
+            self._map = MapDoors(places.places_path, self._where, self._pipeline)
+        self._wants_the_map = self._map is not None
+        self._outputs = Outputs(self, self._map_link)
         self._health = Health(self, self._pipeline)
         self._announce_model()
         warn_of_unknown_parameters(self)
@@ -64,6 +65,7 @@ class SceneClassifier(Node):
         self._uses_odometry = self._pipeline.world.poses.wanted in (AUTO, ODOMETRY)
         self._frames = FrameReader(self._uses_odometry)
         self._scans_since_odometry, self._odometry_at = 0, -math.inf
+        self._has_had_a_scan = False
         topics = [self.resolve_topic_name(name) for name in ("scan", "scene")]
         self._tf = TfInput(self, topics, self._on_static_frames, self._on_moving_frames)
         if not HAS_TF:
@@ -79,13 +81,17 @@ class SceneClassifier(Node):
 
     def _on_static_frames(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
         self._add(self._frames.static((link for _, link in links), rank))
-        if self._map:
-            self._map.localisation.on_static(links, rank)
+        self._where.on_static(links, rank)
 
     def _on_moving_frames(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
         self._add(self._frames.moving(links, rank))
-        if self._map:
-            self._map.localisation.on_moving(links, rank)
+        if self._wants_the_map:
+            self._where.on_moving(links, rank)
+
+    def _map_link(self, robot: messages.Odometry) -> MapLink | None:
+        frame = self._map.saved.folder.places.frame if self._map else "map"
+        onto = self._wants_the_map and self._where.onto_the_map(frame, time.monotonic(), robot)
+        return MapLink(self._where.name_in_tf(frame), onto) if onto else None
 
     def _read_odometry(self, stamp: float) -> None:
         for pose in filter(None, map(read_odometry, self._poses.messages())):
@@ -114,6 +120,9 @@ class SceneClassifier(Node):
         result = pipeline.process(scan, on_label)
         self._health.record(result, arrived)
         frame = (result.observation.sweep and result.observation.sweep.frame) or scan.frame
+        if not self._has_had_a_scan:
+            self._has_had_a_scan = True  # classify.launch.py reads this line, to aim RViz
+            self.get_logger().info(f"scans come in the frame {frame.lstrip('/')}")
         outputs.publish_details(result, stamp, frame, pipeline.model.classes, pipeline.known_doors)
 
     def _check(self) -> None:
@@ -121,7 +130,8 @@ class SceneClassifier(Node):
         self._frames.wants_odometry |= (
             self._uses_odometry and silent and self._scans_since_odometry > _ODOMETRY_SILENT_SCANS
         )
-        self._tf.listen(self._frames.needs_tf or self._map is not None)
+        self._wants_the_map = self._map is not None or self._outputs.is_watched()
+        self._tf.listen(self._frames.needs_tf or self._wants_the_map)
         if self._map:
             self._map.refresh()
         if self._health.check(self._settings.scan_timeout, self._scans.topic_name):

@@ -17,7 +17,7 @@ from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.nodes.classifier.door_frame import DoorFrame
 from lidar_scene_elm.nodes.classifier.door_topics import DoorTopics
-from lidar_scene_elm.nodes.classifier.markers import Sketch
+from lidar_scene_elm.nodes.classifier.markers import Localise, Sketch
 from lidar_scene_elm.nodes.common.runtime import latched, side_publisher
 from lidar_scene_elm.pipeline import Result
 from lidar_scene_elm.scan.ring import FAR, front_of
@@ -30,7 +30,7 @@ except ImportError:
 
 
 class Outputs:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, localise: Localise | None = None) -> None:
         # One deep, so that a late subscriber gets the present label and no older one.
         self._label = node.create_publisher(String, "scene/label", latched(1))
         self._confidence = side_publisher(node, Float32, "scene/confidence")
@@ -43,9 +43,16 @@ class Outputs:
             node.get_logger().warning(
                 "vision_msgs is not installed, so scene/classification and scene/doors are off"
             )
-        self._sketch, self._door_topics, self._frame = Sketch(), DoorTopics(node), DoorFrame()
+        self._sketch, self._door_topics, self._frame = (
+            Sketch(localise),
+            DoorTopics(node),
+            DoorFrame(),
+        )
         self._label_message = String()
         self._caution, self._reason = side_publisher(node, String, "scene/caution", latched(1)), "?"
+
+    def is_watched(self) -> bool:
+        return bool(self._markers.get_subscription_count())
 
     def publish_label(self, label: str) -> None:
         if label != self._label_message.data:
@@ -80,14 +87,14 @@ class Outputs:
         if result.observation.view is not View.NONE and self._scan.get_subscription_count():
             self._scan.publish(_cleaned_scan(result.observation, header()))
         self._sketch.follow(result, frame)
-        if self._sketch.is_due(result.label) and self._markers.get_subscription_count():
+        if self._sketch.is_due(result.label) and self.is_watched():
             self._markers.publish(self._sketch.markers(result, classes, doors))
 
     def publish_silence(self) -> None:
         self.publish_label(UNKNOWN)
         self._confidence.publish(Float32(data=0.0))
         self._door_topics.publish_distance(math.inf)
-        if self._markers.get_subscription_count():
+        if self.is_watched():
             self._markers.publish(self._sketch.silence())
 
 

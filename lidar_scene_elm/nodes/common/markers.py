@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from geometry_msgs.msg import Point
@@ -12,6 +14,7 @@ from lidar_scene_elm.base.labels import DOORWAY, colours_of
 from lidar_scene_elm.doors.door import Door
 
 _LINES = (Marker.LINE_STRIP, Marker.LINE_LIST)
+_LATIN = re.compile(r"LATIN (SMALL|CAPITAL) (?:LETTER|LIGATURE) (?:DOTLESS )?(\w\w?)\b.*")
 
 
 def door_markers(doors: Sequence[Door], frame: str) -> list[Marker]:
@@ -41,6 +44,21 @@ def with_points(marker: Marker, places: Iterable[complex]) -> Marker:
     marker.points = [Point(x=place.real, y=place.imag) for place in places]
     marker.action = Marker.ADD if marker.points else Marker.DELETE
     return marker
+
+
+def readable(text: str, stand_in: str) -> str:
+    """RViz draws only ASCII. Latin letters lose their marks, and other text gets the stand-in."""
+    letters = unicodedata.normalize("NFKD", text.replace("ß", "ss"))
+    plain = "".join(_plain(letter) for letter in letters if not unicodedata.combining(letter))
+    kept = plain.encode("ascii", "ignore").decode().strip()
+    is_spelt = kept and not any(letter.isalpha() and not letter.isascii() for letter in plain)
+    return kept if is_spelt else stand_in
+
+
+def _plain(letter: str) -> str:
+    if latin := _LATIN.fullmatch(unicodedata.name(letter, "")):
+        return latin[2].lower() if latin[1] == "SMALL" else latin[2]
+    return letter
 
 
 def colour_of(code: str) -> ColorRGBA:

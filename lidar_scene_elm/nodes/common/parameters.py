@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Collection
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
@@ -14,12 +15,15 @@ from lidar_scene_elm.base.settings import SettingsT, Spec
 from lidar_scene_elm.nodes.settings import LIVE_SETTINGS
 
 
-def declare(node: Node, kind: type[SettingsT], *, live: bool = False) -> SettingsT:
+def declare(
+    node: Node, kind: type[SettingsT], *, live: bool | Collection[str] = False
+) -> SettingsT:
     """Declare a parameter for each setting, and return the values. Only `live` ones can be set."""
     values: dict[str, Any] = {}
     for name, spec in kind.specs().items():
+        descriptor = _descriptor(spec, live if isinstance(live, bool) else name in live)
         try:
-            values[name] = node.declare_parameter(name, spec.default, _descriptor(spec, live)).value
+            values[name] = node.declare_parameter(name, spec.default, descriptor).value
         except ParameterException as error:
             low, high = spec.limits or ("?", "?")
             raise InputError(f"{name} must be between {low} and {high}") from error

@@ -25,6 +25,9 @@ try:
 except ImportError:  # Humble
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
 
+MATCHING_SECONDS = 0.3
+"""The other side of a topic finishes matching this much later than ours."""
+
 
 def latched(depth: int) -> QoSProfile:
     """Reliable, and delivered to late subscribers too."""

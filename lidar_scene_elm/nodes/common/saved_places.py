@@ -1,15 +1,11 @@
-"""A node's folder of places, read anew when it changes, and the robot's pose on their map."""
+"""A node's folder of places, read anew when it changes."""
 
 from __future__ import annotations
 
-import math
-import time
 from contextlib import suppress
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.places.folder import READ_FILES, folder_at, read_folder
-from lidar_scene_elm.places.localisation import Localisation
-from lidar_scene_elm.scan.messages import StaticTransform
 
 
 class SavedPlaces:
@@ -37,13 +33,3 @@ class SavedPlaces:
                 facts = (self._path / name).stat()
                 marks.append((facts.st_mtime_ns, facts.st_size))
         return marks
-
-
-class LiveLocalisation(Localisation):
-    """With the two listeners that `TfInput` takes."""
-
-    def on_static(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
-        self.add((link for _, link in links), rank, math.inf)
-
-    def on_moving(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
-        self.add((link for _, link in links), rank, time.monotonic())

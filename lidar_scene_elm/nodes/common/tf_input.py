@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -11,6 +13,7 @@ from rclpy.subscription import Subscription
 
 from lidar_scene_elm.nodes.common.runtime import latched, side_subscription
 from lidar_scene_elm.nodes.common.wire import read_transforms
+from lidar_scene_elm.places.localisation import Localisation
 from lidar_scene_elm.scan.frames import namespaces_of
 from lidar_scene_elm.scan.messages import StaticTransform
 
@@ -51,6 +54,16 @@ class TfInput:
             for topic, rank in ranks.items()
             if HAS_TF
         ]
+
+
+class LiveLocalisation(Localisation):
+    """With the two listeners that `TfInput` takes."""
+
+    def on_static(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
+        self.add((link for _, link in links), rank, math.inf)
+
+    def on_moving(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
+        self.add((link for _, link in links), rank, time.monotonic())
 
 
 def _pass_on(listener: Listener, rank: int, data: bytes) -> None:

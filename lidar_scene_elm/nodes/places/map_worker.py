@@ -20,15 +20,23 @@ class MapWorker:
 
     def __init__(self, work: Callable[[GridMap], None]) -> None:
         self.problem, self.maps_done = "", 0
-        self._work, self._digest = work, ""
+        self._work, self._round, self._done = work, 0, ("", 0)
+        self._newest: OccupancyGrid | None = None
         self._waiting: deque[OccupancyGrid] = deque(maxlen=1)
         self._called = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def offer(self, message: OccupancyGrid) -> None:
+        self._newest = message
         self._waiting.append(message)
         self._called.set()
+
+    def again(self) -> None:
+        """For when the work has changed, and the map has not."""
+        self._round += 1
+        if self._newest:
+            self.offer(self._newest)
 
     def check(self) -> None:
         if not self._thread.is_alive():
@@ -45,9 +53,9 @@ class MapWorker:
     def _take(self, message: OccupancyGrid) -> None:
         try:
             grid = map_of(message)
-            if (digest := grid.digest) != self._digest:
+            if (task := (grid.digest, self._round)) != self._done:
                 self._work(grid)
-                self._digest, self.maps_done = digest, self.maps_done + 1
+                self._done, self.maps_done = task, self.maps_done + 1
             self.problem = ""
         except (InputError, MemoryError) as error:
             self.problem = f"the map is unusable: {str(error) or 'out of memory'}"

@@ -1,43 +1,95 @@
-"""What RViz shows of the places: their areas, names and doors."""
+"""What RViz shows of the places: areas, outlines, names, doors, keep-outs and the robot's place."""
 
 from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 from visualization_msgs.msg import Marker, MarkerArray
 
-from lidar_scene_elm.base.labels import colours_of
-from lidar_scene_elm.nodes.common.markers import colour_of, door_markers, new_marker, with_points
-from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.base.labels import ROOM, SHUT_COLOUR
+from lidar_scene_elm.nodes.common.markers import (
+    colour_of,
+    door_markers,
+    new_marker,
+    readable,
+    with_points,
+)
+from lidar_scene_elm.places.colours import place_colours
+from lidar_scene_elm.places.places import Places, usual_name
 
-_TILE = 0.15  # metres
+_TILE = 0.1  # metres
 _MOST_ROWS = 300  # of tiles; a large map gets larger ones
-_OPACITY, _TEXT_SIZE = 0.35, 0.4  # so that the map shows through; metres
-_AREA_HEIGHT, _TEXT_HEIGHT = 0.01, 0.3  # metres above the map, so that neither flickers
+_OPACITY, _TEXT_SIZE = 0.7, 0.35  # so that the map shows through; metres
+_AREA_HEIGHT, _LINE_HEIGHT, _TEXT_HEIGHT = -0.04, -0.02, 0.3  # metres; the trail lies at 0
+_OUTLINE, _HERE = ("#555555", 0.03), ("#7B2CBF", 0.1)  # a colour, and a width in metres
 _TRIANGLES = np.array([0, 1, 1 + 1j, 0, 1 + 1j, 1j])
 
 
-def place_markers(places: Places) -> MarkerArray:
-    colours, frame = colours_of(place.kind for place in places.by_id.values()), places.frame
-    markers, corners = [Marker(action=Marker.DELETEALL)], _triangles(places)
-    for number, place in places.by_id.items():
-        area = new_marker("areas", Marker.TRIANGLE_LIST, frame, 1.0, colour_of(colours[place.kind]))
-        area.id, area.color.a, area.pose.position.z = number, _OPACITY, _AREA_HEIGHT
-        name = new_marker("names", Marker.TEXT_VIEW_FACING, frame, _TEXT_SIZE, colour_of("#000000"))
-        name.id, name.text, spot = number, place.name, name.pose.position
-        spot.x, spot.y, spot.z = *place.pose[:2], _TEXT_HEIGHT
-        markers += [with_points(area, corners.get(number, [])), name]
-    markers += door_markers([door for door, _ in places.passages], frame)
-    return MarkerArray(markers=[each for each in markers if each.action != Marker.DELETE])
+class PlaceDrawing:
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        step = max(round(_TILE / places.layout.resolution), len(places.ids) // _MOST_ROWS, 1)
+        tiles = np.pad(places.ids[step // 2 :: step, step // 2 :: step], 1)
+        self._layout = places.layout._replace(resolution=places.layout.resolution * step)
+        self._outlines = self._outlines_of(tiles)
+        sides = (
+            side for z in places.keepouts for side in itertools.pairwise([*z.corners, z.corners[0]])
+        )
+        self._lasting = [
+            *self._areas_and_names(tiles),
+            self._lines("outlines", *_OUTLINE, [*itertools.chain(*self._outlines.values())]),
+            self._lines("keepouts", SHUT_COLOUR, 0.08, [*itertools.chain(*sides)]),
+            *door_markers([door for door, _ in places.passages], places.frame),
+        ]
+        for marker in self._lasting:
+            marker.frame_locked = False  # that would cost a transform for each, in every picture
+
+    def markers(self, here: int = 0) -> MarkerArray:
+        """`here` is the id of the robot's place."""
+        outline = self._lines("here", *_HERE, self._outlines.get(here, []))
+        outline.pose.position.z /= 2
+        drawn = (each for each in (*self._lasting, outline) if each.action != Marker.DELETE)
+        return MarkerArray(markers=[Marker(action=Marker.DELETEALL), *drawn])
+
+    def _areas_and_names(self, tiles: np.ndarray) -> Iterator[Marker]:
+        corners: dict[int, list[complex]] = defaultdict(list)
+        for number, row, start, end in _runs(tiles):
+            cells = complex(start, row - 1) + _TRIANGLES.real * (end - start) + 1j * _TRIANGLES.imag
+            corners[number] += self._layout.to_map(cells).tolist()
+        frame, black = self.places.frame, colour_of("#000000")
+        for number, colour in place_colours(self.places).items():
+            area = new_marker("areas", Marker.TRIANGLE_LIST, frame, 1.0, colour_of(colour))
+            area.id, area.color.a, area.pose.position.z = number, _OPACITY, _AREA_HEIGHT
+            yield with_points(area, corners[number])
+            place = self.places.by_id[number]
+            name = new_marker("names", Marker.TEXT_VIEW_FACING, frame, _TEXT_SIZE, black)
+            name.id, name.text = number, readable(place.name, usual_name(ROOM, number))
+            spot = name.pose.position
+            spot.x, spot.y, spot.z = *map(float, place.pose[:2]), _TEXT_HEIGHT
+            yield name
+
+    def _outlines_of(self, tiles: np.ndarray) -> dict[int, list[complex]]:
+        """The two ends of each straight piece."""
+        ends: dict[int, list[complex]] = defaultdict(list)
+        for grid, along, across in ((tiles, 1, 1j), (tiles.T, 1j, 1)):
+            differ = grid[1:] != grid[:-1]
+            for side in (grid[1:], grid[:-1]):
+                for number, line, *span in _runs(side * differ):
+                    ends[number] += [self._layout.to_map(at * along + line * across) for at in span]
+        return ends
+
+    def _lines(self, name: str, colour: str, width: float, ends: list[complex]) -> Marker:
+        lines = new_marker(name, Marker.LINE_LIST, self.places.frame, width, colour_of(colour))
+        lines.pose.position.z = _LINE_HEIGHT
+        return with_points(lines, ends)
 
 
-def _triangles(places: Places) -> dict[int, list[complex]]:
-    """Two for each run of a place's tiles in a row."""
-    step = max(round(_TILE / places.layout.resolution), len(places.ids) // _MOST_ROWS, 1)
-    tiles = np.pad(places.ids[step // 2 :: step, step // 2 :: step], ((0, 0), (1, 1)))
+def _runs(tiles: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
+    """Of each run of one id: that, its row, start and end. The rim of `tiles` is empty."""
     rows, columns = (each.tolist() for each in (tiles[:, 1:] != tiles[:, :-1]).nonzero())
-    corners: dict[int, list[complex]] = {}
     for row, start, end in zip(rows, columns, columns[1:], strict=False):
         if number := int(tiles[row, start + 1]):
-            cells = complex(start, row) + _TRIANGLES.real * (end - start) + 1j * _TRIANGLES.imag
-            corners.setdefault(number, []).extend(places.layout.to_map(step * cells).tolist())
-    return corners
+            yield number, row, start, end

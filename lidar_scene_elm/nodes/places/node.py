@@ -1,53 +1,61 @@
-"""scene_places: a map and TF in, the name of the robot's place out."""
+"""scene_places: a map and TF in, the name of the robot's place out, and goals for Nav2."""
 
 from __future__ import annotations
 
+import math
 import time
 
 from nav_msgs.msg import OccupancyGrid
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
+from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.maps.grid_map import GridMap
+from lidar_scene_elm.nodes.common.go_status import GO_TO
 from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
 from lidar_scene_elm.nodes.common.runtime import every, latched, log_through
-from lidar_scene_elm.nodes.common.saved_places import LiveLocalisation, SavedPlaces
+from lidar_scene_elm.nodes.common.saved_places import SavedPlaces
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
-from lidar_scene_elm.nodes.common.tf_input import HAS_TF, TfInput
+from lidar_scene_elm.nodes.common.tf_input import HAS_TF, LiveLocalisation, TfInput
 from lidar_scene_elm.nodes.places.map_worker import MapWorker
-from lidar_scene_elm.nodes.places.markers import place_markers
-from lidar_scene_elm.nodes.settings import PlacesSettings
+from lidar_scene_elm.nodes.places.markers import PlaceDrawing
+from lidar_scene_elm.nodes.places.requests import GoTo, NameHere
+from lidar_scene_elm.nodes.settings import GoalSettings, PlacesSettings
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.whereabouts import Whereabouts
 from lidar_scene_elm.scan.messages import StaticTransform
 
 _CHECK_SECONDS = 0.5  # between diagnostics, and repeats of the name
+_REDRAW_SECONDS = 3.0  # RViz drops its markers at a reset, and at a change of its fixed frame
 
 
 class ScenePlaces(Node):
     def __init__(self) -> None:
         super().__init__("scene_places")
         log_through(self)
-        settings = declare(self, PlacesSettings)
+        settings = declare(self, PlacesSettings, live=["places_path"])
+        self._radius = declare(self, GoalSettings).robot_radius
         warn_of_unknown_parameters(self)
-        self._saved = settings.places_path
         self._localisation = LiveLocalisation(
             settings.base_frame, self.get_namespace(), settings.pose_timeout
         )
         self._where: Whereabouts | None = None
-        self._newest: Places | None = None  # set by the worker's thread
         self._name, self._misfit = "", ""
         self._position: complex | None = None
+        self._drawing: PlaceDrawing | None = None  # of the newest places; the worker sets it too
+        self._drawn: tuple[PlaceDrawing | None, int] = (None, 0)  # with the robot's place
+        self._drawn_at = -math.inf
         self._names = self.create_publisher(String, "scene/place", latched(1))
         self._markers = self.create_publisher(MarkerArray, "scene/place_markers", latched(1))
         self._status = Status(self, "place")
-        self._folder = SavedPlaces(self._saved) if self._saved else None
-        if self._folder:
-            self._use(self._folder.folder.places)
-        self._worker = MapWorker(self._compare if self._saved else self._segment)
+        self._worker = MapWorker(self._on_map)
+        self._open(settings.places_path)
+        self.add_on_set_parameters_callback(self._on_parameters)
         maps = self.create_subscription(OccupancyGrid, "map", self._worker.offer, latched(1))
         self._map_topic = maps.topic_name
         TfInput(
@@ -55,23 +63,55 @@ class ScenePlaces(Node):
         )
         if not HAS_TF:
             self.get_logger().warning("tf2_msgs is not installed, so the place stays unknown")
+        self._go_to, self._name_here = GoTo(self), NameHere(self)
+        self.create_subscription(String, GO_TO, self._on_go_to, 10)
+        self.create_subscription(String, "scene/name_here", self._on_name_here, 10)
         every(_CHECK_SECONDS, self, self._check)
         self._follow()
 
-    def _compare(self, grid: GridMap) -> None:
-        self._misfit = self._newest.misfit(grid) if self._newest else ""
+    @property
+    def _newest(self) -> Places | None:
+        return self._drawing.places if self._drawing else None
 
-    def _segment(self, grid: GridMap) -> None:
+    def _open(self, path: str) -> None:
+        """Without a path the live map is used, and the places so far pass on their names."""
+        self._folder, self._saved = SavedPlaces(path) if path else None, path
+        self._where, self._misfit = None, ""
+        if self._folder:
+            self._drawing = PlaceDrawing(self._folder.folder.places)
+        self._worker.again()
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        changes = {parameter.name: parameter.value for parameter in parameters}
+        try:
+            if "places_path" in changes:
+                self._open(PlacesSettings.pick(changes).places_path)
+        except (InputError, OSError) as error:
+            self.get_logger().warning(f"rejected: {error}")
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _on_map(self, grid: GridMap) -> None:
+        if folder := self._folder:
+            self._misfit = folder.folder.places.misfit(grid)
+            return
         from lidar_scene_elm.places.furniture import Furniture  # saved places need no scipy
         from lidar_scene_elm.places.naming import named
         from lidar_scene_elm.places.segment import segment
 
         found = segment(grid, load_model(rehearsal=False))
-        self._use(Furniture.of(grid).within(named(found, grid.layout, grid.frame, self._newest)))
+        places = Furniture.of(grid).within(named(found, grid.layout, grid.frame, self._newest))
+        drawing = PlaceDrawing(places)
+        if not self._folder:  # one may have been set meanwhile
+            self._drawing = drawing
 
-    def _use(self, places: Places) -> None:
-        self._newest = places
-        self._markers.publish(place_markers(places))
+    def _on_go_to(self, message: String) -> None:
+        self._refresh()  # the name may have been given a moment ago
+        self._go_to.ask(message.data, self._newest, self._position, self._radius)
+
+    def _on_name_here(self, message: String) -> None:
+        self._follow()
+        self._name_here.ask(message.data, self._saved, self._where.id if self._where else 0)
 
     def _on_moving(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
         self._localisation.on_moving(links, rank)
@@ -90,11 +130,25 @@ class ScenePlaces(Node):
             self._name = name
             self._names.publish(String(data=name))
 
-    def _check(self) -> None:
-        self._worker.check()
+    def _refresh(self) -> None:
         if self._folder and self._folder.refresh():
-            self._use(self._folder.folder.places)
+            self._drawing = PlaceDrawing(self._folder.folder.places)
+            self._worker.again()
+
+    def _draw(self) -> None:
+        drawing, here = self._drawing, self._where.id if self._where else 0
+        is_old = time.monotonic() - self._drawn_at > _REDRAW_SECONDS
+        wanted = (is_old or here != self._drawn[1]) and self._markers.get_subscription_count()
+        if drawing and (drawing is not self._drawn[0] or wanted):
+            self._markers.publish(drawing.markers(here))
+            self._drawn, self._drawn_at = (drawing, here), time.monotonic()
+
+    def _check(self) -> None:
+        for each in (self._worker, self._go_to.navigator, self._name_here):
+            each.check()
+        self._refresh()
         self._follow(again=True)
+        self._draw()
         (level, message), heard = self._state(), self._position is not None
         if told := message == self._localisation.doubt():
             self._status.warn_once(message)
@@ -123,4 +177,4 @@ class ScenePlaces(Node):
         if where := self._where:
             values |= {"class": where.kind, "places": len(where.places.by_id)}
             values |= {"doors": len(where.places.passages), "maps_read": self._worker.maps_done}
-        return values
+        return values | ({"name_here": self._name_here.outcome} if self._name_here.outcome else {})

@@ -7,8 +7,8 @@ from dataclasses import asdict
 
 from rclpy.node import Node
 
-from lidar_scene_elm.nodes.common.saved_places import LiveLocalisation, SavedPlaces
-from lidar_scene_elm.nodes.common.tf_input import HAS_TF, TfInput
+from lidar_scene_elm.nodes.common.saved_places import SavedPlaces
+from lidar_scene_elm.nodes.common.tf_input import HAS_TF, LiveLocalisation, TfInput
 from lidar_scene_elm.nodes.settings import PlacesSettings
 from lidar_scene_elm.places.mask import speed_mask
 from lidar_scene_elm.places.speed import SpeedSettings

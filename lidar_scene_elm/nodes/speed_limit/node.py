@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections import deque
 from dataclasses import asdict
 
 from rcl_interfaces.msg import SetParametersResult
@@ -25,6 +26,7 @@ except ImportError:
     SpeedLimit = None
 
 _CHECK_SECONDS = 0.2  # so that a stopped input is noticed well within a second
+_RIVAL_SECONDS = 10.0  # for which another node's limit is reported
 _REPEAT_SECONDS = 0.3  # a controller forgets the limit when it idles, or starts after it
 
 
@@ -45,7 +47,11 @@ class SceneSpeedLimit(Node):
         self._percent, self._sent_at, self._reported_at = 0.0, -math.inf, -math.inf
         self._status = Status(self, "speed limit")
         self._limits = SpeedLimit and self.create_publisher(SpeedLimit, "speed_limit", 10)
-        if not self._limits:
+        self._sent: deque[SpeedLimit] = deque(maxlen=100)
+        self._rival_at = -math.inf
+        if self._limits:  # by messages, since Nav2's route server holds an idle publisher
+            self.create_subscription(SpeedLimit, "speed_limit", self._on_any_limit, 10)
+        else:
             self.get_logger().warning("nav2_msgs is not installed, so speed_limit is off")
         self.create_subscription(Float32, "scene/door_distance", self._on_distance, 1)
         self.create_subscription(String, "scene/label", self._on_label, latched(1))
@@ -63,6 +69,10 @@ class SceneSpeedLimit(Node):
     def _on_caution(self, message: String) -> None:
         self._caution = message.data
         self._publish()
+
+    def _on_any_limit(self, limit: SpeedLimit) -> None:
+        if limit not in reversed(self._sent):
+            self._rival_at = time.monotonic()
 
     def _stopped_input(self) -> str:
         oldest = time.monotonic() - self._settings.input_timeout
@@ -87,6 +97,7 @@ class SceneSpeedLimit(Node):
             if self._limits:
                 limit = SpeedLimit(percentage=True, speed_limit=percent)
                 limit.header.stamp = self.get_clock().now().to_msg()
+                self._sent.append(limit)
                 self._limits.publish(limit)
 
     def _check(self) -> None:
@@ -117,7 +128,7 @@ class SceneSpeedLimit(Node):
         if self._map and self._map.problem:
             return WARN, f"the map's speeds: {self._map.problem}"
         topic = self.resolve_topic_name("speed_limit")
-        if self.count_publishers(topic) > bool(self._limits):
+        if time.monotonic() - self._rival_at < _RIVAL_SECONDS:
             return WARN, f"another node publishes on {topic} too, and Nav2 obeys the last message"
         return OK, "limiting" if self._limits else "off: nav2_msgs is not installed"
 
