@@ -21,6 +21,8 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from lidar_scene_elm.base.exits import keep_interrupts_out_of_asyncio
+
 CONFIG = Path(get_package_share_directory("lidar_scene_elm")) / "config"
 ARGUMENTS = {
     "scan_topic": ("scan", "The LaserScan topic."),
@@ -49,6 +51,7 @@ SCAN_FRAME = re.compile(r"scans come in the frame ([!-~]+)")  # a line of the cl
 
 
 def start(context: LaunchContext) -> list[Action]:
+    keep_interrupts_out_of_asyncio()
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
 
     def is_true(name: str) -> bool:
@@ -79,15 +82,18 @@ def start(context: LaunchContext) -> list[Action]:
         values = clock | {
             key: ParameterValue(text, value_type=str) for key, text in texts.items() if text
         }
-        node = partial(
-            Node,
-            package="lidar_scene_elm",
-            executable=name,
-            output="screen",
-            parameters=[str(parameter_file), *([values] if values else [])],
-            **shared,
+        actions.append(
+            Node(
+                package="lidar_scene_elm",
+                executable=name,
+                output="screen",
+                parameters=[str(parameter_file), *([values] if values else [])],
+                respawn=is_true("respawn"),
+                respawn_delay=RESPAWN_SECONDS,
+                on_exit=None if is_true("respawn") else on_exit,
+                **shared,
+            )
         )
-        actions.append(respawning(node) if is_true("respawn") else node(on_exit=on_exit))
     if is_true("rviz"):
         parameters = [str(parameter_file), *([clock] if clock else [])]
         rviz = partial(Node, package="rviz2", executable="rviz2", parameters=parameters, **shared)
@@ -99,22 +105,6 @@ def start(context: LaunchContext) -> list[Action]:
         play += ["--clock"] * clock["use_sim_time"]
         actions.append(ExecuteProcess(cmd=play, output="screen", on_exit=fail_at_once))
     return actions
-
-
-def respawning(node: Callable[..., Action]) -> Action:
-    """A new action each time, since launch's own respawn can hang at a Ctrl-C."""
-
-    def again(_: ProcessExited, context: LaunchContext) -> Action | None:
-        return None if context.is_shutdown else later(RESPAWN_SECONDS, lambda: [respawning(node)])
-
-    return node(on_exit=again)
-
-
-def later(seconds: float, actions: Callable[[], list[Action]]) -> Action:
-    unless_ending = OpaqueFunction(
-        function=lambda context: [] if context.is_shutdown else actions()
-    )
-    return TimerAction(period=seconds, actions=[unless_ending])
 
 
 def view(rviz: Callable[..., Action], frame: str) -> Action:
@@ -134,9 +124,12 @@ def view_of_the_first_scan(rviz: Callable[..., Action]) -> list[Action]:
         found = SCAN_FRAME.search(event.text.decode(errors="replace"))
         return once(found[1]) if found else []
 
+    def give_up(context: LaunchContext) -> list[Action]:
+        return [] if context.is_shutdown else once("odom")
+
     return [
         RegisterEventHandler(OnProcessIO(on_stdout=on_output, on_stderr=on_output)),
-        later(SECONDS_FOR_A_SCAN, lambda: once("odom")),
+        TimerAction(period=SECONDS_FOR_A_SCAN, actions=[OpaqueFunction(function=give_up)]),
     ]
 
 

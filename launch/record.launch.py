@@ -8,6 +8,8 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 
+from lidar_scene_elm.base.exits import keep_interrupts_out_of_asyncio
+
 ARGUMENTS = {
     "bag": ("", "The new bag's folder. Empty: a name with the date and time."),
     "scan_topic": ("scan", "The LaserScan topic."),
@@ -17,6 +19,7 @@ ARGUMENTS = {
 
 
 def start(context: LaunchContext) -> list[Action]:
+    keep_interrupts_out_of_asyncio()
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
     frames = ("/tf", "/tf_static", "tf", "tf_static")  # some robots remap TF into their namespace
     names = (given["scan_topic"], given["odom_topic"], *frames, "scene/truth")

@@ -10,6 +10,8 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from lidar_scene_elm.base.exits import keep_interrupts_out_of_asyncio
+
 CONFIG = Path(get_package_share_directory("lidar_scene_elm")) / "config"
 ARGUMENTS = {
     "bags": ("", "Bags, separated by commas, each as PATH or LABEL=PATH."),
@@ -22,6 +24,7 @@ PARAMETER_OF = {"model": "model_path", "from_model": "from_model", "report": "re
 
 
 def start(context: LaunchContext) -> list[Action]:
+    keep_interrupts_out_of_asyncio()
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
     parameter_file = Path(given["params_file"]).expanduser()
     if not parameter_file.is_file():

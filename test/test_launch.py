@@ -91,6 +91,30 @@ def test_respawn_ends_at_ctrl_c_whenever_that_comes(ros, seconds):
         time.sleep(seconds)
 
 
+@pytest.mark.parametrize(
+    ("argument", "view"),
+    [("places:=true", "scene_map.rviz -f map"), ("motion:=scans", "scene.rviz -f laser")],
+)
+def test_rviz_gets_the_view_and_the_frame_that_suit(ros, argument, view):
+    from ament_index_python import get_packages_with_prefixes
+
+    if "rviz2" not in get_packages_with_prefixes():
+        pytest.skip("rviz2 is not installed")
+    robot = Robot()
+    with launched(
+        robot,
+        "rviz:=true",
+        argument,
+        "--launch-prefix=echo",
+        "--launch-prefix-filter=.*rviz2",
+        "-a",
+    ):
+        robot.connect()
+        robot.ask(box_scan()._replace(frame="laser"))
+        robot.pause(1)
+    assert robot.log.count(view) == 1
+
+
 def test_train(bag, other_bag, tmp_path):
     (tmp_path / "small.yaml").write_text("scene_trainer: {ros__parameters: {neurons: 50}}")
     options = [f"model:={tmp_path / 'm.npz'}", f"params_file:={tmp_path / 'small.yaml'}"]
