@@ -43,11 +43,12 @@ class Subject:
         """The share of a core that it takes to answer at that rate, with `poses` a scan."""
         before, started = self.cpu_seconds(), time.perf_counter()
         for number, (pose, scan) in enumerate(drive):
-            for part in range(poses):
-                self.player.odometry.publish(pose)
+            for part in range(parts := max(poses, 1)):
+                if poses:
+                    self.player.odometry.publish(pose)
                 if not part:
                     self.player.scans.publish(scan)
-                due = started + (number + (part + 1) / poses) / rate
+                due = started + (number + (part + 1) / parts) / rate
                 self.player.pause(due - time.perf_counter())
         return (self.cpu_seconds() - before) / (time.perf_counter() - started)
 

@@ -31,6 +31,7 @@ from lidar_scene_elm.sim.tour import Tour
 SCANS, READINGS = 1_000_000, 5
 SCANS_AT_ONCE = 8  # fewer than the node's queue holds
 BAD_SHARE, JUMP_CHANCE = 0.05, 0.0005
+DRIVE_METRES = 10_000
 MAPS = 360  # an hour of them, at one in 10 s
 MOST_GROWTH = 1.05
 
@@ -72,6 +73,20 @@ def scans() -> None:
     status = reports[-1].status[0]
     print(f"\n{counts.total()} answers: {dict(counts)}; at the end: {status.message}")
     check("Scans", memory, status.level == DiagnosticStatus.OK)
+
+
+def drive() -> None:
+    """With no odometry, so that the matcher, the grids and all three ELMs work."""
+    rng, memory = np.random.default_rng(0), {}
+    tour = Tour(random_building(rng, "office"), Lidar(360), rng, DRIVE_METRES)
+    driven = np.abs(np.diff(tour.positions, prepend=tour.positions[0])).cumsum()
+    readings = {len(driven) * part // READINGS - 1 for part in range(1, READINGS + 1)}
+    with started("classifier", next(iter(tour)).scan) as node:
+        for number, step in enumerate(tour):
+            node.latency(serialised(step.scan))
+            if number in readings:
+                memory[round(driven[number])] = node.resident_megabytes()
+    check("Metres", memory, True)
 
 
 def maps() -> None:
@@ -116,4 +131,4 @@ def check(what: str, memory: dict[int, float], healthy: bool) -> None:
 if __name__ == "__main__":
     stay_on_loopback()
     with ros_started([]):
-        run_parts({"scans": scans, "maps": maps})
+        run_parts({"drive": drive, "scans": scans, "maps": maps})

@@ -11,7 +11,6 @@ import time
 import timeit
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -52,27 +51,33 @@ def row(what: str, ours: float, theirs: float, unit: str) -> Row:
 def live_rows(entries: list[Entry]) -> Iterator[Row]:
     events = [entry.event for entry in entries]
     drive, first = as_messages(events), next(e for e in events if isinstance(e, Scan))
+    for case, with_odometry in (("With odometry", True), ("With none", False)):
+        with started("classifier", first) as ours, started("constant", first) as floor:
+            nodes = (ours, floor)
+            before, latencies = [node.cpu_seconds() for node in nodes], []
+            for pose, scan in drive[:LIVE_SCANS]:
+                for node in nodes:  # in turns, so that both meet the same noise
+                    if with_odometry:
+                        node.player.odometry.publish(pose)
+                    node.player.pause(0.25 / LIVE_RATE)  # takes any label that is not this scan's
+                    latencies.append(1000 * node.latency(scan))
+                    time.sleep(0.25 / LIVE_RATE)
+            cpu = np.subtract([node.cpu_seconds() for node in nodes], before) * 1000 / LIVE_SCANS
+            median, worst = np.percentile(np.reshape(latencies, (-1, 2)), [50, 99], axis=0)
+            memory = [node.resident_megabytes() for node in nodes]
+        yield row(f"{case}: median latency", median[0], median[1], "ms")
+        yield row(f"{case}: p99 latency", worst[0], worst[1], "ms")
+        yield row(f"{case}: CPU time for a scan", cpu[0], cpu[1], "ms")
+        yield row(f"{case}: resident memory", memory[0], memory[1], "MB")
+
+
+def extreme_rows(entries: list[Entry]) -> Iterator[Row]:
+    events = [entry.event for entry in entries]
+    first = next(event for event in events if isinstance(event, Scan))
     yield from start_rows(first)
     with started("classifier", first) as ours, started("constant", first) as floor:
-        nodes = (ours, floor)
-        before, latencies = [node.cpu_seconds() for node in nodes], []
-        for pose, scan in drive[:LIVE_SCANS]:
-            for node in nodes:  # in turns, so that both meet the same noise
-                node.player.odometry.publish(pose)
-                node.player.pause(0.25 / LIVE_RATE)  # takes any label that is not this scan's
-                latencies.append(1000 * node.latency(scan))
-                time.sleep(0.25 / LIVE_RATE)
-        cpu = [
-            1000 * (n.cpu_seconds() - b) / LIVE_SCANS for n, b in zip(nodes, before, strict=True)
-        ]
-        median, worst = np.percentile(np.reshape(latencies, (-1, 2)), [50, 99], axis=0)
-        memory = [node.resident_megabytes() for node in nodes]
-        yield row("Live: median latency", median[0], median[1], "ms")
-        yield row("Live: p99 latency", worst[0], worst[1], "ms")
-        yield row("Live: CPU time per scan", cpu[0], cpu[1], "ms")
-        yield row("Live: resident memory", memory[0], memory[1], "MB")
-        rates = [highest_rate(node, drive) / 1000 for node in nodes]
-        yield row("Live: highest rate sustained", rates[0], rates[1], "kHz")
+        rates = [highest_rate(node, as_messages(events)) / 1000 for node in (ours, floor)]
+    yield row("Highest rate sustained", rates[0], rates[1], "kHz")
 
 
 def pace_rows() -> Iterator[Row]:
@@ -83,26 +88,32 @@ def pace_rows() -> Iterator[Row]:
         tour = Tour(random_building(rng), Lidar(rate=rate), rng, 40)
         return list(itertools.islice(tour, round(PACE_SECONDS * rate)))
 
-    def cost(name: str, steps: list[TourStep], poses: int = 1) -> float:
+    def cost(name: str, steps: list[TourStep], poses: int) -> float:
         messages = as_messages([event for step in steps for event in step[:2]])
         with started(name, steps[0].scan) as node:
             return 100 * node.load(len(steps) / PACE_SECONDS, messages, poses)
 
     slow, fast = drive(10), drive(40)
+    noise = partial(np.random.default_rng(0).normal, 0, Lidar().noise)
     parked = [
         step._replace(
             odometry=slow[0].odometry._replace(stamp=step.scan.stamp),
-            scan=slow[0].scan._replace(stamp=step.scan.stamp),
+            scan=slow[0].scan._replace(
+                stamp=step.scan.stamp, ranges=slow[0].scan.ranges + noise(len(step.scan.ranges))
+            ),
         )
         for step in slow
     ]
-    moving = cost("classifier", slow)
-    yield row("CPU at 10 Hz, beside the empty node", moving, cost("constant", slow), "%")
-    busy = [cost(name, slow, poses=5) for name in ("classifier", "constant")]
-    yield row("The same with odometry at 50 Hz", busy[0], busy[1], "%")
-    yield row("CPU standing, beside moving", cost("classifier", parked), moving, "%")
-    yield row("CPU at 40 Hz, beside 10 Hz", at_40 := cost("classifier", fast), moving, "%")
-    yield row("CPU at 40 Hz, beside the empty node", at_40, cost("constant", fast), "%")
+    for case, steps, poses in (
+        ("10 Hz", slow, 1),
+        ("10 Hz, with odometry at 50 Hz", slow, 5),
+        ("10 Hz, with no odometry", slow, 0),
+        ("10 Hz, parked", parked, 1),
+        ("10 Hz, parked, with no odometry", parked, 0),
+        ("40 Hz", fast, 1),
+    ):
+        ours, floor = (cost(name, steps, poses) for name in COMMANDS)
+        yield row(f"CPU at {case}", ours, floor, "%")
 
 
 def companion_rows() -> Iterator[Row]:
@@ -137,8 +148,8 @@ def companion_rows() -> Iterator[Row]:
         cpu = {node: 100 * (node.cpu_seconds() - before[node]) / PACE_SECONDS for node in before}
         for name, node in nodes.items():
             memory = node.resident_megabytes(), floor.resident_megabytes()
-            yield row(f"Together: CPU of `{name}`", cpu[node], cpu[floor], "%")
-            yield row(f"Together: memory of `{name}`", *memory, "MB")
+            yield row(f"CPU of `{name}`", cpu[node], cpu[floor], "%")
+            yield row(f"Memory of `{name}`", *memory, "MB")
 
 
 def core_rows() -> Iterator[Row]:
@@ -153,7 +164,7 @@ def core_rows() -> Iterator[Row]:
         }
         for name, arguments in commands.items():
             seconds = [cost_of(name, *arguments(run), one_core=bool(run))[0] for run in (0, 1)]
-            yield row(f"`{name}` on one core, beside all", seconds[1], seconds[0], "s")
+            yield row(f"`{name}`", seconds[1], seconds[0], "s")
 
 
 def start_rows(scan: Scan) -> Iterator[Row]:
@@ -162,7 +173,7 @@ def start_rows(scan: Scan) -> Iterator[Row]:
     for name in 3 * list(COMMANDS):
         with started(name, scan) as node:
             seconds[name].append(node.seconds_to_first_label)
-    yield row("Live: first label", min(seconds["classifier"]), min(seconds["constant"]), "s")
+    yield row("First label", min(seconds["classifier"]), min(seconds["constant"]), "s")
 
 
 def highest_rate(node: Subject, drive: list[tuple[bytes, bytes]]) -> float:
@@ -197,10 +208,10 @@ def elm_rows() -> Iterator[Row]:
     peer = 1 + seconds[1:].argmin()
     said = elms[0].predict(inputs[ROWS:]), elms[peer].predict(inputs[ROWS:]).argmax(axis=1)
     ours, theirs = (100 * np.mean(each == labels[ROWS:]) for each in said)
-    yield row("ELM: fit", seconds[0], seconds[peer], "s")
-    yield row("ELM: test accuracy of that fit", ours, theirs, "%")
+    yield row("Fit", seconds[0], seconds[peer], "s")
+    yield row("Test accuracy of that fit", ours, theirs, "%")
     ours, theirs = 1e6 * answers[0], 1e6 * answers[1:].min()
-    yield row("ELM: answer for one sample", ours, theirs, "µs")
+    yield row("Answer for one sample", ours, theirs, "µs")
 
 
 def best_seconds(jobs: Sequence[Callable[[], object]], calls: int, rounds: int) -> np.ndarray:
@@ -232,26 +243,28 @@ def scaling_rows(entries: list[Entry]) -> Iterator[Row]:
             write_bag(path, repeated(entries, times))
         for name, options in (("train", ["-o", Path(scratch, "model.npz")]), ("classify", [])):
             long, short = (cost_of(name, path, *options) for path in bags.values())
-            yield row(f"`{name}`, 10× the bag: time", long[0], short[0], "s")
-            yield row(f"`{name}`, 10× the bag: memory", long[1], short[1], "MB")
+            yield row(f"`{name}`: time", long[0], short[0], "s")
+            yield row(f"`{name}`: memory", long[1], short[1], "MB")
 
 
 def main() -> None:
     stay_on_loopback()
     print_machine()
     entries = entries_of("fr079_east")
+    beside_the_empty_node = ("Ours", "Empty node")
     parts = {
-        "live": live_rows(entries),
-        "pace": pace_rows(),
-        "cores": core_rows(),
-        "elm": elm_rows(),
-        "bags": scaling_rows(entries),
+        "live": (beside_the_empty_node, live_rows(entries)),
+        "pace": (beside_the_empty_node, pace_rows()),
+        "extremes": (beside_the_empty_node, extreme_rows(entries)),
+        "companions": (beside_the_empty_node, companion_rows()),
+        "elm": (("Ours", "hpelm"), elm_rows()),
+        "cores": (("One core", "All cores"), core_rows()),
+        "bags": (("Ten times the bag", "The bag"), scaling_rows(entries)),
     }
-    if find_spec("tf2_msgs") and find_spec("nav2_msgs"):
-        parts["companions"] = companion_rows()
-    rows = (each for name in sys.argv[1:] or parts for each in parts[name])
     with ros_started([]):
-        print_table(["What", "Measured", "Beside it", "Ratio"], rows)
+        for name in sys.argv[1:] or parts:
+            headings, rows = parts[name]
+            print_table([f"`{name}`", *headings, "Ratio"], rows)
 
 
 if __name__ == "__main__":
