@@ -90,25 +90,36 @@ class Pipeline:
         self.register = DoorRegister(self.tracker.tracks, self.world)
         self.place = PlaceVote(self.model, self.world)
         self._caution = Caution(self.world)
-        self._schedule = SceneSchedule()
+        self._schedule, self._settled_seconds = SceneSchedule(), 0.0
         self.logits: list[float] | None = None  # of the scene ELM's last reading
 
     def process(
-        self, scan: Scan | Observation, on_label: Callable[[str], None] | None = None
+        self,
+        scan: Scan | Observation,
+        on_label: Callable[[str], None] | None = None,
+        catch_up: Callable[[], None] | None = None,
     ) -> Result:
         """Label one scan. A scan that cannot be used is `unknown`; nothing is raised.
 
-        `on_label` gets the label as soon as it is known, before the work that can wait. A stored
-        observation may stand for its scan: it brings its sweep, its pose and its ring.
+        `on_label` gets the label as soon as it is known, before the work that can wait. `catch_up`
+        is called when poses are needed, to `add` those that have arrived. A stored observation may
+        stand for its scan: it brings its sweep, its pose and its ring.
         """
         world, tracker = self.world, self.tracker
-        stored = scan if isinstance(scan, Observation) else None
+        stored, decision = scan if isinstance(scan, Observation) else None, None
 
-        # Sweep: 360 ranges in the robot's frame, less the robot's own parts.
+        # Sweep: 360 ranges in the robot's frame, less the robot's own parts. Well away from doors,
+        # the label only needs to know that the scan is usable, so it goes out first.
         if isinstance(scan, Observation):
             sweep = scan.sweep or Sweep(scan.elapsed)
         else:
+            if self._settled_seconds > 0:
+                decision = self._settled_label(self.lidars.seconds_to(scan), on_label)
+            if catch_up:
+                catch_up()
             sweep = self.lidars.sweep(scan, world.poses.odometry.paired)
+        if not (decision or sweep.problem):
+            decision = self._settled_label(sweep.elapsed, on_label)
 
         # Pose: where the lidar is, how it has moved, and which doors it is among.
         sweep = sweep if stored else world.poses.located(sweep)
@@ -121,12 +132,11 @@ class Pipeline:
         # Scene and label. Between doors, the scene ELM reads after the label, or not at all.
         reading = self._reading(sweep)
         if reading is not Reading.BEFORE_THE_LABEL:
-            decision = self._label(sweep, on_label)
+            decision = decision or self._label(sweep.elapsed, on_label)
         observation = stored or world.observe(sweep)  # with a remembered rear, and repaired
         if reading is not Reading.NONE:
             self.logits = self._read(observation)
-        if reading is Reading.BEFORE_THE_LABEL:
-            decision = self._label(sweep, on_label)
+        decision = decision or self._label(sweep.elapsed, on_label)
 
         # Grid, doors and place, which count from the next label on.
         plan = world.update_grid(sweep)
@@ -138,6 +148,7 @@ class Pipeline:
             world.poses.check(sweep)  # whether the scans bear the odometry out
             if self.lidars.learn():
                 world.memory.forget()  # it holds a trail of the robot's own parts
+        self._settled_seconds = self._schedule.settled_seconds(tracker, world.motion)
         return self._result(decision, observation)
 
     def add(self, event: Odometry | StaticTransform) -> None:
@@ -183,8 +194,18 @@ class Pipeline:
 
     def _reading(self, sweep: Sweep) -> Reading:
         reading = self._schedule.reading(sweep, self.tracker)
-        may_wait = self.model.door and self.logits and self.smoother.settings.smoothing_seconds
-        return reading if may_wait else Reading.BEFORE_THE_LABEL
+        return reading if self._may_wait() else Reading.BEFORE_THE_LABEL
+
+    def _may_wait(self) -> bool:
+        """Whether a label can rest on the scene ELM's last reading."""
+        return bool(self.model.door and self.logits and self.smoother.settings.smoothing_seconds)
+
+    def _settled_label(
+        self, elapsed: float, on_label: Callable[[str], None] | None
+    ) -> Decision | None:
+        if elapsed < self._settled_seconds and self._may_wait():
+            return self._label(elapsed, on_label, between_doors=True)
+        return None
 
     def _read(self, observation: Observation) -> list[float] | None:
         if observation.view is View.NONE or not self.model.heads:
@@ -193,16 +214,18 @@ class Pipeline:
         features = inputs_of(self.model.inputs, head, [observation])
         return list(self.model.logits_from(head, features)[0].tolist())
 
-    def _label(self, sweep: Sweep, on_label: Callable[[str], None] | None) -> Decision:
+    def _label(
+        self, elapsed: float, on_label: Callable[[str], None] | None, between_doors: bool = False
+    ) -> Decision:
         """Steady in time, and doorway at a tracked door."""
         smoother, logits = self.smoother, self.logits
         if logits is None:
-            decision = smoother.skip(sweep.elapsed)
+            decision = smoother.skip(elapsed)
         elif self.model.door is None:
-            decision = smoother.decide(logits, sweep.elapsed)
+            decision = smoother.decide(logits, elapsed)
         else:
-            doorway = self.tracker.doorway(smoother.doorway_in(logits))
-            decision = smoother.decide(self.place.join(logits), sweep.elapsed, doorway).agreeing()
+            doorway = 0.0 if between_doors else self.tracker.doorway(smoother.doorway_in(logits))
+            decision = smoother.decide(self.place.join(logits), elapsed, doorway).agreeing()
         if on_label:
             on_label(decision.label)
         return decision

@@ -20,6 +20,6 @@ def test_a_node_runs_without_its_messages_and_says_so_once(name, package):
 
 
 def test_the_classifier_labels_without_them():
-    with classifier(without=["tf2_msgs", "vision_msgs"]) as robot:
+    with classifier(without=["tf2_msgs", "vision_msgs", "PIL", "scipy"]) as robot:
         assert robot.ask(box_scan())[0] == "room"
     assert robot.log.count("tf2_msgs is not") == robot.log.count("vision_msgs is not") == 1

@@ -93,13 +93,16 @@ class DoorTracker:
             return 1 - (1 - tracked) * (1 - widened)
         return max(tracked, widened)
 
-    def is_between_doors(self) -> bool:
-        """Whether the tracks say that this is no doorway, whatever the scene ELM says."""
+    def is_between_doors(self, margin: float = 0.0) -> bool:
+        """Whether the tracks say that this is no doorway, whatever the scene ELM says.
+
+        With a `margin`, that holds for so many metres further too.
+        """
         if self.source is not DoorwaySource.DOORS or not (motion := self._world.motion):
             return False
         lidar = motion.pose.position
         close = self._open_doors_at(lidar)
-        return all(door.holds(lidar, _SCENE_REACH) < _NEXT_TO_NOTHING for door in close)
+        return all(door.holds(lidar, _SCENE_REACH + margin) < _NEXT_TO_NOTHING for door in close)
 
     def distance(self) -> float:
         """Metres from the lidar to the door that the robot is heading for, open or shut."""

@@ -9,8 +9,9 @@ from scipy import ndimage
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.maps.grid_map import Layout
+from lidar_scene_elm.places.localisation import ROBOT_RADIUS
 from lidar_scene_elm.places.mask import kept_out
-from lidar_scene_elm.places.places import ROBOT_RADIUS, Place, Places, Pose, Window
+from lidar_scene_elm.places.places import Place, Places, Pose, Window
 
 _NEARLY_THE_MOST = 0.9  # of the best clearance; the pose is the middle of such cells
 _WAY_OUT = 1.0  # metres round a place in which its way out is looked for

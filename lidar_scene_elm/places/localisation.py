@@ -18,6 +18,7 @@ from lidar_scene_elm.scan.frames import (
 from lidar_scene_elm.scan.messages import Odometry, StaticTransform
 from lidar_scene_elm.scan.rigid import Rigid
 
+ROBOT_RADIUS = 0.22  # metres, as in Nav2's stock parameters
 POSE_TIMEOUT = 3.0  # seconds; a busy localiser may skip a second or two
 
 

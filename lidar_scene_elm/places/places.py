@@ -16,7 +16,6 @@ MOST_ID = 2**16 - 1
 RED = SCENE_CLASSES.index(DOORWAY)
 Window = tuple[slice, slice]
 Pose = tuple[float, float, float]  # x, y and yaw
-ROBOT_RADIUS = 0.22  # metres, as in Nav2's stock parameters
 
 # Metres beyond the wall's face, and shares of the width, at which a door's sides are read.
 _BEYOND, _ACROSS = np.arange(0.2, 0.6, 0.1), np.linspace(-0.3, 0.3, 5)

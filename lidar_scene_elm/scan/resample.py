@@ -86,13 +86,18 @@ def resample(scan: Scan, mount: Mount, ignore_within: float) -> tuple[np.ndarray
     """Return the scan as an uncleaned ring, or raise InputError if its geometry is unusable."""
     layout = _cached_layout(scan.angle_min, scan.angle_increment, len(scan.ranges), mount)
     ranges = np.asarray(scan.ranges, np.float32)
+    returned = returns_of(scan, ranges, ignore_within)
+    return layout.resample(np.where(returned, ranges, _EMPTY_RING[0])), layout
+
+
+def returns_of(scan: Scan, ranges: np.ndarray, ignore_within: float) -> np.ndarray:
+    """Which of these ranges of the scan are of a surface."""
     nearest, farthest = ignore_within, NO_RETURN / 2
     # Limits that make no sense, such as 0..0 from a driver that never set them, are not applied.
     if scan.range_min < scan.range_max and scan.range_max > nearest:
         nearest, farthest = max(nearest, scan.range_min), min(farthest, scan.range_max)
     # Some drivers write range_max itself for "no return".
-    returned = (ranges >= min(nearest, farthest)) & (ranges < farthest)
-    return layout.resample(np.where(returned, ranges, _EMPTY_RING[0])), layout
+    return (ranges >= min(nearest, farthest)) & (ranges < farthest)
 
 
 def in_millimetres(scan: Scan) -> bool:

@@ -23,6 +23,7 @@ _NOISE = 0.05  # metres, and radians
 _SHARE = 0.25  # of the leg's size: slip, and a lidar that is not quite where TF says
 _SKEW_SECONDS = 0.12  # by which honest stamps can be off, at the leg's speed
 
+_LEGS_PER_DIAGNOSIS = 4  # while all agree; it costs as much as a match
 _FIRST_LEGS = 8  # are watched scan by scan, since most faults are there from the start
 _RECENT_LEGS, _WRONG_OF_RECENT = 4, 3  # then the scans take over, before the cause is known
 _WRONG_OF_KEPT = 12  # then it is a fault, though no cause fits
@@ -40,6 +41,7 @@ class OdometryCheck:
         self._last, self._blind = Rigid(), False
         self._rest: tuple[Rigid, Rigid] | None = None  # both poses, since the odometry stands
         self.last_agreed, self.is_frozen = True, False
+        self._undiagnosed = 0
 
     @property
     def is_watchful(self) -> bool:
@@ -87,6 +89,11 @@ class OdometryCheck:
         self._legs.append(leg)
         self._wrong.append(_differ(leg))
         self.last_agreed = not self._wrong[-1]
+        self._undiagnosed += 1
+        all_is_well = self.agrees and not self.is_watchful and not is_frozen(leg)
+        if all_is_well and self._undiagnosed < _LEGS_PER_DIAGNOSIS:
+            return
+        self._undiagnosed = 0
         found = faults.faults_of(list(self._legs), self._headings)
         if not (found or self.faults) and sum(self._wrong) >= _WRONG_OF_KEPT:
             found = {"unexplained": faults.UNEXPLAINED}

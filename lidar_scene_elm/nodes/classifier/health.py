@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import statistics
 import time
 from collections import deque
 
@@ -80,11 +79,12 @@ class Health:
         values |= {"label": UNKNOWN, "view": View.NONE.value, "rate_hz": "0.0"}
         if self._last and not self._stale:
             seen, span = self._last.observation, self._recent[-1][0] - self._recent[0][0]
+            latencies = sorted(each for _, each in self._recent)
             values |= {
                 "label": self._last.label,
                 "view": (View.FRONT if seen.has_rear and not self._reads_rear else seen.view).value,
                 "rate_hz": f"{(len(self._recent) - 1) / span if span else 0:.1f}",
-                "latency_ms": f"{1000 * statistics.median(each for _, each in self._recent):.2f}",
+                "latency_ms": f"{1000 * latencies[len(latencies) // 2]:.2f}",
                 "valid_share": f"{seen.valid_share:.2f}",
                 "odometry": "yes" if seen.sweep and seen.sweep.odometry else "no",
                 "motion_from": "; ".join([self._last.motion_from, *self._last.doubts]),

@@ -36,7 +36,7 @@ MAX_STEPS, _STEP_METRES = 1500, 0.2  # of the trail, which so shows the last 300
 _OUTLINE_SECONDS, _TRAIL_SECONDS = 0.2, 1.0  # between drawings; a long trail is slow to build
 _MOVING_STEPS = 150  # of the trail in the scan's frame, where it must be drawn with each outline
 _OUTLINE_STEP = 2  # degrees between points, which halves the cost
-_TEXT_HEIGHT, _TEXT_AHEAD = 0.8, 0.9  # metres, to clear a small robot from the side and from above
+_TEXT_HEIGHT, _TEXT_ASIDE = 0.8, 0.9  # metres, to clear a small robot from the side and from above
 _ROBOT = 0.25 * np.exp(1j * np.radians([0, 140, 220, 0]))  # an arrowhead's corners, in metres
 _IN_SIGHT = 3.0  # metres within which a door's spot on the map follows the localiser
 
@@ -155,7 +155,7 @@ class Sketch:
         corners = _ROBOT * cmath.rect(1, -self._mount.yaw * up)
         text = new_marker("label", Marker.TEXT_VIEW_FACING, frame, 0.4, colour)
         text.text = label.replace(" ", "_")  # older RViz draws a space metres wide
-        text.pose.position.x, text.pose.position.z = _TEXT_AHEAD, _TEXT_HEIGHT * up
+        text.pose.position.y, text.pose.position.z = _TEXT_ASIDE, _TEXT_HEIGHT * up
         return [with_points(line, outline), text, with_points(robot, corners.tolist())]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import time
 from collections.abc import Iterable
 
@@ -109,15 +110,18 @@ class SceneClassifier(Node):
         arrived = time.monotonic()
         scan, stamp = read_scan(data)
         pipeline, outputs = self._pipeline, self._outputs
-        self._read_odometry(scan.stamp)
-        self._add(self._frames.lidar(scan.frame))
-        self._scans_since_odometry += 1
+
+        def catch_up() -> None:
+            self._read_odometry(scan.stamp)
+            self._add(self._frames.lidar(scan.frame))
+            self._scans_since_odometry += 1
 
         def on_label(label: str) -> None:
             outputs.publish_label(label)
             self._health.labelled()
+            os.sched_yield()  # a reader that DDS wakes on this core need not wait for the rest
 
-        result = pipeline.process(scan, on_label)
+        result = pipeline.process(scan, on_label, catch_up)
         self._health.record(result, arrived)
         frame = (result.observation.sweep and result.observation.sweep.frame) or scan.frame
         if not self._has_had_a_scan:
