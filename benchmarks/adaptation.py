@@ -1,4 +1,4 @@
-"""Teaching the shipped model one part of a building, and scoring it there and elsewhere."""
+"""What the shipped model gains by a lesson: in the home that it was taught, and elsewhere."""
 
 from __future__ import annotations
 
@@ -6,15 +6,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from common import both, entries_of, print_machine, print_table, scores_of, spoiled
+import numpy as np
+from common import DATA, both, entries_of, print_table, run_parts, scores_of, spoiled
 
 from lidar_scene_elm import load_model, train
+from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.recordings.recording import Entry
+from lidar_scene_elm.recordings.tours import TourSettings, write_tour
 from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.painted_map import load_map
 from lidar_scene_elm.training.examples.holdout import GUARD_SECONDS
 
+LESSON_METRES = {"Two minutes, 40 m": 40, "A tour of 600 m": 600}
 WIDE_PEOPLE = {"aside": 0.62, "stance": 0.0, "radius": 0.25, "every": 4.0}
 
 
@@ -45,8 +52,36 @@ def rows(scratch: Path) -> Iterator[list[str]]:
         yield [name, *(cell(model, drive) for drive in (taught, other) for model in models)]
 
 
-if __name__ == "__main__":
-    print_machine()
+def offices() -> None:
     with TemporaryDirectory() as folder:
         headings = ["Taught", "There, before", "After", "Other half, before", "After"]
         print_table(headings, rows(Path(folder)))
+
+
+def taught_at_home(drive: Path, metres: float) -> Model:
+    with TemporaryDirectory() as scratch:
+        bag, floor = Path(scratch, "tour"), load_map(drive.with_name("furnished.yaml"))
+        write_tour(bag, TourSettings(metres=metres), Lidar(360.0), floor)
+        return train([str(bag)], base=load_model()).model
+
+
+def scores_at_home(drive: Path) -> list[Scores]:
+    models = [load_model(), *(taught_at_home(drive, each) for each in LESSON_METRES.values())]
+    return [scores_of(model, entries_of(str(drive))) for model in models]
+
+
+def homes() -> None:
+    drives = sorted(DATA.glob("plans/homes/*/drive"))
+    before, *after = zip(*in_parallel(scores_at_home, drives, usable_cores()), strict=True)
+
+    def row(name: str, scores: tuple[Scores, ...]) -> list[object]:
+        found, doors, false = np.sum([(s.doors_found, s.doors, s.false_doors) for s in scores], 0)
+        worse = sum(a.false_doors > b.false_doors for a, b in zip(scores, before, strict=True))
+        return [name, both(*scores), f"{found} of {doors}", false, f"{worse} of {len(scores)}"]
+
+    headings = ["Lesson", "Score", "Passages found", "False doors", "Homes with more false doors"]
+    print_table(headings, map(row, ["None", *LESSON_METRES], [before, *after]))
+
+
+if __name__ == "__main__":
+    run_parts({"homes": homes, "offices": offices})

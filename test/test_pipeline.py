@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from scenes import labels_of, scans_of, tour
+from scenes import DOOR_X, labels_of, scans_of, through_a_door, tour
 
 from lidar_scene_elm.learn.model_file import SHIPPED_MODEL, load_model
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
@@ -44,6 +44,26 @@ def test_stored_observations_give_the_labels_of_their_scans():
     seen = [each.observation for each in observed(Recording("", 0, entries), LidarSettings())]
     labels = [result.label for result in Pipeline().results(seen)]
     assert labels == labels_of(entry.event for entry in entries)
+
+
+def test_away_from_doors_the_label_comes_first_but_never_for_an_unusable_scan():
+    pipeline, calls, first = Pipeline(), [], []
+
+    def process(scan):
+        calls.clear()
+        result = pipeline.process(scan, calls.append, lambda: calls.append("poses"))
+        assert sorted(calls) == sorted([result.label, "poses"])
+        return calls[0] != "poses"
+
+    for _, event, _ in through_a_door(xs := np.arange(1, 8, 0.05)):
+        if isinstance(scan := event, Scan):
+            first.append(process(event))
+        else:
+            pipeline.add(event)
+    metres, first = np.abs(xs - DOOR_X), np.array(first)
+    assert not first[metres < 0.5].any() and first[metres > 1][1:].all()
+    process(scan._replace(stamp=scan.stamp + 0.1, ranges=0 * scan.ranges))
+    assert calls == ["poses", "unknown"]
 
 
 def test_stamps_that_stay_zero_still_give_labels():

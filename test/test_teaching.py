@@ -123,7 +123,10 @@ def test_the_example_slows_down_in_doorways_and_when_labels_stop(kind):
 def test_the_demo_shows_labels_doors_places_and_speed(tmp_path):
     command = [*SCENE_ELM, "demo", "-o", tmp_path, "--speed", "1000"]
     shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert all(text in shown for text in ("door in", "room_", "limit  30%"))
+    assert all(
+        text in shown for text in ("shut door in", "living_room", "limit  30%", "balanced accuracy")
+    )
+    assert shown.splitlines()[-1].endswith(f"scene_elm edit {tmp_path}/building_0/places")
     assert len(Page(tmp_path / "report.html").pictures) == 6 and (tmp_path / "model.npz").exists()
 
 

@@ -10,6 +10,7 @@ from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry
+from lidar_scene_elm.training.doors.teaching import PassedGaps, taught
 from lidar_scene_elm.training.examples.holdout import GUARD_SECONDS, hold_out
 from lidar_scene_elm.training.recipe import TrainingSettings
 
@@ -157,6 +158,31 @@ def test_a_door_can_be_taught_away_and_back(scene_elm, tmp_path):
     assert not rows_of(scene_elm("doors", next_pass, "--model", path))
     scene_elm("train", bag, "--from", path, "-o", path)
     assert len(rows_of(scene_elm("doors", next_pass, "--model", path))) == 1
+
+
+def test_a_short_lesson_in_a_real_home_adds_no_false_doors(scene_elm, scores, data, tmp_path):
+    drive, tour = min(data.glob("plans/homes/*/drive")), tmp_path / "tour"
+    options = ["--map", drive.with_name("furnished.yaml"), "--field-of-view", 360, "--metres", 40]
+    scene_elm("simulate", "-o", tour, *options)
+    scene_elm("train", tour, "--from", "shipped", "-o", tmp_path / "m.npz")
+    before, after = scores(drive), scores(drive, "--model", tmp_path / "m.npz")
+    assert after["false_doors"] <= before["false_doors"] and after["accuracy"] > 0.82
+
+
+def test_a_careful_lesson_unlearns_doors_and_learns_none():
+    door = load_model().door
+    rows, labels = door.rehearsal
+    wrong = (door.outputs(rows)[:, 0] > 0) != labels
+    gaps = PassedGaps(rows[wrong], labels[wrong], np.zeros(wrong.sum(), int))
+
+    def rise(label, **options):
+        own, lesson = (
+            gaps.rows[gaps.labels == label],
+            taught(door, gaps, np.ones(1, bool), **options),
+        )
+        return np.mean(lesson.outputs(own)[:, 0] - door.outputs(own)[:, 0])
+
+    assert rise(1) > 0.1 and rise(1, new_doors=False) <= 0 and rise(0, new_doors=False) < -0.1
 
 
 def test_a_class_that_takes_from_others_draws_a_warning(scene_elm, bag, other_bag, tmp_path):

@@ -15,7 +15,7 @@ from lidar_scene_elm.recordings.recording import SourceSettings
 @dataclass(frozen=True)
 class DemoSettings(Settings):
     speed: float = setting(8.0, "How many times faster than it was recorded to replay.", (0.1, 1e6))
-    seed: int = setting(0, "Seed of the simulated building.", (0, 2**32 - 1))
+    seed: int = setting(0, "Seed of the simulated home.", (0, 2**32 - 1))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -167,7 +167,9 @@ def _cast(
     """The cells [N, spots, bearings, steps] along rays. Bearings turn from `zeros` degrees."""
     degrees = (zeros[..., None] + hands[..., None] * bearings) % 360
     offsets = _ray_offsets(plan.states.shape[1], steps).take(degrees, axis=0)
-    return plan.states.take(offsets + plan.cells_at(spots)[..., None, None], mode="clip")
+    starts = plan.cells_at(spots)[..., None, None]
+    cells = np.add(offsets, starts, out=offsets if offsets.shape[1] == starts.shape[1] else None)
+    return plan.states.take(cells, mode="clip")
 
 
 @lru_cache(maxsize=4)

@@ -31,7 +31,8 @@ _TOO_MANY = (
     "too many fields; name the columns start, end and label in a first line, "
     "and with decimal commas separate the fields by semicolons"
 )
-_SWALLOWED_SPAN = re.compile(r"\n.*\d\s*[,;\t]\s*\d")
+_LONE_QUOTE = "a quotation mark has no partner"
+_SUMMARY = re.compile(r"((grand|sub) ?-?)?totals?\b.*|sum|summe|gesamt|somme|average", re.I)
 _REMARK = re.compile(r"\s#(?!\d).*")  # but "room #2" is a name
 _ROUNDING_UP = 1.0
 _log = logging.getLogger(__name__)
@@ -76,7 +77,8 @@ def _read_spans(path: Path) -> list[Span]:
     first = next((n for n, (_, line) in enumerate(lines) if _LIKE_A_SPAN.match(line)), len(lines))
     names = _cells(lines[heading][1], delimiter) if heading is not None else []
     start = first if heading is None else min(first, heading)
-    rows = [row for row in _rows(path, lines[start:], delimiter) if row[1] != names]
+    rows = [row for row in _rows(path, lines[start:], delimiter, columns) if row[1] != names]
+    rows = [row for row in rows if not _is_summary(path, *row, columns)]
     times = [cells[column] for _, cells in rows for column in columns[:2] if column < len(cells)]
     decimal = "," if delimiter != "," and any("," in time for time in times) else "."
     spans = []
@@ -88,10 +90,19 @@ def _read_spans(path: Path) -> list[Span]:
                 raise InputError(_TOO_MANY)
             spans.append(_span(cells, columns, decimal, number))
         except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
+            hint = f"; also, {_LONE_QUOTE}" * (dict(lines)[number].count('"') % 2)
+            raise InputError(f"{path}, line {number}: {error}{hint}") from None
     if not spans:
         raise InputError(f"{path} has no rows of start,end,label")
     return spans
+
+
+def _is_summary(path: Path, number: int, cells: list[str], columns: list[int]) -> bool:
+    """A spreadsheet's last row, whose sums could pass for a span."""
+    words = (cells[column].rstrip(": ") for column in {0, *columns} if column < len(cells))
+    if word := next(filter(_SUMMARY.fullmatch, words), ""):
+        _log.warning("%s, line %d: the row %r is taken for a sum, and skipped", path, number, word)
+    return bool(word)
 
 
 def _find_layout(path: Path, lines: list[tuple[int, str]]) -> tuple[str, list[int], int | None]:
@@ -112,20 +123,30 @@ def _find_layout(path: Path, lines: list[tuple[int, str]]) -> tuple[str, list[in
 
 
 def _rows(
-    path: Path, lines: list[tuple[int, str]], delimiter: str
+    path: Path, lines: list[tuple[int, str]], delimiter: str, columns: list[int]
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row's line number and cells. A quoted note may run over several lines."""
     texts = (line + "\n" for _, line in lines)
     reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
     while reader.line_num < len(lines):
-        number = lines[reader.line_num][0]
+        first = reader.line_num
+        number = lines[first][0]
         try:
             cells = [cell.strip() for cell in next(reader)]
         except csv.Error as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-        if any(_SWALLOWED_SPAN.search(cell) for cell in cells):
-            raise InputError(f"{path}, line {number}: a quotation mark is not closed")
+        swallowed = (line for _, line in lines[first + 1 : reader.line_num])
+        if any(_has_times(line, delimiter, columns) for line in swallowed):
+            raise InputError(f"{path}, line {number}: {_LONE_QUOTE}")
         yield number, cells
+
+
+def _has_times(line: str, delimiter: str, columns: list[int]) -> bool:
+    readings = (_cells(each, delimiter) for each in (line, line.replace('"', "")))
+    return any(
+        all(column < len(cells) and _TIME.fullmatch(cells[column]) for column in columns[:2])
+        for cells in readings
+    )
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -145,6 +166,8 @@ def _span(cells: list[str], columns: list[int], decimal: str, line: int) -> Span
             f"the span is reversed or empty: it starts at {start:g} s, ends at {end:g} s"
         )
     label = _REMARK.sub("", cells[columns[2]]).rstrip(",; \t")
+    if label.count('"') % 2 and not re.search(r'\d"', label):  # 30" is a width
+        raise InputError(f"{label!r} is no class")
     if _TWO_FIELDS.match(label.lower()):
         raise InputError(f"{label!r} holds two fields; use one kind of separator throughout")
     return Span(start, end, normalised(from_cell(label)), line)

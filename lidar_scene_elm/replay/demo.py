@@ -8,18 +8,22 @@ import shlex
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import check_outputs, scratch_in
-from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN
+from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES, UNKNOWN
+from lidar_scene_elm.doors.log import StateLog
 from lidar_scene_elm.jobs.mapping import map_places
+from lidar_scene_elm.jobs.saving import PlacesFolder
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.nodes.common.runtime import ros_started
 from lidar_scene_elm.pipeline import Pipeline, Result
+from lidar_scene_elm.places.folder import Folder
 from lidar_scene_elm.places.mask import speed_mask
+from lidar_scene_elm.places.operations import rename
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.speed import Governor, SpeedSettings
 from lidar_scene_elm.places.whereabouts import Whereabouts
@@ -34,7 +38,7 @@ from lidar_scene_elm.report.html import write_report
 from lidar_scene_elm.report.page import heading, image
 from lidar_scene_elm.report.places_page import places_parts, summary
 from lidar_scene_elm.report.plots import speed_timeline
-from lidar_scene_elm.report.tables import announcement_tables, as_text, score_tables
+from lidar_scene_elm.report.tables import announcement_tables, as_text, score_tables, state_tables
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountFinder, MountSettings
 from lidar_scene_elm.sim.building import random_building
@@ -43,15 +47,24 @@ from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.tour import Tour
 from lidar_scene_elm.training.scoring.evaluation import Evaluation
 
-_METRES = 100.0  # of the tour: several rooms, in about a minute
+_METRES = 60.0  # of the tour: several rooms, in half a minute
+_LIDAR = Lidar(field_of_view=360.0, max_range=8.0)  # a cheap one
+_USUAL_NAMES = ("living_room", "bedroom", "kitchen", "study")  # for the largest rooms
 _LONGEST_PAUSE = 0.5  # seconds; a gap in the bag is skipped
 _SPEEDS = SpeedSettings()
+
+
+class _Replayed(NamedTuple):
+    evaluation: Evaluation
+    limits: list[float]  # at each scan
+    distances: list[float]  # likewise, to the door ahead
+    states: StateLog
 
 
 def run_demo(
     bag: str | None, output: Path, speed: float, source: SourceSettings, seed: int = 0
 ) -> None:
-    """Without a bag, it tours the building of that seed."""
+    """Without a bag, it tours the home of that seed."""
     stay_on_loopback()
     output.mkdir(parents=True, exist_ok=True)
     report = output / "report.html"
@@ -61,12 +74,17 @@ def run_demo(
         if not bag:
             bag = str(scratch / f"building_{seed}")
             places, names = _simulate(Path(bag), output / f"building_{seed}", seed)
-        evaluation, limits, distances = _classify(bag, source, speed, lambda: next(names, ""))
+        evaluation, limits, distances, states = _classify(
+            bag, source, speed, lambda: next(names, "")
+        )
         scores = evaluation.scores() if evaluation.truths() else None
         tables = (
             score_tables("Scores", {"": scores}) + announcement_tables(scores) if scores else []
         )
-        print(f"\n{as_text(tables) or 'The bag has no labels, so there is no score.'}")
+        if not scores:
+            print("\nThe bag has no labels, so there is no score.")
+        tables += state_tables(states.rows)
+        print(f"\n{as_text(tables)}")
         more = list(_speed_parts(evaluation, limits, distances))
         if places:
             grid = read_map(output / f"building_{seed}")
@@ -77,6 +95,11 @@ def run_demo(
         write_report(report, "Demo: the shipped model in the live node", tables, evaluation, more)
         if places:
             _teach(bag, output / "model.npz")
+    if scores:
+        _say(
+            f"The shipped model labelled {scores.accuracy:.1%} of the scans right, and found "
+            f"{scores.doors_found} of {scores.doors} doors, with {scores.false_doors} false ones"
+        )
     _say(f"Report: {report}")
     if places:
         folder = shlex.quote(str(output / f"building_{seed}" / "places"))
@@ -86,18 +109,33 @@ def run_demo(
 def _simulate(bag: Path, folder: Path, seed: int) -> tuple[Places, Iterator[str]]:
     """Write a tour and the building's map. Return its places, and the one at each scan."""
     rng = np.random.default_rng(seed)
-    floor = random_building(rng)
-    tour = Tour(floor, Lidar(), rng, _METRES, door_plays=1)
-    write_bag(bag, tour_entries(tour))
+    floor = random_building(rng, "home")
+    tour = Tour(floor, _LIDAR, rng, _METRES, door_plays=1)
+    write_bag(bag, (each for each in tour_entries(tour) if not isinstance(each.event, Odometry)))
     folder.mkdir(exist_ok=True)
     write_map(folder / "map.yaml", map_of_floor(floor))
-    where = Whereabouts(map_places(folder / "map.yaml", folder / "places"))
-    _say(f"A simulated building that the model has never seen. Its map has {summary(where.places)}")
+    map_places(folder / "map.yaml", folder / "places")
+    where = Whereabouts(PlacesFolder(folder / "places").change(_named, "name the rooms").places)
+    _say(
+        "A simulated home that the model has never seen, and a lidar with no odometry. "
+        f"The home's map has {summary(where.places)}; the demo names its rooms by their size"
+    )
     names = []
     for position in tour.positions:
         where.follow(position)
         names.append(where.name)
     return where.places, iter(names)
+
+
+def _named(folder: Folder) -> Folder:
+    """As its owner would. Names that an earlier run or the editor gave stay."""
+    places = sorted(folder.places.by_id.values(), key=lambda place: -place.area)
+    if any(place.own_name for place in places):
+        return folder
+    for kind, names in ((ROOM, _USUAL_NAMES), (CORRIDOR, ("hall",))):
+        for place, name in zip((p for p in places if p.kind == kind), names, strict=False):
+            folder = rename(folder, place.name, name)
+    return folder
 
 
 def _teach(bag: str, model: Path) -> None:
@@ -111,8 +149,7 @@ def _teach(bag: str, model: Path) -> None:
 
 def _classify(
     bag: str, source: SourceSettings, speed: float, place: Callable[[], str]
-) -> tuple[Evaluation, list[float], list[float]]:
-    """With the limit and the door distance at each scan."""
+) -> _Replayed:
     parameters = {"scan_timeout": 60.0, **_mount_parameters(bag, source)}
     _say(f"Replaying {Path(bag).name} to scene_classifier, {speed:g} times as fast")
     with (
@@ -120,8 +157,7 @@ def _classify(
         running(node_command("scene_classifier", parameters)),
         ros_started([]),
     ):
-        player = Player()
-        return *_replay(recording, player, speed, place), player.door_distances
+        return _replay(recording, Player(), speed, place)
 
 
 def _mount_parameters(bag: str, source: SourceSettings) -> dict[str, Any]:
@@ -144,11 +180,11 @@ def _mount_parameters(bag: str, source: SourceSettings) -> dict[str, Any]:
 
 def _replay(
     recording: Recording, player: Player, speed: float, place: Callable[[], str]
-) -> tuple[Evaluation, list[float]]:
+) -> _Replayed:
     """Labels and distances are the live node's; the local pipeline adds the rest."""
     evaluation, pipeline = Evaluation(SCENE_CLASSES), Pipeline()
     evaluation.start(recording.name)
-    governor, limits = Governor(_SPEEDS), list[float]()
+    governor, limits, states = Governor(_SPEEDS), list[float](), StateLog()
     player.connect()
     shown, previous, sent = ("", False, False), 0.0, time.monotonic()
     for moment, event, truth in recording.entries:
@@ -172,6 +208,7 @@ def _replay(
         )
         limit = governor.limit(moment, label, result.door_distance, doubtful=bool(result.caution))
         limits.append(limit)
+        states.follow(moment, pipeline.known_doors)
         is_shut = any(known.shut for known in pipeline.known_doors)
         if (state := (label, result.door_distance < math.inf, is_shut)) != shown:
             shown = state
@@ -181,7 +218,7 @@ def _replay(
                 f"{moment:7.1f} s  {label:<9} {name:<12} limit {limit:3.0f}%  {ahead:<19} {remark}",
                 flush=True,
             )
-    return evaluation, limits
+    return _Replayed(evaluation, limits, player.door_distances, states)
 
 
 def _speed_parts(

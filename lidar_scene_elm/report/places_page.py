@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lidar_scene_elm.base.labels import DOORWAY, colours_of, in_order
 from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.speed import SpeedSettings
 from lidar_scene_elm.report.map_plots import places_figure, speed_figure
-from lidar_scene_elm.report.page import image, legend, page, side_by_side
+from lidar_scene_elm.report.page import image, page, side_by_side
 from lidar_scene_elm.report.tables import Table
 
 
@@ -24,9 +23,8 @@ def places_page(
 def places_parts(
     grid: GridMap, places: Places, mask: np.ndarray, speeds: SpeedSettings
 ) -> Iterator[str]:
-    kinds = in_order([DOORWAY, *(place.kind for place in places.by_id.values())])
     yield f"<p>{summary(places)}. Correct them with <code>scene_elm edit</code>.</p>"
-    yield legend(kinds, colours_of(kinds))
+    yield "<p>Corridors are blue, classes of your own violet, and doors orange.</p>"
     yield image(places_figure(grid, places), "The map with its places, names and doors")
     yield side_by_side(_tables(places, speeds))
     if places.by_id:

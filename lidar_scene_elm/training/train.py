@@ -139,16 +139,32 @@ class Training:
             heads[name] = replace(
                 fit.result(), sharpness=heads[name].sharpness, rehearsal=rehearsal
             )
-        trained = Trained(self._model(heads, lesson.labels >= 0), held_out, before)
+        model, gain = self._model(heads, lesson.labels >= 0), None
         if base:
-            both = (
-                evaluate_examples(m, lesson.examples, lesson.labels >= 0)
-                for m in (base, trained.model)
-            )
-            trained.gain = Gain(
-                next(both), next(both), kept_by(replace(trained.model, heads=checked), base)
-            )
+            was = self._on_the_lesson(base)
+            model, now = self._without_new_false_doors(model, was)
+            gain = Gain(was, now, kept_by(replace(model, heads=checked), base))
+        trained = Trained(model, held_out, before)
+        trained.gain = gain
         return trained
+
+    def _on_the_lesson(self, model: Model) -> Evaluation:
+        return evaluate_examples(model, self._lesson.examples, self._lesson.labels >= 0)
+
+    def _without_new_false_doors(self, model: Model, was: Evaluation) -> tuple[Model, Evaluation]:
+        """A few passages of a missed door can teach its surroundings too. Then it stays missed."""
+        now, limit = self._on_the_lesson(model), was.scores().false_doors
+        if now.scores().false_doors <= limit or not (self._door and self._gaps):
+            return model, now
+        door = taught(self._door, self._gaps, self._lesson.labels >= 0, new_doors=False)
+        careful = self._on_the_lesson(replace(model, door=door))
+        if careful.scores().false_doors >= now.scores().false_doors:
+            return model, now
+        _log.warning(
+            "no new doors were learnt, since they brought false ones with them; "
+            "teach a longer drive, or a simulated tour of your map"
+        )
+        return replace(model, door=door), careful
 
     def _split(self, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Masks of the scans to fit, to calibrate on and to score. Adapting does not calibrate."""

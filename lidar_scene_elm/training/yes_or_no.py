@@ -20,6 +20,7 @@ _CALIBRATION_SHARE = 0.04  # of the rows; one number is fitted to them
 # Teaching.
 _RIGHT_FROM = 0.5  # the score beyond which a row has nothing to teach; 1 is the usual target
 _PENALTY, _WEIGHT_OF_A_MISTAKE, _KEEP_WEIGHT = 300.0, 10.0, 1.0  # a few must not undo the rest
+_BYSTANDER_WEIGHT = 3.0
 _MOST_TAUGHT = 3000  # neurons, since the time grows with their cube
 _MOST_KEPT = 1500  # rows of a lesson that join the rehearsal
 _log = logging.getLogger(__name__)
@@ -47,10 +48,11 @@ def fit_yes_or_no(sample: Sample, recipe: Recipe, seed: int, name: str) -> Head:
     return Head(hidden, scorer.output_weights.astype(np.float32), float(sharpness), rehearsal)
 
 
-def corrected(elm: Head, lesson: Sample) -> Head:
+def corrected(elm: Head, lesson: Sample, bystanders: np.ndarray | None = None) -> Head:
     """Change the scores of the rows that are wrong, and as little else as can be.
 
-    The rows join the rehearsal, so that the next lesson does not undo this one.
+    The rows join the rehearsal, so that the next lesson does not undo this one. `bystanders` are
+    rows of the same place without a label. They resemble the lesson most, and keep their scores.
     """
     if not len(lesson.rows):
         return elm
@@ -61,8 +63,9 @@ def corrected(elm: Head, lesson: Sample) -> Head:
         change.partial_fit(
             lesson.rows, wrong * (signs - scores), np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1)
         )
-        if count := len(elm.rehearsal.rows):
-            change.partial_fit(elm.rehearsal.rows, np.zeros(count), np.full(count, _KEEP_WEIGHT))
+        for rows, weight in ((elm.rehearsal.rows, _KEEP_WEIGHT), (bystanders, _BYSTANDER_WEIGHT)):
+            if rows is not None and len(rows):
+                change.partial_fit(rows, np.zeros(len(rows)), np.full(len(rows), weight))
         weights[:_MOST_TAUGHT, :1] += change.output_weights
     new = Sample(*(thinned(each, _MOST_KEPT) for each in lesson))
     old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in elm.rehearsal))

@@ -22,9 +22,8 @@ _SHORT_OF_THE_HIT = 0.08  # metres, so that range noise does not clear a wall
 _OPEN_SPACE_METRES = 3.0  # a beam without a return proves no more; short lidars end soon after
 
 _OFFSETS = np.arange(-_REACH, _REACH + 1)
-_WINDOW = _OFFSETS + 1j * _OFFSETS[:, None]
-_CELLS_AWAY = np.abs(_WINDOW).round().astype(np.uint8)
-_DEGREE = np.angle(_WINDOW, deg=True).round().astype(np.intp) % RING_SIZE
+_CELLS_AWAY = np.hypot(_OFFSETS[:, None], _OFFSETS).round().astype(np.uint8)
+_DEGREE = np.degrees(np.arctan2(_OFFSETS[:, None], _OFFSETS)).round().astype(np.intp) % RING_SIZE
 _NEIGHBOURS = (np.arange(RING_SIZE) + np.array([[-1], [0], [1]])) % RING_SIZE
 
 

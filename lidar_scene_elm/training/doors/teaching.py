@@ -21,13 +21,14 @@ from lidar_scene_elm.training.yes_or_no import corrected
 
 _WAY_METRES = 3.5  # of driving before and after a look, in which its gaps may be passed
 _AT_THE_MARK, _CLEAR_OF_A_MARK = 0.15, 0.6  # metres of driving; key presses come a little off
+_UNTOLD = -1  # the label of a gap that was seen, and of which the drive says nothing
 _MOST_ROWS = 20_000  # gaps that are learnt
 
 
 class PassedGaps(NamedTuple):
     rows: np.ndarray
-    labels: np.ndarray  # 1 for a door
-    scans: np.ndarray  # of the examples, at which each was passed
+    labels: np.ndarray  # 1 for a door, 0 for none, or _UNTOLD
+    scans: np.ndarray  # of the examples, at which each was passed or seen
 
 
 class _Step(NamedTuple):
@@ -40,15 +41,20 @@ class _Step(NamedTuple):
 def passed_gaps(examples: Examples, door: Head) -> PassedGaps:
     replays, work = examples.replays(examples.index["label"] > 0), partial(_on_a_track, door)
     parts = [_NONE, *in_parallel(work, replays, examples.workers)]
-    return PassedGaps(
-        *(thinned(np.concatenate(each), _MOST_ROWS) for each in zip(*parts, strict=True))
+    gaps = PassedGaps(*map(np.concatenate, zip(*parts, strict=True)))
+    kinds = (np.flatnonzero((gaps.labels == _UNTOLD) == untold) for untold in (False, True))
+    kept = np.concatenate([thinned(kind, _MOST_ROWS) for kind in kinds])
+    return PassedGaps(*(each[kept] for each in gaps))
+
+
+def taught(door: Head, gaps: PassedGaps, allowed: np.ndarray, *, new_doors: bool = True) -> Head:
+    """`allowed` marks the scans to learn from. Without `new_doors`, it only unlearns false ones."""
+    rows, labels = (
+        gaps.rows[allowed[gaps.scans]].astype(np.float32),
+        gaps.labels[allowed[gaps.scans]],
     )
-
-
-def taught(door: Head, gaps: PassedGaps, allowed: np.ndarray) -> Head:
-    """`allowed` marks the scans to learn from."""
-    chosen = allowed[gaps.scans]
-    return corrected(door, Sample(gaps.rows[chosen].astype(np.float32), gaps.labels[chosen]))
+    told = labels != _UNTOLD if new_doors else labels == 0
+    return corrected(door, Sample(rows[told], labels[told]), rows[~told])
 
 
 _NONE = PassedGaps(
@@ -66,7 +72,7 @@ def _on_a_track(door: Head, replay: StoredTrack) -> PassedGaps:
             driven, look = looks.popleft()
             while way[0].driven < driven - _WAY_METRES:
                 way.popleft()
-            parts.append(_judged_by_the_way(look, list(way), door))
+            parts.append(_judged_by_the_way(look, list(way), driven, door))
 
     for seen, _ in replay.through(pipeline):
         world, position = pipeline.world, seen.observation.position
@@ -85,7 +91,9 @@ def _on_a_track(door: Head, replay: StoredTrack) -> PassedGaps:
     return PassedGaps(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _judged_by_the_way(look: NearbyGaps, way: list[_Step], door: Head) -> PassedGaps:
+def _judged_by_the_way(
+    look: NearbyGaps, way: list[_Step], seen_at: float, door: Head
+) -> PassedGaps:
     """Several gaps lie in one doorway. The one most like a door stands for it."""
     scans, driven, positions, truths = map(np.array, zip(*way, strict=True))
     local = look.frames.to_local(positions)  # [gaps, steps]
@@ -103,5 +111,8 @@ def _judged_by_the_way(look: NearbyGaps, way: list[_Step], door: Head) -> Passed
                 found["door", runs[marks[apart.argmin()]]] = gap, 1, scans[step]
             elif len(around) and not {DOORWAY, UNKNOWN} & set(around.tolist()):
                 found[gap] = gap, 0, scans[step]
-    gaps, labels, passed = np.array(list(found.values()), np.intp).reshape(-1, 3).T
-    return PassedGaps(look.features[gaps].astype(np.float16), labels, passed)
+    labels = np.full(len(look.features), _UNTOLD)
+    passed = np.full(len(labels), scans[np.abs(driven - seen_at).argmin()])
+    for gap, label, scan in found.values():
+        labels[gap], passed[gap] = label, scan
+    return PassedGaps(look.features.astype(np.float16), labels, passed)
