@@ -31,8 +31,8 @@ from lidar_scene_elm.recordings.bag import open_bag
 from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import Entry, Labels
 from lidar_scene_elm.recordings.tours import tour_entries
+from lidar_scene_elm.replay.demo import demo_tour
 from lidar_scene_elm.scan.messages import static_transforms
-from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.painted_map import load_map
 from lidar_scene_elm.sim.tour import Tour
@@ -140,10 +140,7 @@ def buildings() -> None:
 
     def rows() -> Iterator[list[object]]:
         for seed in range(12):
-            rng = np.random.default_rng(seed)
-            scores = scores_of(
-                load_model(), tour_entries(Tour(random_building(rng), Lidar(), rng, 100))
-            )
+            scores = scores_of(load_model(), demo_tour(seed)[1])
             wrong = scores.confusion.copy()
             np.fill_diagonal(wrong, 0)
             truth, said = np.unravel_index(wrong.argmax(), wrong.shape)

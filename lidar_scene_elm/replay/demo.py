@@ -28,7 +28,13 @@ from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.speed import Governor, SpeedSettings
 from lidar_scene_elm.places.whereabouts import Whereabouts
 from lidar_scene_elm.recordings.playback import Seen
-from lidar_scene_elm.recordings.recording import Labels, Recording, SourceSettings, open_recording
+from lidar_scene_elm.recordings.recording import (
+    Entry,
+    Labels,
+    Recording,
+    SourceSettings,
+    open_recording,
+)
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.replay.loopback import stay_on_loopback
@@ -106,14 +112,19 @@ def run_demo(
         _say(f"To correct its places in a browser: scene_elm edit {folder}")
 
 
+def demo_tour(seed: int) -> tuple[Tour, Iterator[Entry]]:
+    """With its recording, which has no odometry."""
+    rng = np.random.default_rng(seed)
+    tour = Tour(random_building(rng, "home"), _LIDAR, rng, _METRES, door_plays=1)
+    return tour, (each for each in tour_entries(tour) if not isinstance(each.event, Odometry))
+
+
 def _simulate(bag: Path, folder: Path, seed: int) -> tuple[Places, Iterator[str]]:
     """Write a tour and the building's map. Return its places, and the one at each scan."""
-    rng = np.random.default_rng(seed)
-    floor = random_building(rng, "home")
-    tour = Tour(floor, _LIDAR, rng, _METRES, door_plays=1)
-    write_bag(bag, (each for each in tour_entries(tour) if not isinstance(each.event, Odometry)))
+    tour, entries = demo_tour(seed)
+    write_bag(bag, entries)
     folder.mkdir(exist_ok=True)
-    write_map(folder / "map.yaml", map_of_floor(floor))
+    write_map(folder / "map.yaml", map_of_floor(tour.floor))
     map_places(folder / "map.yaml", folder / "places")
     where = Whereabouts(PlacesFolder(folder / "places").change(_named, "name the rooms").places)
     _say(
