@@ -5,10 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from ament_index_python.packages import get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import (
-    DeclareLaunchArgument,
     ExecuteProcess,
     OpaqueFunction,
     RegisterEventHandler,
@@ -21,16 +19,15 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from lidar_scene_elm.base.exits import keep_interrupts_out_of_asyncio
+from lidar_scene_elm.nodes.launching import config_file, described, fail_at_once, parameter_file
 
-CONFIG = Path(get_package_share_directory("lidar_scene_elm")) / "config"
 ARGUMENTS = {
     "scan_topic": ("scan", "The LaserScan topic."),
     "odom_topic": ("odom", "The Odometry topic. It need not exist."),
     "motion": ("", "auto, odometry, scans or none. Empty: the parameter file's, or auto."),
     "model": ("", "A model file. Empty: the parameter file's, or the shipped model."),
     "namespace": ("", "The namespace of the nodes, and of relative topics."),
-    "params_file": (str(CONFIG / "classifier.yaml"), "The nodes' parameters."),
+    "params_file": (config_file("classifier.yaml"), "The nodes' parameters."),
     "use_sim_time": ("auto", "true, false, or auto: true with a bag, else the parameter file's."),
     "places": ("false", "Whether to start scene_places."),
     "places_path": (
@@ -44,22 +41,18 @@ ARGUMENTS = {
     "fixed_frame": ("", "RViz's fixed frame. Empty: map with places, and else the scan's."),
     "bag": ("", "A bag to play."),
 }
+SPEED_LIMIT = "scene_speed_limit"
 DISCOVERY_SECONDS = "2"
 RESPAWN_SECONDS = 2.0
 SECONDS_FOR_A_SCAN = 8.0  # after which RViz starts without knowing the scan's frame
 SCAN_FRAME = re.compile(r"scans come in the frame ([!-~]+)")  # a line of the classifier's log
 
 
-def start(context: LaunchContext) -> list[Action]:
-    keep_interrupts_out_of_asyncio()
-    given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
-
+def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
     def is_true(name: str) -> bool:
         return bool(evaluate_condition_expression(context, [LaunchConfiguration(name)]))
 
-    parameter_file = Path(given["params_file"]).expanduser()
-    if not parameter_file.is_file():
-        raise FileNotFoundError(f"params_file {parameter_file} does not exist")
+    file = parameter_file(given["params_file"])
     clock = {"use_sim_time": True} if given["bag"] else {}
     if given["use_sim_time"] != "auto":
         clock = {"use_sim_time": is_true("use_sim_time")}
@@ -74,11 +67,11 @@ def start(context: LaunchContext) -> list[Action]:
     if given["places_path"] or is_true("places"):
         nodes["scene_places"] = places
     if is_true("speed_limit"):
-        nodes["scene_speed_limit"] = places
-    # The speed limit must outlive the others, so beside it a failure only counts at the end.
-    on_exit = fail_at_the_end if is_true("speed_limit") else fail_at_once
+        nodes[SPEED_LIMIT] = places
     actions = []
     for name, texts in nodes.items():
+        # The speed limit must outlive the others, so beside it a failure only counts at the end.
+        on_exit = fail_at_the_end if SPEED_LIMIT in nodes.keys() - {name} else fail_at_once
         values = clock | {
             key: ParameterValue(text, value_type=str) for key, text in texts.items() if text
         }
@@ -87,7 +80,7 @@ def start(context: LaunchContext) -> list[Action]:
                 package="lidar_scene_elm",
                 executable=name,
                 output="screen",
-                parameters=[str(parameter_file), *([values] if values else [])],
+                parameters=[file, *([values] if values else [])],
                 respawn=is_true("respawn"),
                 respawn_delay=RESPAWN_SECONDS,
                 on_exit=None if is_true("respawn") else on_exit,
@@ -95,7 +88,7 @@ def start(context: LaunchContext) -> list[Action]:
             )
         )
     if is_true("rviz"):
-        parameters = [str(parameter_file), *([clock] if clock else [])]
+        parameters = [file, *([clock] if clock else [])]
         rviz = partial(Node, package="rviz2", executable="rviz2", parameters=parameters, **shared)
         frame = given["fixed_frame"] or "map" * ("scene_places" in nodes)
         actions += [view(rviz, frame)] if frame else view_of_the_first_scan(rviz)
@@ -109,7 +102,7 @@ def start(context: LaunchContext) -> list[Action]:
 
 def view(rviz: Callable[..., Action], frame: str) -> Action:
     file = "scene_map.rviz" if frame.rpartition("/")[2] == "map" else "scene.rviz"
-    return rviz(arguments=["-d", str(CONFIG / file), "-f", frame])
+    return rviz(arguments=["-d", config_file(file), "-f", frame])
 
 
 def view_of_the_first_scan(rviz: Callable[..., Action]) -> list[Action]:
@@ -133,13 +126,10 @@ def view_of_the_first_scan(rviz: Callable[..., Action]) -> list[Action]:
     ]
 
 
-def fail_at_once(event: ProcessExited, context: LaunchContext) -> None:
-    if event.returncode and not context.is_shutdown:
-        raise RuntimeError(f"{event.process_name} failed; its reason is above")
-
-
 def fail_at_the_end(event: ProcessExited, context: LaunchContext) -> None:
-    def fail(*_: object) -> None:
+    def fail(later: ProcessExited, context: LaunchContext) -> None:
+        if not (context.is_shutdown or later.process_name.startswith(SPEED_LIMIT)):
+            return
         context.unregister_event_handler(handler)
         raise RuntimeError(f"{event.process_name} had failed; its reason is above")
 
@@ -148,8 +138,4 @@ def fail_at_the_end(event: ProcessExited, context: LaunchContext) -> None:
 
 
 def generate_launch_description() -> LaunchDescription:
-    declared = [
-        DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, description) in ARGUMENTS.items()
-    ]
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    return described(ARGUMENTS, start)

@@ -4,11 +4,9 @@ import os
 from pathlib import Path, PurePosixPath
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
-from launch.events.process import ProcessExited
-from launch.substitutions import LaunchConfiguration
+from launch.actions import ExecuteProcess
 
-from lidar_scene_elm.base.exits import keep_interrupts_out_of_asyncio
+from lidar_scene_elm.nodes.launching import described, fail_at_once
 
 ARGUMENTS = {
     "bag": ("", "The new bag's folder. Empty: a name with the date and time."),
@@ -18,9 +16,7 @@ ARGUMENTS = {
 }
 
 
-def start(context: LaunchContext) -> list[Action]:
-    keep_interrupts_out_of_asyncio()
-    given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
+def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
     frames = ("/tf", "/tf_static", "tf", "tf_static")  # some robots remap TF into their namespace
     names = (given["scan_topic"], given["odom_topic"], *frames, "scene/truth")
     topics = list(
@@ -31,17 +27,8 @@ def start(context: LaunchContext) -> list[Action]:
         command += ["--output", str(Path(given["bag"]).expanduser())]
     if os.environ.get("ROS_DISTRO") not in ("humble", "iron"):
         command.append("--topics")
-    return [ExecuteProcess(cmd=command + topics, output="screen", on_exit=fail_with_the_recorder)]
-
-
-def fail_with_the_recorder(event: ProcessExited, context: LaunchContext) -> None:
-    if event.returncode and not context.is_shutdown:
-        raise RuntimeError("the recording failed; its reason is above")
+    return [ExecuteProcess(cmd=command + topics, output="screen", on_exit=fail_at_once)]
 
 
 def generate_launch_description() -> LaunchDescription:
-    declared = [
-        DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, description) in ARGUMENTS.items()
-    ]
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    return described(ARGUMENTS, start)

@@ -2,33 +2,24 @@
 
 from pathlib import Path
 
-from ament_index_python.packages import get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
-from launch.events.process import ProcessExited
-from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from lidar_scene_elm.base.exits import keep_interrupts_out_of_asyncio
+from lidar_scene_elm.nodes.launching import config_file, described, fail_at_once, parameter_file
 
-CONFIG = Path(get_package_share_directory("lidar_scene_elm")) / "config"
 ARGUMENTS = {
     "bags": ("", "Bags, separated by commas, each as PATH or LABEL=PATH."),
     "model": ("", "Where to save the model."),
     "from_model": ("", "A model to adapt, or 'shipped'. Empty: train a new one."),
     "report": ("", "Where to write an HTML report."),
-    "params_file": (str(CONFIG / "trainer.yaml"), "Parameters; the arguments override them."),
+    "params_file": (config_file("trainer.yaml"), "Parameters; the arguments override them."),
 }
 PARAMETER_OF = {"model": "model_path", "from_model": "from_model", "report": "report_path"}
 
 
-def start(context: LaunchContext) -> list[Action]:
-    keep_interrupts_out_of_asyncio()
-    given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
-    parameter_file = Path(given["params_file"]).expanduser()
-    if not parameter_file.is_file():
-        raise FileNotFoundError(f"params_file {parameter_file} does not exist")
+def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
+    file = parameter_file(given["params_file"])
     # Without a stated type, launch would read each value as YAML.
     values = {
         parameter: ParameterValue(given[argument], value_type=str)
@@ -41,8 +32,8 @@ def start(context: LaunchContext) -> list[Action]:
         package="lidar_scene_elm",
         executable="scene_trainer",
         output="screen",
-        parameters=[str(parameter_file), *([values] if values else [])],
-        on_exit=fail_with_the_trainer,
+        parameters=[file, *([values] if values else [])],
+        on_exit=fail_at_once,
     )
     return [trainer]
 
@@ -55,14 +46,5 @@ def bags_in(text: str) -> list[str]:
     return [name.strip().strip("'\"") for name in names if name.strip()]
 
 
-def fail_with_the_trainer(event: ProcessExited, context: LaunchContext) -> None:
-    if event.returncode and not context.is_shutdown:
-        raise RuntimeError("scene_trainer failed; its reason is above")
-
-
 def generate_launch_description() -> LaunchDescription:
-    declared = [
-        DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, description) in ARGUMENTS.items()
-    ]
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    return described(ARGUMENTS, start)

@@ -148,7 +148,7 @@ class Pipeline:
             world.poses.check(sweep)  # whether the scans bear the odometry out
             if self.lidars.learn():
                 world.memory.forget()  # it holds a trail of the robot's own parts
-        self._settled_seconds = self._schedule.settled_seconds(tracker, world.motion)
+        self._settled_seconds = self._schedule.settled_seconds(sweep.elapsed, tracker, world.motion)
         return self._result(decision, observation)
 
     def add(self, event: Odometry | StaticTransform) -> None:

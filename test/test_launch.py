@@ -74,10 +74,14 @@ def test_a_failed_process_fails_the_launch(tmp_path):
         assert launch.returncode != 0 and "failed; its reason is above" in launch.stdout
 
 
-def test_the_speed_limit_outlives_a_failed_classifier(ros):
-    robot = Robot()
-    with launched(robot, "model:=missing", "speed_limit:=true") as launch:
-        assert any("process has died" in line for line in launch.stdout)
+def test_the_speed_limit_outlives_the_other_nodes(ros, tmp_path):
+    robot, file = Robot(), tmp_path / "bad.yaml"
+    file.write_text("/**/scene_places: {ros__parameters: {places_path: missing}}")
+    with launched(
+        robot, "model:=missing", "places:=true", f"params_file:={file}", "speed_limit:=true"
+    ) as launch:
+        deaths = (line for line in launch.stdout if "process has died [pid" in line)
+        assert next(deaths) != next(deaths)
         robot.pause(1)
         assert robot.diagnostics(DiagnosticStatus.STALE)[1]["percent"] == "25.0"
     assert launch.returncode != 0

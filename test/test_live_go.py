@@ -11,10 +11,13 @@ from floors import ROOMS, edit, place_at
 from live import Robot, node
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
+from scenes import link
 from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
 
 from lidar_scene_elm import load_places
 from lidar_scene_elm.nodes.common.runtime import latched
+from lidar_scene_elm.recordings.writer import Moving, serialised
 from lidar_scene_elm.replay.process import running
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
@@ -136,6 +139,16 @@ def test_a_goal_is_replaced_by_ours_or_by_anothers(home):
             home.wait_until(rviz.server_is_ready, "the navigator")
             rviz.send_goal_async(NavigateToPose.Goal())
             assert ending(home, second)[1].endswith("replaced by another goal")
+
+
+def test_the_goal_is_in_the_map_of_a_robot_whose_frames_have_a_prefix(home):
+    navigator, prefix = Navigator(home), home.get_namespace().strip("/")
+    here = link(f"{prefix}/map", f"{prefix}/base_link", x=7, y=1)
+    home.publisher(TFMessage, "tf").publish(serialised(Moving(0.0, here)))
+    home.pause(0.3)
+    home.requests.publish(String(data="kitchen"))
+    navigator.wait_for(1)
+    assert navigator.goals[0].request.pose.header.frame_id == f"{prefix}/map"
 
 
 def test_ctrl_c_cancels_the_goal(home):

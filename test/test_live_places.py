@@ -160,6 +160,9 @@ def test_places_path_can_be_set_and_a_broken_folder_leaves_the_last_places(robot
         assert not robot.set("pose_timeout", 5).successful
         assert robot.set("places_path", str(folder)).successful
         assert robot.diagnostics(DiagnosticStatus.OK)[1]["place"] == "kitchen"
+        assert robot.set("places_path", f"{folder}/").successful  # while the robot stands
+        robot.pause(0.6)
+        assert robot.diagnostics(DiagnosticStatus.OK)[1]["place"] == "kitchen"
         (folder / "places.yaml").write_text("places: [")
         said, values = robot.diagnostics(DiagnosticStatus.WARN)
         assert "last good places" in said and values["place"] == "kitchen"

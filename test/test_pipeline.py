@@ -66,6 +66,13 @@ def test_away_from_doors_the_label_comes_first_but_never_for_an_unusable_scan():
     assert calls == ["poses", "unknown"]
 
 
+def test_the_first_scan_after_a_gap_can_be_a_doorway():
+    entries = through_a_door(xs := np.arange(1, 5, 0.1))
+    lost = np.repeat((xs > DOOR_X - 0.95) & (xs < DOOR_X - 0.15), 2)
+    labels = labels_of(entry.event for entry, gone in zip(entries, lost, strict=True) if not gone)
+    assert labels[lost.argmax() // 2] == "doorway"
+
+
 def test_stamps_that_stay_zero_still_give_labels():
     entries = tour(5, 30, field_of_view=360.0)
     frozen = labels_of(scan._replace(stamp=0.0) for scan in scans_of(entries))

@@ -65,16 +65,6 @@ def _failed(program: str, cause: str) -> int:
     return 1
 
 
-def keep_interrupts_out_of_asyncio() -> None:
-    """For launch, which hears Ctrl-C through a socket.
-
-    Python would also raise KeyboardInterrupt in whichever task is running. If that one watches a
-    process, as just when a node dies, the launch never ends.
-    """
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, lambda *_: None)
-
-
 def stop_requests() -> threading.Event:
     """From now on Ctrl-C and SIGTERM only set this event, for a loop that ends in its own time."""
     stop = threading.Event()

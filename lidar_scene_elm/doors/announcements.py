@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.world.motion import driven_along
+
 WARNING_METRES, IN_TIME_METRES, FAR_METRES = 1.5, 0.7, 2.0  # see `Announcements`
-_LONGEST_STEP = 3.0  # more is a jump of the odometry
 _AT_THE_DOOR = 0.2  # metres before the middle; past that a door is no longer ahead
 
 
@@ -33,8 +34,7 @@ def announcements(stretches: Iterable[Sequence[Approach]]) -> Announcements:
     ahead, in_time, needless = [], 0, []
     for stretch in stretches:
         places = np.array([np.nan if s.position is None else s.position for s in stretch], complex)
-        steps = np.nan_to_num(np.abs(np.diff(places, prepend=places[0])))
-        driven = np.minimum(steps, _LONGEST_STEP).cumsum()
+        driven = driven_along(places)
         distances = np.array([scan.door_distance for scan in stretch])
         far = np.ones(len(stretch), bool)
         for first, last in _passages(stretch):

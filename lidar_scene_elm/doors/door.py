@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 
 from lidar_scene_elm.scan.rigid import Rigid
 
+SAME_DOOR, SAME_DIRECTION = 0.5, 0.75
+"""Metres, and a cosine, within which two sightings or two maps show one door."""
+
 _BAND, _BEYOND_THE_WALL = 0.35, 0.25  # a doorway reaches this far from the line, or from the wall
 _BESIDE_THE_JAMB, _BLUR = 0.15, 0.04  # metres of doorway past a jamb, and of its soft edge
 # The course may pass this far beside a jamb, and must cross the threshold at least this steeply.

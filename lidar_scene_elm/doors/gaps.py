@@ -6,13 +6,14 @@ from functools import cache
 
 import numpy as np
 
+from lidar_scene_elm.doors.door import SAME_DIRECTION
 from lidar_scene_elm.world.plan import FREE, Plan
 
 NARROWEST, WIDEST = 0.5, 2.1  # metres: a little beyond the narrowest door, and a double one
 _SEED_SPACING = 0.3  # metres, so that a seed falls into the narrowest gap
 _ROUNDS = 3  # by then a seed has settled
 _EMPTY_SHARE = 0.8  # of the circle over a gap
-_SAME_MIDDLE, _SAME_DIRECTION = 0.3, 0.75  # metres, and a cosine
+_SAME_MIDDLE = 0.3  # metres
 
 
 def find_gaps(plan: Plan, centre: complex, reach: float) -> np.ndarray:
@@ -74,7 +75,7 @@ def _distinct(ends: np.ndarray) -> np.ndarray:
     middles, spans = (ends[:, 0] + ends[:, 1]) / 2, ends[:, 1] - ends[:, 0]
     directions = spans / np.abs(spans)
     alike = np.abs(middles - middles[:, None]) < _SAME_MIDDLE
-    alike &= np.abs((directions * directions.conj()[:, None]).real) > _SAME_DIRECTION
+    alike &= np.abs((directions * directions.conj()[:, None]).real) > SAME_DIRECTION
     dropped, kept = np.zeros(len(ends), bool), []
     for number in range(len(ends)):
         if not dropped[number]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.doors import leaf
-from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.door import SAME_DIRECTION, SAME_DOOR, Door
 from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.rigid import Rigid
@@ -22,7 +22,6 @@ _PERIOD = 0.18  # seconds between looks at the leaves
 _LOOKS_TO_CHANGE = 2  # in a row, so that one odd scan changes nothing
 _SWINGING_LOOKS = 15  # in which a leaf swings from open to shut
 _LOCALISER_SLACK = 0.12  # metres by which a map's door may be off
-_ON_THE_MAPS_DOOR, _SAME_DIRECTION = 0.5, 0.75  # metres, and a cosine
 
 
 class KnownDoor(NamedTuple):
@@ -168,5 +167,5 @@ class DoorRegister:
 
 
 def _is_same(door: Door, other: Door) -> bool:
-    alike = abs((door.through / other.through).real) > _SAME_DIRECTION
-    return alike and abs(door.position - other.position) < _ON_THE_MAPS_DOOR
+    alike = abs((door.through / other.through).real) > SAME_DIRECTION
+    return alike and abs(door.position - other.position) < SAME_DOOR

@@ -12,6 +12,7 @@ from lidar_scene_elm.world.motion import Motion
 _SHORTEST_PERIOD, _LONGEST_PERIOD = 0.08, 0.5  # seconds between readings
 _DUE_METRES = 0.2  # between readings; closer scans are near copies
 _STALE_METRES, _STALE_SECONDS = 0.45, 1.0  # an older reading may be of another place
+_LATE = 1.5  # times the last period, from which a scan has been lost
 _SPEEDING_UP = 1.3  # times its usual step, that a robot may go by the next scan
 
 
@@ -27,15 +28,18 @@ class SceneSchedule:
     def __init__(self) -> None:
         self._seconds, self._position = math.inf, 0j  # since the last reading, and at it
 
-    def settled_seconds(self, tracker: DoorTracker, motion: Motion | None) -> float:
-        """A scan that comes within these is sure to lie between doors too."""
+    def settled_seconds(self, period: float, tracker: DoorTracker, motion: Motion | None) -> float:
+        """A scan that comes within these is sure to lie between doors too.
+
+        `period` is the time between the last two. After a longer gap the robot may be anywhere.
+        """
         if not motion:
             return 0.0
         step = _SPEEDING_UP * motion.spacing
         is_fresh = abs(motion.pose.position - self._position) + step < _STALE_METRES
-        return (
-            _STALE_SECONDS - self._seconds if is_fresh and tracker.is_between_doors(step) else 0.0
-        )
+        if not (is_fresh and tracker.is_between_doors(step)):
+            return 0.0
+        return min(_STALE_SECONDS - self._seconds, _LATE * period)
 
     def reading(self, sweep: Sweep, tracker: DoorTracker) -> Reading:
         """For a sweep that the tracker has just followed."""

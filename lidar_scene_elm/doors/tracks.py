@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.door import SAME_DIRECTION, Door
 from lidar_scene_elm.doors.judge import Verdicts
 from lidar_scene_elm.scan.sweep import Changeover
 
@@ -16,7 +16,7 @@ KEPT_METRES = 60.0
 """The tracker's reach: a door is forgotten after this much driving without a sight of it."""
 
 _MOST_TRACKS = 100  # bounds the work of each look
-_SIDEWAYS, _THROUGH, _SAME_DIRECTION = 0.4, 0.35, 0.75  # metres, metres and a cosine
+_SIDEWAYS, _THROUGH = 0.4, 0.35  # metres
 _DRIFT_PER_METRE, _MOST_DRIFT = 0.05, 1.5  # metres that a door may seem to have moved
 _SURE_LOGIT, _MISSING_LOGIT = 5.0, -1.0  # the most one look says, and what a lost gap says
 _DOUBTFUL_LOGIT = -2.5  # below it a gap is not even watched for a leaf
@@ -210,7 +210,7 @@ def _owner(
         if (
             abs(offset.imag) < max(_SIDEWAYS, door.width / 3) + slack
             and abs(offset.real) < _THROUGH + door.depth / 2 + slack
-            and abs((span / door.through).imag) > _SAME_DIRECTION * abs(span)
+            and abs((span / door.through).imag) > SAME_DIRECTION * abs(span)
             and cost < least
         ):
             best, least = track, cost

@@ -38,6 +38,7 @@ class Go(Node):
             for words in (go_status.going, go_status.arrived, go_status.failed)
         )
         deadline, under_way, cancelled = time.monotonic() + _SECONDS_TO_ANSWER, False, False
+        silence = "scene_places does not answer"
         while time.monotonic() < deadline:
             for status in self._news():
                 said = status.casefold()
@@ -46,10 +47,9 @@ class Go(Node):
                     if said == arrived:
                         return
                     deadline, under_way = deadline if cancelled else math.inf, True
-                # Until ours is under way, the trip that is replaced is an earlier one.
-                elif said.startswith(failed) and (
-                    under_way or not said.startswith(failed + go_status.REPLACED)
-                ):
+                elif said.startswith(failed + go_status.REPLACED) and not under_way:
+                    silence = status  # of an earlier trip, unless nothing follows
+                elif said.startswith(failed):
                     raise InputError(status)
             if stop.is_set() and not cancelled:
                 self._requests.publish(String())
@@ -58,7 +58,7 @@ class Go(Node):
                 raise InputError("scene_places has ended; the robot may still be on its way")
         if cancelled:
             raise InputError("Nav2 has not confirmed the cancel; the robot may still be on its way")
-        raise InputError("scene_places does not answer")
+        raise InputError(silence)
 
     def _connect(self, stop: threading.Event) -> None:
         deadline = time.monotonic() + _SECONDS_TO_FIND

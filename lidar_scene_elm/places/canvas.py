@@ -85,3 +85,10 @@ def _parts_within(marked: np.ndarray, cells: int = 0, extent: int = 0) -> np.nda
         small[1:] = [max(side.stop - side.start for side in box) <= extent for box in boxes]
     small[0] = False
     return small[parts]
+
+
+def nearest_marked(marked: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each cell, the index of the nearest marked one."""
+    return tuple(
+        ndimage.distance_transform_edt(~marked, return_distances=False, return_indices=True)
+    )

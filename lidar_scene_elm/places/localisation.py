@@ -92,8 +92,8 @@ class Localisation:
         )
 
     def name_in_tf(self, frame: str) -> str:
-        """Of a map on which there is a pose. It may have a robot's prefix."""
-        return self._chains[frame][-1]
+        """A map's frame may have a robot's prefix there, which the last pose has shown."""
+        return (self._chains.get(frame) or [frame])[-1]
 
     def _is_correction(self, child: str, chain: list[str]) -> bool:
         """Whether odometry below it carries the robot on between its messages."""

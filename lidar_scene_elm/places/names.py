@@ -19,9 +19,6 @@ from lidar_scene_elm.base.limits import MAX_CLASS_NAME_LENGTH
 from lidar_scene_elm.doors.register import OPEN, SHUT
 from lidar_scene_elm.places.places import DoorName, Places
 
-SAME_DOOR = 0.5
-"""Metres within which a door of a new map is the old one."""
-
 _NO_DOOR_NAMES = ("door", OPEN, SHUT)  # scene/doors has these beside the name
 
 

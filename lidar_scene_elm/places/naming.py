@@ -9,10 +9,10 @@ import numpy as np
 from scipy import ndimage
 
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
-from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.door import SAME_DOOR, Door
 from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.places.goals import clearance_of, roomiest
-from lidar_scene_elm.places.names import SAME_DOOR, with_door_names
+from lidar_scene_elm.places.names import with_door_names
 from lidar_scene_elm.places.places import (
     MOST_ID,
     Passage,

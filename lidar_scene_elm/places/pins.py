@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
-from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.door import SAME_DOOR, Door
 from lidar_scene_elm.places.edits import SHAPES, Edit, Edits, Verb
-from lidar_scene_elm.places.names import SAME_DOOR, with_door_names
+from lidar_scene_elm.places.names import with_door_names
 from lidar_scene_elm.places.places import DoorName, KeepOut, Place, Places, usual_name
 
 PINS = frozenset(Verb) - SHAPES - {Verb.KEEPOUT}

@@ -21,9 +21,10 @@ Pose = tuple[float, float, float]  # x, y and yaw
 _BEYOND, _ACROSS = np.arange(0.2, 0.6, 0.1), np.linspace(-0.3, 0.3, 5)
 _MOST_WALLS_INSIDE, _LEAST_OVERLAP = 0.2, 0.5  # shares; a map that has only grown passes both
 _SLACK = 0.2 * np.array([0, 1, 1j, -1, -1j])  # metres by which a new mapping may move a wall
-_AROUND = np.concatenate(
+AROUND = np.concatenate(
     [[0], np.outer(np.arange(1, 7) / 6, np.exp(1j * np.arange(12) * np.pi / 6)).ravel()]
 )
+"""A point, and then rings round it out to 1, the nearest first."""
 
 
 class Segments(NamedTuple):
@@ -80,7 +81,7 @@ class Places(NamedTuple):
 
     def at(self, point: complex, within: float = 0.0) -> Place | None:
         """The place at a point, or else the nearest one `within` so many metres."""
-        ids = self.layout.sample(self.ids, point + within * _AROUND)
+        ids = self.layout.sample(self.ids, point + within * AROUND)
         return self.by_id.get(int(ids[(ids > 0).argmax()]))
 
     def doors_by_name(self) -> dict[str, Door]:

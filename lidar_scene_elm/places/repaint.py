@@ -16,7 +16,7 @@ from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.maps.paint import NO_STROKE, UNPAINTED
-from lidar_scene_elm.places.canvas import EIGHT_NEIGHBOURS
+from lidar_scene_elm.places.canvas import EIGHT_NEIGHBOURS, nearest_marked
 from lidar_scene_elm.places.naming import named
 from lidar_scene_elm.places.places import RED, Places, Segments, Window, colour_of, touching
 
@@ -37,7 +37,7 @@ def repainted(places: Places, strokes: np.ndarray) -> Places:
     extensions = [pair for pair in touching(np.where(red, 0, ids)) if patches & set(pair)]
     ids = _joined(ids, kinds, removed + sorted(extensions))
     if (bare := (strokes == RED) & (ids == 0)).any():  # the doorway of a place that is painted back
-        ids[bare] = ids[_nearest(ids > 0)][bare]
+        ids[bare] = ids[nearest_marked(ids > 0)][bare]
     for band, window, door in _painted_doors(ids, places.layout, strokes, doors):
         split_by_band(ids, kinds, band, window)
         doors.append(door)
@@ -159,15 +159,8 @@ def split_by_band(ids: np.ndarray, kinds: dict[int, str], band: np.ndarray, wind
         beside = np.unique(parts[ndimage.binary_dilation(cut[box])])
         sides = sorted(beside[beside > 0], key=np.bincount(parts.ravel()).__getitem__)[-2:]
         if len(sides) == 2 and np.count_nonzero(parts == sides[0]) > np.count_nonzero(band) / 2:
-            nearest = _nearest(np.isin(parts, sides))
+            nearest = nearest_marked(np.isin(parts, sides))
             ids[box][inside & (parts[nearest] == sides[0])] = _new_id(kinds, kinds[number])
-
-
-def _nearest(marked: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each cell, the index of the nearest marked one."""
-    return tuple(
-        ndimage.distance_transform_edt(~marked, return_distances=False, return_indices=True)
-    )
 
 
 def _joined(ids: np.ndarray, kinds: dict[int, str], pairs: list[tuple[int, int]]) -> np.ndarray:

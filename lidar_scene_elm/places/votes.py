@@ -15,7 +15,7 @@ from lidar_scene_elm.floor.vote import joined
 from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.places.canvas import MARGIN as CANVAS_MARGIN
-from lidar_scene_elm.places.canvas import Canvas
+from lidar_scene_elm.places.canvas import Canvas, nearest_marked
 from lidar_scene_elm.scan.inputs import FEATURE_SETS
 from lidar_scene_elm.scan.ring import BEARINGS, FAR, FRONT_SIZE, RING_SIZE
 from lidar_scene_elm.sim.floor import FREE, SOLID, Floor
@@ -79,9 +79,7 @@ def vote_field(canvas: Canvas, doors: Iterable[Door], model: Model) -> np.ndarra
         spread *= free
         spread[:, 1:-1] += spread[:, :-2] + spread[:, 2:]
         spread *= free
-    unreached = spread.imag == 0
-    nearest = ndimage.distance_transform_edt(unreached, return_distances=False, return_indices=True)
-    spread = spread[tuple(nearest)][_PADDING:, _PADDING:]
+    spread = spread[nearest_marked(spread.imag != 0)][_PADDING:, _PADDING:]
     height, width = canvas.free.shape
     votes = (spread.real / spread.imag).repeat(POOLED, 0).repeat(POOLED, 1)
     return np.asarray(votes[:height, :width])

@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
-from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.places.places import AROUND, Places
 
 _STICKY, _NEAR = 0.2, 0.6  # metres
-_RINGS = np.exp(2j * np.pi * np.arange(12) / 12)
-_SEARCH = np.concatenate([[0], *(radius * _RINGS for radius in np.arange(0.1, _NEAR + 0.05, 0.1))])
+_SEARCH = _NEAR * AROUND
 _AT_HAND = np.abs(_SEARCH) < _STICKY + 0.01
 
 

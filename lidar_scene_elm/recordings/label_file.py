@@ -99,7 +99,9 @@ def _read_spans(path: Path) -> list[Span]:
 
 def _is_summary(path: Path, number: int, cells: list[str], columns: list[int]) -> bool:
     """A spreadsheet's last row, whose sums could pass for a span."""
-    words = (cells[column].rstrip(": ") for column in {0, *columns} if column < len(cells))
+    has_label = columns[2] < len(cells) and re.search(r"[^\W\d]", cells[columns[2]])
+    telling = columns if has_label else [0, *columns]  # a note beside a class is only a note
+    words = (cells[column].rstrip(": ") for column in telling if column < len(cells))
     if word := next(filter(_SUMMARY.fullmatch, words), ""):
         _log.warning("%s, line %d: the row %r is taken for a sum, and skipped", path, number, word)
     return bool(word)
@@ -135,8 +137,9 @@ def _rows(
             cells = [cell.strip() for cell in next(reader)]
         except csv.Error as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-        swallowed = (line for _, line in lines[first + 1 : reader.line_num])
-        if any(_has_times(line, delimiter, columns) for line in swallowed):
+        own = [line for _, line in lines[first : reader.line_num]]
+        is_open = len(own) > 1 and "".join(own).count('"') % 2
+        if is_open or any(_has_times(line, delimiter, columns) for line in own[1:]):
             raise InputError(f"{path}, line {number}: {_LONE_QUOTE}")
         yield number, cells
 

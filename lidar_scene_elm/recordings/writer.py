@@ -23,7 +23,7 @@ from lidar_scene_elm.base.files import scratch_in, writing
 from lidar_scene_elm.base.labels import TRUTH_TOPIC
 from lidar_scene_elm.recordings import bag as bags
 from lidar_scene_elm.recordings.recording import Entry
-from lidar_scene_elm.scan.messages import Event, Odometry, Scan, StaticTransform
+from lidar_scene_elm.scan.messages import Event, Odometry, Scan, StaticTransform, quaternion_of
 
 BASE_FRAME = "base_link"
 _NEVER = QosTime(0, 0)
@@ -94,7 +94,7 @@ def to_message(event: Event | Moving) -> Any:
         header = _header(event.stamp, event.frame)
         return _new(bags.LASER_SCAN, header, *angles, 0.0, 0.0, *limits, *beams)
     if isinstance(event, Odometry):
-        rotation = (0.0, 0.0, math.sin(event.yaw / 2), math.cos(event.yaw / 2))
+        rotation = quaternion_of(event.yaw)
         whole = event.link or StaticTransform("", BASE_FRAME, (event.x, event.y, 0.0), rotation)
         place, turn = (
             _geometry("Point", *whole.translation),

@@ -13,9 +13,9 @@ from matplotlib.patheffects import withStroke
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
 from lidar_scene_elm.report.plots import Colours
 from lidar_scene_elm.training.scoring.evaluation import Track, WrongRun
+from lidar_scene_elm.world.motion import driven_along
 
 _PART_METRES, _MOST_PARTS = 50.0, 12  # drift smears the walls of a longer part
-_JUMP_METRES = 3.0  # a longer step was not driven
 
 
 def building_figure(track: Track, colours: Colours, mistakes: Mapping[int, WrongRun]) -> Figure:
@@ -49,8 +49,7 @@ def building_figure(track: Track, colours: Colours, mistakes: Mapping[int, Wrong
 
 
 def _parts(places: np.ndarray) -> list[range]:
-    steps = np.nan_to_num(np.abs(np.diff(places, prepend=places[0])))
-    driven = np.minimum(steps, _JUMP_METRES).cumsum()
+    driven = driven_along(places)
     count = int(np.clip(round(driven[-1] / _PART_METRES), 1, _MOST_PARTS))
     edges = [*driven.searchsorted(np.arange(count) * driven[-1] / count).tolist(), len(places)]
     return [range(*pair) for pair in itertools.pairwise(edges) if pair[0] < pair[1]]

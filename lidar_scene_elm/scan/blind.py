@@ -8,8 +8,8 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.resample import NO_RETURN
-from lidar_scene_elm.scan.ring import RING_SIZE, front_of
+from lidar_scene_elm.scan.resample import NO_RETURN, faces_away
+from lidar_scene_elm.scan.ring import RING_SIZE
 
 AUTO, NONE = "auto", "none"
 _ROBOT_REACH, _JITTER = 0.6, 0.025  # metres: the farthest part of a robot, and its range noise
@@ -24,7 +24,7 @@ _NUMBER = r"\s*([-+]?\d+(?:\.\d+)?)\s*°?\s*"
 SLIT_DEGREES = 20
 """A blind sector up to this wide is bridged from its sides, where memory has nothing for it."""
 
-_FRONT_COVERED, _WIDE = 170, 45  # degrees
+_WIDE = 45  # degrees of a blind sector that can turn the ring
 
 
 class BlindBearings:
@@ -187,7 +187,6 @@ class FieldOfView:
             sectors(~self._covered | blind), key=lambda each: each[1], default=(0, 0)
         )
         seen = (np.arange(RING_SIZE) - start) % RING_SIZE >= width
-        lost_front = np.count_nonzero(front_of(seen)) < min(_FRONT_COVERED, RING_SIZE - width - 11)
-        if width > _WIDE and lost_front:
+        if width > _WIDE and faces_away(seen, RING_SIZE - width - 1):
             self._facing = round(start + (width - 1) / 2 + 90) % RING_SIZE
         return self._facing

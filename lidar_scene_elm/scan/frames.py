@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.base.limits import MOST_LIDARS
 from lidar_scene_elm.scan.messages import Odometry, StaticTransform
 
 BASE_NAMES = ("base_link", "base_footprint")
 _WORLD_WORDS = {"odom", "odometry", "map", "world", "earth", "utm"}
 _MOST_LINKS = 2000  # so that a publisher which keeps inventing frames cannot fill the memory
-_MOST_LIDARS = 8  # frames whose mounts are followed
 
 
 class Link(NamedTuple):
@@ -148,7 +148,7 @@ class FrameReader:
         frame = frame.lstrip("/")
         if frame in self._lidars:
             return []
-        self._lidars = [*self._lidars, frame][-_MOST_LIDARS:]
+        self._lidars = [*self._lidars, frame][-MOST_LIDARS:]
         self._retrace()
         return self._events(self._tree.links)
 

@@ -8,9 +8,10 @@ from collections.abc import Callable
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.limits import MOST_LIDARS
 from lidar_scene_elm.scan import blind
 from lidar_scene_elm.scan.blind import FieldOfView, Lidar
-from lidar_scene_elm.scan.merge import MOST_LIDARS, Merger, Part
+from lidar_scene_elm.scan.merge import Merger, Part
 from lidar_scene_elm.scan.messages import Odometry, Scan
 from lidar_scene_elm.scan.mount import Mount, MountFinder, MountSettings
 from lidar_scene_elm.scan.resample import NO_RETURN, in_millimetres, resample, returns_of

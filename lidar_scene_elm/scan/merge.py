@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.base.limits import MOST_LIDARS
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.ring import DIRECTIONS, RING_SIZE
 
-MOST_LIDARS = 8  # bounds the work of each scan
 _FRESH_SECONDS, _SAME_MOMENT = 1.0, 0.02  # seconds: a lidar counts for so long; stamps are equal
 
 

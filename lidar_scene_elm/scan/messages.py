@@ -60,6 +60,10 @@ def yaw_of(x: float, y: float, z: float, w: float) -> float:
     return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
+def quaternion_of(yaw: float) -> tuple[float, float, float, float]:
+    return 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)
+
+
 def scan_of(message: Any) -> Scan:
     """Convert a LaserScan of rclpy or of rosbags."""
     return Scan(

@@ -43,7 +43,7 @@ class BeamLayout:
 
         # A lidar that faces sideways or backwards is read as if the robot faced that way.
         self.facing = 0
-        if np.count_nonzero(front_of(self.visible)) < min(_FRONT_COVERED, span - 10):
+        if faces_away(self.visible, span):
             self.facing = round(start + span / 2 - 90) % RING_SIZE
             self.visible = np.roll(self.visible, -self.facing)
             first -= self.facing
@@ -77,6 +77,11 @@ class BeamLayout:
         ring = _EMPTY_RING.copy()
         np.minimum.at(ring, self._degree_of_beam, ranges)
         return ring
+
+
+def faces_away(visible: np.ndarray, span: float) -> bool:
+    """Whether a lidar whose beams span so many degrees wastes some that could see the front."""
+    return bool(np.count_nonzero(front_of(visible)) < min(_FRONT_COVERED, span - 10))
 
 
 _cached_layout = lru_cache(maxsize=8)(BeamLayout)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ import numpy as np
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.scan.messages import Odometry, Scan
 from lidar_scene_elm.sim import people
+from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.door_plays import planned
 from lidar_scene_elm.sim.floor import Floor
-from lidar_scene_elm.sim.lidar import Lidar, RayCaster, add_faults, add_legs
+from lidar_scene_elm.sim.lidar import Lidar, RayCaster, add_faults, add_legs, random_lidar
 from lidar_scene_elm.sim.route import drive, plan_path
 from lidar_scene_elm.sim.wear import untidy
 
@@ -54,7 +56,7 @@ class Tour:
         robot waits while they shut and open.
         """
         self.floor, self._lidar, self._rng = floor, lidar, rng
-        self._turned = turned
+        self.turned = turned
         self._path = plan_path(floor, rng, metres)
         self.positions, self.headings = drive(self._path, rng, _SPEED, 1 / lidar.rate)
         repeats, self.plays = planned(floor, self.positions, lidar.rate, door_plays)
@@ -73,10 +75,10 @@ class Tour:
     def __iter__(self) -> Iterator[TourStep]:
         lidar, rng, positions, headings = self._lidar, self._rng, self.positions, self.headings
         drifted, drifted_headings = _drift(positions, headings, rng)
-        if self._turned:
+        if self.turned:
             drifted, drifted_headings = (
-                drifted * np.exp(1j * self._turned),
-                drifted_headings + self._turned,
+                drifted * np.exp(1j * self.turned),
+                drifted_headings + self.turned,
             )
         legs = people.walkers(self._path, positions, lidar.rate, rng) + self._escort
         legs += [leg for play in self.plays for leg in play.legs(len(positions))]
@@ -98,6 +100,15 @@ class Tour:
                     self.labels[index],
                     complex(positions[index]),
                 )
+
+
+def random_tour(
+    rng: np.random.Generator, metres: float, rates: tuple[float, float], crowded_chance: float
+) -> tuple[Floor, Tour]:
+    """Any building and lidar. Half of the odometry frames are turned against the walls."""
+    floor, lidar = random_building(rng), replace(random_lidar(rng), rate=rng.uniform(*rates))
+    crowded, turned = rng.random() < crowded_chance, rng.uniform(0, math.tau) * rng.integers(2)
+    return floor, Tour(floor, lidar, rng, metres, crowded=crowded, turned=turned)
 
 
 def _drift(

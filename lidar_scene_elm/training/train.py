@@ -126,8 +126,9 @@ class Training:
         heads = {name: self._calibrated(name, fit, calibration) for name, fit in fits.items()}
 
         held_out = before = None
-        if scored.any():
-            held_out = evaluate_examples(self._model(heads, training), lesson.examples, scored)
+        partly = self._model(heads, training) if scored.any() else None
+        if partly:
+            held_out = evaluate_examples(partly, lesson.examples, scored)
             before = evaluate_examples(base, lesson.examples, scored) if base else None
 
         lesson.teach(fits, ~training, "adding the held-out scans")
@@ -142,7 +143,10 @@ class Training:
         model, gain = self._model(heads, lesson.labels >= 0), None
         if base:
             was = self._on_the_lesson(base)
-            model, now = self._without_new_false_doors(model, was)
+            eager, (model, now) = model, self._without_new_false_doors(model, was)
+            if partly and model is not eager:  # the scores must be of the way that was taken
+                partly = self._without_new_doors(partly, training)
+                held_out = evaluate_examples(partly, lesson.examples, scored)
             gain = Gain(was, now, kept_by(replace(model, heads=checked), base))
         trained = Trained(model, held_out, before)
         trained.gain = gain
@@ -154,17 +158,22 @@ class Training:
     def _without_new_false_doors(self, model: Model, was: Evaluation) -> tuple[Model, Evaluation]:
         """A few passages of a missed door can teach its surroundings too. Then it stays missed."""
         now, limit = self._on_the_lesson(model), was.scores().false_doors
-        if now.scores().false_doors <= limit or not (self._door and self._gaps):
+        if now.scores().false_doors <= limit:
             return model, now
-        door = taught(self._door, self._gaps, self._lesson.labels >= 0, new_doors=False)
-        careful = self._on_the_lesson(replace(model, door=door))
+        careful_model = self._without_new_doors(model, self._lesson.labels >= 0)
+        careful = self._on_the_lesson(careful_model)
         if careful.scores().false_doors >= now.scores().false_doors:
             return model, now
         _log.warning(
             "no new doors were learnt, since they brought false ones with them; "
             "teach a longer drive, or a simulated tour of your map"
         )
-        return replace(model, door=door), careful
+        return careful_model, careful
+
+    def _without_new_doors(self, model: Model, scans: np.ndarray) -> Model:
+        if not (self._door and self._gaps):
+            return model
+        return replace(model, door=taught(self._door, self._gaps, scans, new_doors=False))
 
     def _split(self, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Masks of the scans to fit, to calibrate on and to score. Adapting does not calibrate."""

@@ -11,6 +11,7 @@ from lidar_scene_elm.scan.rigid import Rigid, wrapped
 from lidar_scene_elm.scan.ring import DIRECTIONS, FAR
 from lidar_scene_elm.scan.sweep import Pose, Sweep
 from lidar_scene_elm.world.grid import LocalGrid
+from lidar_scene_elm.world.motion import AT_REST
 from lidar_scene_elm.world.plan import Plan
 
 # The grid is paid by the metre, not by the scan.
@@ -21,7 +22,6 @@ _METRES_PER_SECOND = 0.12  # so that a robot which stands still notices a door b
 
 # A robot that stands hurries when a wall near it goes away, since that may be a door's leaf.
 _HURRIED_UPDATES, _HURRIED_SECONDS = 14, 0.15  # enough to clear the wall and confirm a door
-_AT_REST = 0.02  # metres and radians together
 _LEAF_REACH, _LEAF_METRES, _FURTHER = 2.5, 0.45, 0.4  # from the lidar; its width; the new range
 _LEAF_DEPTH = 0.2  # metres beside the wall's faces that a leaf may have filled
 
@@ -74,7 +74,7 @@ class GridUpdater:
             return False
         self._checked = self._seconds
         moved = abs(pose.position - was.position) + abs(wrapped(pose.heading - was.heading))
-        if not self._hurried and moved < _AT_REST:
+        if not self._hurried and moved < AT_REST:
             gone = (
                 (self._ring < _LEAF_REACH)
                 & (sweep.ring > self._ring + _FURTHER)

@@ -9,9 +9,9 @@ import numpy as np
 
 from lidar_scene_elm.scan.rigid import Rigid, wrapped
 from lidar_scene_elm.scan.ring import DIRECTIONS, FAR, RING_SIZE
+from lidar_scene_elm.world.grid import KEPT_METRES
 
 MAX_POINTS = 1200  # each is moved at every scan
-_KEPT_METRES = 8.0  # of driving, after which drift has smeared a point
 _METRES_PER_RADIAN = 0.25  # turning wears the odometry's accuracy too
 _STORE_EVERY_METRES, _STORE_EVERY_RADIANS = 0.15, math.radians(10)  # closer scans add nothing
 _SAME_SURFACE = 0.2  # metres behind a return, within which a point is that surface again
@@ -71,7 +71,7 @@ class ScanMemory:
         return completed
 
     def _store(self, ring: np.ndarray, keep: np.ndarray) -> None:
-        keep &= self._stored_at > self._driven - _KEPT_METRES
+        keep &= self._stored_at > self._driven - KEPT_METRES
         fresh = (ring * DIRECTIONS)[ring < FAR]
         self._points = np.concatenate([self._points[keep], fresh])[-MAX_POINTS:]
         now = np.full(len(fresh), self._driven)

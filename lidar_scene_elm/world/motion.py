@@ -18,7 +18,7 @@ _JUMP_SPEED, _JUMP_TURN_RATE = 3.0, 6.0  # m/s and rad/s
 _JUMP_METRES = 3.0  # however long it took, since little of the old view is left
 
 # Poses are stuck if they rest while the scans change.
-_AT_REST = 0.02  # metres and radians together: the noise of a parked robot's odometry
+AT_REST = 0.02  # metres and radians together: the noise of a parked robot's odometry
 _SECONDS_BETWEEN_CHECKS = 0.5  # a comparison costs a few numpy calls
 _SAME_RANGE = 0.2  # metres, well above any lidar's noise
 _UNEXPLAINED_SHARE = 0.6  # of the ranges; people who pass change fewer
@@ -61,7 +61,7 @@ class Motion:
         self.pose, self.stuck, self._rest = pose, False, (self.driven + self.turned, sweep.ring)
 
     def _check_rest(self, sweep: Sweep, elapsed: float) -> bool:
-        if self.driven + self.turned > self._rest[0] + _AT_REST:
+        if self.driven + self.turned > self._rest[0] + AT_REST:
             self._rest, self._unchecked = (self.driven + self.turned, sweep.ring), 0.0
             return not self.stuck
         self._unchecked += elapsed
@@ -75,6 +75,12 @@ def jumped(metres: float, turn: float, elapsed: float) -> bool:
     """Whether no robot could have moved so, or too far to follow."""
     too_far = metres > min(_JUMP_METRES, 0.2 + _JUMP_SPEED * elapsed)
     return too_far or abs(turn) > 0.2 + _JUMP_TURN_RATE * elapsed
+
+
+def driven_along(places: np.ndarray) -> np.ndarray:
+    """Metres up to each position. Unknown ones are NaN, and a jump counts little."""
+    steps = np.nan_to_num(np.abs(np.diff(places, prepend=places[0])))
+    return np.minimum(steps, _JUMP_METRES).cumsum()
 
 
 def changed_throughout(before: np.ndarray, ring: np.ndarray, visible: np.ndarray) -> bool:

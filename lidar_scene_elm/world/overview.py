@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.world.grid import carried, shifted
+from lidar_scene_elm.world.grid import RollingGrid
 from lidar_scene_elm.world.plan import CELL, FREE, UNSEEN, WALL, Plan
 
 POOLED = 3
@@ -39,7 +37,7 @@ class Overview(NamedTuple):
         return bool(self.states[int(cell.imag), int(cell.real)] == FREE)
 
 
-class LastingGrid:
+class LastingGrid(RollingGrid):
     """Each plan of the local grid is laid over the earlier ones.
 
     The local grid has already voted people out. What it shows replaces what was there, so drift
@@ -47,17 +45,13 @@ class LastingGrid:
     """
 
     def __init__(self) -> None:
-        self._states = np.zeros((SIZE, SIZE), np.uint8)
-        self._metres_left = np.zeros((SIZE, SIZE), np.uint8)
-        self._corner = (0, 0)  # row and column of cell (0, 0), counted from the frame's origin
+        super().__init__(SIZE, COARSE, _OFF_CENTRE, np.uint8)
         self._aged_at = 0
 
     def add(self, plan: Plan, lidar: complex, driven: float) -> None:
         self._follow(lidar)
-        if metres := min(int(driven) - self._aged_at, _KEPT_METRES):
-            self._aged_at = int(driven)
-            self._metres_left -= np.minimum(self._metres_left, metres)
-            self._states *= self._metres_left > 0
+        self._age(int(driven) - self._aged_at)
+        self._aged_at = int(driven)
         row, column = round(plan.origin.imag / CELL), round(plan.origin.real / CELL)
         aligned = np.s_[-row % POOLED :, -column % POOLED :]
         fresh = Overview.of(plan.walls[aligned], plan.states[aligned] != UNSEEN, 0j).states
@@ -65,21 +59,8 @@ class LastingGrid:
             -(-at // POOLED) - own for at, own in zip((row, column), self._corner, strict=True)
         )
         window = np.s_[bottom : bottom + fresh.shape[0], left : left + fresh.shape[1]]
-        np.copyto(self._states[window], fresh, where=fresh != UNSEEN)
+        np.copyto(self._values[window], fresh, where=fresh != UNSEEN)
         np.copyto(self._metres_left[window], _KEPT_METRES, where=fresh != UNSEEN)
 
-    def carry(self, frames: Rigid) -> None:
-        """Draw it anew in another frame."""
-        self._corner, cells = carried(self._corner, SIZE, COARSE, frames)
-        self._states, self._metres_left = self._states[cells], self._metres_left[cells]
-
     def overview(self) -> Overview:
-        return Overview(self._states, complex(self._corner[1], self._corner[0]) * COARSE)
-
-    def _follow(self, lidar: complex) -> None:
-        up = math.floor(lidar.imag / COARSE) - self._corner[0] - SIZE // 2
-        right = math.floor(lidar.real / COARSE) - self._corner[1] - SIZE // 2
-        if max(abs(up), abs(right)) > _OFF_CENTRE:
-            self._corner = (self._corner[0] + up, self._corner[1] + right)
-            self._states = shifted(self._states, up, right)
-            self._metres_left = shifted(self._metres_left, up, right)
+        return Overview(self._values, self._origin())

@@ -14,6 +14,7 @@ from std_msgs.msg import Float32, Header
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.nodes.common.runtime import side_publisher
+from lidar_scene_elm.scan.messages import quaternion_of
 
 try:
     from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
@@ -56,9 +57,10 @@ class DoorTopics:
 def _detection(known: KnownDoor, header: Header, up: int) -> Detection3D:
     """The box's x points through the door, and its y spans the jambs."""
     door = known.door
+    *_, z, w = quaternion_of(door.yaw)
     pose = Pose(
         position=Point(x=door.position.real, y=door.position.imag, z=up * _HEIGHT / 2),
-        orientation=Quaternion(z=math.sin(door.yaw / 2), w=math.cos(door.yaw / 2)),
+        orientation=Quaternion(z=z, w=w),
     )
     results = []
     for name in filter(None, ("door", known.state, known.name)):

@@ -23,6 +23,7 @@ except ImportError:
     TFMessage = None
 
 HAS_TF = TFMessage is not None
+NO_TF = "tf2_msgs is not installed"
 _TF_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 Listener = Callable[[list[tuple[float, StaticTransform]], int], None]
 """Takes links with their stamps, and their topic's rank: the deeper the namespace, the higher."""
@@ -58,6 +59,15 @@ class TfInput:
 
 class LiveLocalisation(Localisation):
     """With the two listeners that `TfInput` takes."""
+
+    @property
+    def why_not(self) -> str:
+        return self.problem if HAS_TF else NO_TF
+
+    def listen(self, node: Node, on_moving: Listener | None = None) -> None:
+        """For a node that needs TF for nothing else."""
+        topics = [node.resolve_topic_name("scene")]
+        TfInput(node, topics, self.on_static, on_moving or self.on_moving)
 
     def on_static(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
         self.add((link for _, link in links), rank, math.inf)

@@ -47,11 +47,13 @@ class PlaceDrawing:
         for marker in self._lasting:
             marker.frame_locked = False  # that would cost a transform for each, in every picture
 
-    def markers(self, here: int = 0) -> MarkerArray:
-        """`here` is the id of the robot's place."""
+    def markers(self, here: int = 0, frame: str = "") -> MarkerArray:
+        """`here` is the id of the robot's place, and `frame` the map's name in TF."""
         outline = self._lines("here", *_HERE, self._outlines.get(here, []))
         outline.pose.position.z /= 2
-        drawn = (each for each in (*self._lasting, outline) if each.action != Marker.DELETE)
+        drawn = [each for each in (*self._lasting, outline) if each.action != Marker.DELETE]
+        for marker in drawn:
+            marker.header.frame_id = frame or self.places.frame
         return MarkerArray(markers=[Marker(action=Marker.DELETEALL), *drawn])
 
     def _areas_and_names(self, tiles: np.ndarray) -> Iterator[Marker]:

@@ -17,6 +17,7 @@ from rclpy.task import Future
 from lidar_scene_elm.nodes.common.go_status import CANCELLED, REPLACED, arrived, failed, going
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.places.places import Pose
+from lidar_scene_elm.scan.messages import quaternion_of
 
 try:
     from nav2_msgs.action import NavigateToPose
@@ -44,6 +45,7 @@ class Navigator:
         self._client = NavigateToPose and ActionClient(node, NavigateToPose, _ACTION)
         self._trips: list[_Trip] = []  # that have not ended, the oldest first
         self._active_goals: set[bytes] = set()  # ours and others'
+        self._served_at = -math.inf
         self._aborted: list[tuple[_Trip, str]] = []
         topic = f"{_ACTION}/_action/status"
         node.create_subscription(GoalStatusArray, topic, self._on_statuses, latched(1))
@@ -55,7 +57,7 @@ class Navigator:
         goal = NavigateToPose.Goal()  # its stamp stays zero, which suits any clock
         where, turn = goal.pose.pose.position, goal.pose.pose.orientation
         goal.pose.header.frame_id, where.x, where.y = frame, float(pose[0]), float(pose[1])
-        turn.z, turn.w = math.sin(pose[2] / 2), math.cos(pose[2] / 2)
+        *_, turn.z, turn.w = quaternion_of(pose[2])
         for trip in [trip for trip in self._trips if not trip.sent]:
             self._fail(trip, f"{REPLACED} by {name}")
         self._trips.append(_Trip(name, goal, time.monotonic()))
@@ -73,15 +75,18 @@ class Navigator:
         """Call it now and then."""
         self._explain_aborts()
         for trip in list(self._trips):
-            waited, ready = time.monotonic() - trip.asked_at, self._client.server_is_ready()
+            now, ready = time.monotonic(), self._client.server_is_ready()
+            self._served_at = now if ready else self._served_at
             if ready and not trip.sent:
                 trip.sent = True
                 answer = self._client.send_goal_async(trip.goal)
                 answer.add_done_callback(partial(self._on_answer, trip))
-            elif not ready and waited > _SECONDS_TO_FIND:
+            elif now - max(self._served_at, trip.asked_at) > _SECONDS_TO_FIND:
+                if trip.accepted:  # in case only the network has failed
+                    trip.accepted.cancel_goal_async()
                 action = self._node.resolve_topic_name(_ACTION)
                 self._fail(trip, f"no Nav2: nothing serves {action}" + " any more" * trip.sent)
-            elif not trip.accepted and waited > _SECONDS_TO_ANSWER:
+            elif not trip.accepted and now - trip.asked_at > _SECONDS_TO_ANSWER:
                 self._fail(trip, "no Nav2: it does not answer")
 
     def _on_answer(self, trip: _Trip, answer: Future) -> None:

@@ -21,7 +21,7 @@ from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_par
 from lidar_scene_elm.nodes.common.runtime import every, latched, log_through
 from lidar_scene_elm.nodes.common.saved_places import SavedPlaces
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
-from lidar_scene_elm.nodes.common.tf_input import HAS_TF, LiveLocalisation, TfInput
+from lidar_scene_elm.nodes.common.tf_input import HAS_TF, NO_TF, LiveLocalisation
 from lidar_scene_elm.nodes.places.map_worker import MapWorker
 from lidar_scene_elm.nodes.places.markers import PlaceDrawing
 from lidar_scene_elm.nodes.places.requests import GoTo, NameHere
@@ -47,6 +47,7 @@ class ScenePlaces(Node):
         self._where: Whereabouts | None = None
         self._name, self._misfit = "", ""
         self._position: complex | None = None
+        self._frame = ""  # of the map, as TF names it
         self._drawing: PlaceDrawing | None = None  # of the newest places; the worker sets it too
         self._drawn: tuple[PlaceDrawing | None, int] = (None, 0)  # with the robot's place
         self._drawn_at = -math.inf
@@ -58,16 +59,13 @@ class ScenePlaces(Node):
         self.add_on_set_parameters_callback(self._on_parameters)
         maps = self.create_subscription(OccupancyGrid, "map", self._worker.offer, latched(1))
         self._map_topic = maps.topic_name
-        TfInput(
-            self, [self.resolve_topic_name("scene")], self._localisation.on_static, self._on_moving
-        )
+        self._localisation.listen(self, self._on_moving)
         if not HAS_TF:
-            self.get_logger().warning("tf2_msgs is not installed, so the place stays unknown")
+            self.get_logger().warning(f"{NO_TF}, so the place stays unknown")
         self._go_to, self._name_here = GoTo(self), NameHere(self)
         self.create_subscription(String, GO_TO, self._on_go_to, 10)
         self.create_subscription(String, "scene/name_here", self._on_name_here, 10)
         every(_CHECK_SECONDS, self, self._check)
-        self._follow()
 
     @property
     def _newest(self) -> Places | None:
@@ -76,10 +74,11 @@ class ScenePlaces(Node):
     def _open(self, path: str) -> None:
         """Without a path the live map is used, and the places so far pass on their names."""
         self._folder, self._saved = SavedPlaces(path) if path else None, path
-        self._where, self._misfit = None, ""
+        self._where, self._position, self._misfit = None, None, ""
         if self._folder:
             self._drawing = PlaceDrawing(self._folder.folder.places)
         self._worker.again()
+        self._follow()
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         changes = {parameter.name: parameter.value for parameter in parameters}
@@ -107,7 +106,9 @@ class ScenePlaces(Node):
 
     def _on_go_to(self, message: String) -> None:
         self._refresh()  # the name may have been given a moment ago
-        self._go_to.ask(message.data, self._newest, self._position, self._radius)
+        self._follow()
+        places = self._newest and self._newest._replace(frame=self._frame)
+        self._go_to.ask(message.data, places, self._position, self._radius)
 
     def _on_name_here(self, message: String) -> None:
         self._follow()
@@ -120,6 +121,7 @@ class ScenePlaces(Node):
     def _follow(self, *, again: bool = False) -> None:
         if places := self._newest:
             position = self._localisation.position(places.frame, time.monotonic())
+            self._frame = self._localisation.name_in_tf(places.frame)
             self._where = self._where or Whereabouts(places)
             if position != self._position or self._where.places is not places:
                 self._where.use(places)
@@ -140,7 +142,7 @@ class ScenePlaces(Node):
         is_old = time.monotonic() - self._drawn_at > _REDRAW_SECONDS
         wanted = (is_old or here != self._drawn[1]) and self._markers.get_subscription_count()
         if drawing and (drawing is not self._drawn[0] or wanted):
-            self._markers.publish(drawing.markers(here))
+            self._markers.publish(drawing.markers(here, self._frame))
             self._drawn, self._drawn_at = (drawing, here), time.monotonic()
 
     def _check(self) -> None:
@@ -164,7 +166,7 @@ class ScenePlaces(Node):
         if not self._where:
             return STALE, f"no places yet: set places_path, or publish a map on {self._map_topic}"
         if self._position is None:
-            return STALE, self._localisation.problem if HAS_TF else "tf2_msgs is not installed"
+            return STALE, self._localisation.why_not
         if doubt := self._localisation.doubt():
             return WARN, doubt
         if self._name == UNKNOWN:

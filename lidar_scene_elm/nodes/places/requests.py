@@ -82,11 +82,15 @@ class NameHere:
         try:
             folder = PlacesFolder(path)
             folder.change(renamed, f"name here {tidied(name)}", report=False)
-            self.outcome = f"this place is now named {tidied(name)!r}"
-            self._log.info(self.outcome)
-            folder.refresh_report()
         except (InputError, OSError) as error:
             self._refuse(name, str(error))
+            return
+        self.outcome = f"this place is now named {tidied(name)!r}"
+        self._log.info(self.outcome)
+        try:
+            folder.refresh_report()
+        except (InputError, OSError) as error:
+            self._log.warning(f"the folder's report still has the old name: {error}")
 
     def _refuse(self, name: str, reason: str) -> None:
         self.outcome = f"cannot name this place {name[:MAX_CLASS_NAME_LENGTH]!r}: {reason}"

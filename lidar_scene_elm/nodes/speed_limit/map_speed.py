@@ -8,7 +8,7 @@ from dataclasses import asdict
 from rclpy.node import Node
 
 from lidar_scene_elm.nodes.common.saved_places import SavedPlaces
-from lidar_scene_elm.nodes.common.tf_input import HAS_TF, LiveLocalisation, TfInput
+from lidar_scene_elm.nodes.common.tf_input import LiveLocalisation
 from lidar_scene_elm.nodes.settings import PlacesSettings
 from lidar_scene_elm.places.mask import speed_mask
 from lidar_scene_elm.places.speed import SpeedSettings
@@ -20,9 +20,7 @@ class MapSpeed:
         self._where = LiveLocalisation(
             settings.base_frame, node.get_namespace(), settings.pose_timeout
         )
-        TfInput(
-            node, [node.resolve_topic_name("scene")], self._where.on_static, self._where.on_moving
-        )
+        self._where.listen(node)
         self.use(speeds)
 
     def use(self, parameters: SpeedSettings) -> None:
@@ -49,6 +47,4 @@ class MapSpeed:
 
     @property
     def problem(self) -> str:
-        return self._saved.problem or (
-            self._where.problem if HAS_TF else "tf2_msgs is not installed"
-        )
+        return self._saved.problem or self._where.why_not

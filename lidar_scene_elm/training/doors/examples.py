@@ -18,6 +18,7 @@ from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.scan.blind import NONE
 from lidar_scene_elm.sim.floor import FREE, GLASS, Box, Floor
 from lidar_scene_elm.sim.tour import Tour
+from lidar_scene_elm.training.scene.fitting import joined
 from lidar_scene_elm.world.grid import SIZE
 from lidar_scene_elm.world.grid_updater import GridUpdater
 from lidar_scene_elm.world.plan import CELL, Plan
@@ -85,7 +86,7 @@ def _moved(doors: Sequence[Box], pivot: complex, turn: complex, to: complex) -> 
 
 
 def together(parts: Sequence[GapExamples]) -> GapExamples:
-    return GapExamples(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+    return joined(*parts)
 
 
 def truth(gaps: GapFrames, doors: Sequence[Box]) -> tuple[np.ndarray, np.ndarray]:

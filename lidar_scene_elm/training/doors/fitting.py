@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +9,7 @@ import numpy as np
 from lidar_scene_elm.learn.elm import ELM
 from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.learn.model import Head, Sample
-from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.lidar import random_lidar
-from lidar_scene_elm.sim.tour import Tour
+from lidar_scene_elm.sim.tour import random_tour
 from lidar_scene_elm.training.doors.examples import (
     UNCLEAR,
     GapExamples,
@@ -31,9 +28,7 @@ _SHAPE_PENALTY, _SHAPE_ROWS = 200.0, 60_000  # jambs are a smooth function, so b
 
 def gaps_of_building(seed: int, number: int) -> GapExamples:
     rng = np.random.default_rng([seed, number, 2])  # no `simulate --seed` gives these buildings
-    floor, lidar = random_building(rng), replace(random_lidar(rng), rate=rng.uniform(*_RATE))
-    crowded, turned = rng.random() < _CROWDED_CHANCE, rng.uniform(0, math.tau) * rng.integers(2)
-    tour = Tour(floor, lidar, rng, _METRES_PER_BUILDING, crowded=crowded, turned=turned)
+    floor, tour = random_tour(rng, _METRES_PER_BUILDING, _RATE, _CROWDED_CHANCE)
     driven = gaps_on_tour(tour, floor.doors, rng)
     driven = driven.at(rng.random(len(driven.labels)) < np.where(driven.labels, 1, _OTHERS_KEPT))
     gaps = together([driven, gaps_on_plan(floor, thinned(tour.positions, _MAPPED_SPOTS), rng)])

@@ -17,6 +17,7 @@ from lidar_scene_elm.learn.model import UNTRAINED, Head, Sample
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.training.examples.records import StoredTrack
 from lidar_scene_elm.training.examples.store import Examples
+from lidar_scene_elm.training.scene.fitting import joined
 from lidar_scene_elm.training.yes_or_no import corrected
 
 _WAY_METRES = 3.5  # of driving before and after a look, in which its gaps may be passed
@@ -41,7 +42,7 @@ class _Step(NamedTuple):
 def passed_gaps(examples: Examples, door: Head) -> PassedGaps:
     replays, work = examples.replays(examples.index["label"] > 0), partial(_on_a_track, door)
     parts = [_NONE, *in_parallel(work, replays, examples.workers)]
-    gaps = PassedGaps(*map(np.concatenate, zip(*parts, strict=True)))
+    gaps = joined(*parts)
     kinds = (np.flatnonzero((gaps.labels == _UNTOLD) == untold) for untold in (False, True))
     kept = np.concatenate([thinned(kind, _MOST_ROWS) for kind in kinds])
     return PassedGaps(*(each[kept] for each in gaps))
@@ -88,7 +89,7 @@ def _on_a_track(door: Head, replay: StoredTrack) -> PassedGaps:
             looks.append((motion.driven, look))
         settle(motion.driven - _WAY_METRES)
     settle(np.inf)
-    return PassedGaps(*map(np.concatenate, zip(*parts, strict=True)))
+    return joined(*parts)
 
 
 def _judged_by_the_way(

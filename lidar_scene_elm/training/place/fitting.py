@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,9 +11,7 @@ from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.scan.blind import NONE
-from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.lidar import random_lidar
-from lidar_scene_elm.sim.tour import Tour
+from lidar_scene_elm.sim.tour import random_tour
 from lidar_scene_elm.training.place.examples import (
     as_sample,
     reading_the_floor,
@@ -34,13 +31,13 @@ _RECIPE = Recipe(neurons=3000, penalty_per_row=0.008, balance=1.0, rehearsal_row
 def spots_of_building(model: Model, seed: int, number: int) -> Sample:
     """`model` has the scene and door ELMs that the place ELM will work with."""
     rng = np.random.default_rng([seed, number, 3])  # no `simulate --seed` gives these buildings
-    floor, lidar = random_building(rng), replace(random_lidar(rng), rate=rng.uniform(*_RATE))
-    crowded, turned = rng.random() < _CROWDED_CHANCE, rng.uniform(0, math.tau) * rng.integers(2)
-    tour = Tour(floor, lidar, rng, _METRES_PER_BUILDING, crowded=crowded, turned=turned)
+    _, tour = random_tour(rng, _METRES_PER_BUILDING, _RATE, _CROWDED_CHANCE)
     settings = LidarSettings(blind_bearings=NONE, motion=ODOMETRY)
     pipeline = Pipeline(reading_the_floor(model), settings)
     driven = as_sample(spots_on_a_drive(played(tour_entries(tour), pipeline), pipeline))
-    return joined(driven, spots_on_a_map(tour.floor, model, _SPOTS_PER_MAP, math.degrees(turned)))
+    return joined(
+        driven, spots_on_a_map(tour.floor, model, _SPOTS_PER_MAP, math.degrees(tour.turned))
+    )
 
 
 def fit_place_elm(spots: Sample, seed: int) -> Head:

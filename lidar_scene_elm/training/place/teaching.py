@@ -13,6 +13,7 @@ from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.training.examples.records import StoredTrack
 from lidar_scene_elm.training.examples.store import Examples
 from lidar_scene_elm.training.place.examples import NO_SPOTS, as_sample, spots_on_a_drive
+from lidar_scene_elm.training.scene.fitting import joined
 from lidar_scene_elm.training.yes_or_no import corrected
 
 
@@ -31,8 +32,8 @@ def passed_spots(examples: Examples, model: Model) -> PassedSpots:
     """As `model` reads them, so that the lesson holds where its scene ELM is still wrong."""
     tracks = examples.replays(examples.index["label"] > 0)
     work = partial(_on_a_track, model.without_rehearsal())
-    parts = [(*NO_SPOTS, NO_SPOTS.labels), *in_parallel(work, tracks, examples.workers)]
-    return PassedSpots(*map(np.concatenate, zip(*parts, strict=True)))
+    parts = [PassedSpots(*NO_SPOTS, NO_SPOTS.labels), *in_parallel(work, tracks, examples.workers)]
+    return joined(*parts)
 
 
 def _on_a_track(model: Model, track: StoredTrack) -> PassedSpots:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from lidar_scene_elm.learn.model_file import storable
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.training.recipe import Recipe
 
+Columns = TypeVar("Columns", bound=Any)
 _UNCALIBRATED_SHARPNESS = 5.0  # typical of calibrated ELMs
 _PILOT_NEURONS, _PILOT_ROUNDS = 800, 2  # enough to find directions, in a second or two
 
@@ -83,8 +85,9 @@ def pick(labels: np.ndarray, count: int, balance: float, rng: np.random.Generato
     return np.sort(rng.choice(candidates, count, replace=False, p=odds / odds.sum()))
 
 
-def joined(*samples: Sample) -> Sample:
-    return Sample(*(np.concatenate(parts) for parts in zip(*samples, strict=True)))
+def joined(*samples: Columns) -> Columns:
+    """Named tuples of arrays, row after row."""
+    return type(samples[0])(*map(np.concatenate, zip(*samples, strict=True)))
 
 
 def calibrated(head: Head, held_out: Sample) -> float:
