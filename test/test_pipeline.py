@@ -9,6 +9,7 @@ from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.playback import observed
 from lidar_scene_elm.recordings.recording import Recording
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
+from lidar_scene_elm.scan.sweep import NOMINAL_PERIOD
 
 ODD = [0.0, -1.0, 1e-30, 1e30, -1e30, 3e38, math.inf, -math.inf, math.nan]
 
@@ -74,9 +75,10 @@ def test_the_first_scan_after_a_gap_can_be_a_doorway():
 
 
 def test_stamps_that_stay_zero_still_give_labels():
-    entries = tour(5, 30, field_of_view=360.0)
-    frozen = labels_of(scan._replace(stamp=0.0) for scan in scans_of(entries))
-    assert np.mean(np.array(frozen) == labels_of(scans_of(entries))) > 0.96
+    scans = scans_of(tour(5, 30, field_of_view=360.0))
+    frozen = labels_of(scan._replace(stamp=0.0) for scan in scans)
+    assert frozen == labels_of(s._replace(stamp=n * NOMINAL_PERIOD) for n, s in enumerate(scans))
+    assert set(frozen) == {"room", "doorway", "corridor"}
 
 
 def test_a_looping_bag_gives_the_same_labels_again():

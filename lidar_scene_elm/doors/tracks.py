@@ -118,7 +118,7 @@ class Tracks:
         for gap in np.argsort(-verdicts.logits).tolist():  # a track hears its best gap only
             logit, jambs = float(verdicts.logits[gap]), verdicts.jambs[gap].tolist()
             track = _owner(near, jambs, driven, drifted=logit > 0)
-            if track is None and logit > 0:
+            if track is None and logit > 0 and not any(_overlaps(t, jambs) for t in near):
                 track = _Track(_facing_away(jambs, lidar), driven)
                 near.append(track)
                 self._tracks.append(track)
@@ -193,6 +193,15 @@ def _weight(distance: float) -> float:
 def _facing_away(jambs: list[complex], lidar: complex) -> Door:
     door = Door(0, (jambs[0], jambs[1]))
     return door if door.offset(lidar).real < 0 else Door(0, (jambs[1], jambs[0]))
+
+
+def _overlaps(track: _Track, jambs: list[complex]) -> bool:
+    """Whether a gap shares much of a confirmed door's opening, as no second door can."""
+    door = track.door
+    low, high = sorted((door.offset(jamb) for jamb in jambs), key=lambda offset: offset.imag)
+    shared = min(high.imag, door.width / 2) - max(low.imag, -door.width / 2)
+    in_its_wall = max(abs(low.real), abs(high.real)) < _THROUGH
+    return track.confirmed and in_its_wall and shared > door.width / 2
 
 
 def _owner(
