@@ -102,6 +102,7 @@ def test_the_scene_elm_answers_where_tracks_cannot():
     assert sources(frozen)[1] is DoorwaySource.STUCK
 
 
+@pytest.mark.slow
 def test_probabilities_agree_with_the_label():
     pipeline = Pipeline()
     for result in results_of(tour(5, 80), pipeline):

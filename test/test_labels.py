@@ -98,6 +98,7 @@ def test_a_span_holds_its_start_and_not_its_end():
     assert names == ["room", "doorway", "unknown", "corridor", "unknown"]
 
 
+@pytest.mark.slow
 def test_the_argument_beats_the_file_which_beats_the_topic(scene_elm, bag, tmp_path):
     def classes(argument):
         return set(json.loads(scene_elm("info", argument, "--json").out)["labels"])

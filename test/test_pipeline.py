@@ -40,6 +40,7 @@ def test_no_header_or_range_breaks_the_pipeline(seed):
     assert usable > 100
 
 
+@pytest.mark.slow
 def test_stored_observations_give_the_labels_of_their_scans():
     entries = tour(5, 80)
     seen = [each.observation for each in observed(Recording("", 0, entries), LidarSettings())]

@@ -223,6 +223,7 @@ def test_a_mistake_gets_its_line_and_changes_nothing(refusal, flat, folder, old,
 
 
 @pytest.mark.parametrize("shift, kind", [(0.15 + 0.15j, "corridor"), (0.6 + 0.6j, "room")])
+@pytest.mark.slow
 def test_paint_follows_a_small_shift_and_a_large_one_is_said(scene_elm, flat, folder, shift, kind):
     paint(folder, 0.4 + 2.7j, 4.8 + 7.5j, BLUE)
     scene_elm("map", flat, "-o", folder)

@@ -66,6 +66,7 @@ def test_frames_and_clocks_change_no_label(agreement, trait):
     assert agreement(TRAITS[trait](drive()), honest_labels()) >= 0.995
 
 
+@pytest.mark.slow
 def test_two_robots_with_the_same_frame_names(scene_elm, tmp_path):
     other = [Entry(drive()[0].time, link("base_link", "laser", 120)), *turned(drive())]
     topics = {Scan: "scan", Odometry: "odom"}
@@ -83,6 +84,7 @@ def test_two_robots_with_the_same_frame_names(scene_elm, tmp_path):
         assert np.mean(np.array(labels) == honest_labels()) >= 0.995
 
 
+@pytest.mark.slow
 def test_posts_are_learnt(agreement, scene_elm, tmp_path):
     assert agreement(filled(drive(360.0), [30, 150, 270], 7, 0.14), honest_labels(360.0)) > 0.95
     blind = blind_bearings(scene_elm, tmp_path / "bag")
@@ -90,6 +92,7 @@ def test_posts_are_learnt(agreement, scene_elm, tmp_path):
 
 
 @pytest.mark.parametrize("value", [0.25, math.nan, math.inf, 0.0, 12.0])
+@pytest.mark.slow
 def test_a_sector_that_shows_nothing_is_as_if_cropped(agreement, scene_elm, tmp_path, value):
     assert agreement(filled(drive(360.0), [180], 109, value), cropped_labels()) > 0.99
     assert 105 <= blind_bearings(scene_elm, tmp_path / "bag").sum() <= 115

@@ -54,6 +54,7 @@ def test_a_painted_map_becomes_a_labelled_bag(scene_elm, nav2_map, tmp_path):
     assert len(scores["recall"]) == 3 and scores["accuracy"] > 0.97
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_tour(scene_elm, refusal, tmp_path):
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         scene_elm("simulate", "-o", tmp_path / name, "--seed", seed, "--metres", 10)
