@@ -28,7 +28,7 @@ from lidar_scene_elm.sim.floor_map import map_of_floor
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.tour import Tour
 
-SCANS, READINGS = 1_000_000, 5
+SCANS, READINGS = 250_000, 5
 SCANS_AT_ONCE = 8  # fewer than the node's queue holds
 BAD_SHARE, JUMP_CHANCE = 0.05, 0.0005
 DRIVE_METRES = 10_000

@@ -23,7 +23,7 @@ def places_figure(grid: GridMap, places: Places) -> Figure:
     colours, table = colours_of([]), np.zeros((MOST_ID + 1, 4))
     for number, colour in place_colours(places).items():
         table[number] = *to_rgb(colour), 1.0
-    pixels = (255 * table).astype(np.uint8)[places.ids[window]]
+    pixels = (255 * table).astype(np.uint8)[places.ids[window] * ~grid.walls[window]]
     axes.imshow(pixels, origin="lower", extent=extent, interpolation="nearest")
     for door, _ in places.passages:
         jambs = along_the_image(places, np.array(door.jambs))
