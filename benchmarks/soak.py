@@ -31,7 +31,7 @@ from lidar_scene_elm.sim.tour import Tour
 SCANS, READINGS = 250_000, 5
 SCANS_AT_ONCE = 8  # fewer than the node's queue holds
 BAD_SHARE, JUMP_CHANCE = 0.05, 0.0005
-DRIVE_METRES = 10_000
+DRIVE_METRES = 11_500  # as planned; the robot cuts corners
 MAPS = 360  # an hour of them, at one in 10 s
 MOST_GROWTH = 1.05
 

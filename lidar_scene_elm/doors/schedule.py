@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from enum import Enum, auto
 
-from lidar_scene_elm.doors.tracking import DoorTracker
+from lidar_scene_elm.doors.tracking import DoorTracker, DoorwaySource
 from lidar_scene_elm.scan.sweep import Sweep
-from lidar_scene_elm.world.motion import Motion
+from lidar_scene_elm.world.motion import AT_REST, Motion
 
 _SHORTEST_PERIOD, _LONGEST_PERIOD = 0.08, 0.5  # seconds between readings
+_PARKED_PERIOD = 0.35  # seconds, also beside a door; only people change a parked lidar's view
+_WITH_GOOD_POSES = (DoorwaySource.DOORS, DoorwaySource.STARTING)
 _DUE_METRES = 0.2  # between readings; closer scans are near copies
 _STALE_METRES, _STALE_SECONDS = 0.45, 1.0  # an older reading may be of another place
 _LATE = 1.5  # times the last period, from which a scan has been lost
@@ -27,6 +29,7 @@ class SceneSchedule:
 
     def __init__(self) -> None:
         self._seconds, self._position = math.inf, 0j  # since the last reading, and at it
+        self._heading = math.inf
 
     def settled_seconds(self, period: float, tracker: DoorTracker, motion: Motion | None) -> float:
         """A scan that comes within these is sure to lie between doors too.
@@ -50,10 +53,16 @@ class SceneSchedule:
         if self._seconds < _SHORTEST_PERIOD:
             return Reading.NONE
         position, reading = sweep.pose.position if sweep.pose else 0j, Reading.BEFORE_THE_LABEL
-        metres = abs(position - self._position)
+        metres, heading = (
+            abs(position - self._position),
+            sweep.pose.heading if sweep.pose else math.nan,
+        )
+        is_parked = metres + abs(heading - self._heading) < AT_REST
+        if is_parked and tracker.source in _WITH_GOOD_POSES and self._seconds < _PARKED_PERIOD:
+            return Reading.NONE
         if self._seconds < _STALE_SECONDS and metres < _STALE_METRES and tracker.is_between_doors():
             if self._seconds < _LONGEST_PERIOD and metres < _DUE_METRES:
                 return Reading.NONE
             reading = Reading.AFTER_THE_LABEL
-        self._seconds, self._position = 0.0, position
+        self._seconds, self._position, self._heading = 0.0, position, heading
         return reading

@@ -14,7 +14,7 @@ from lidar_scene_elm.places.mask import kept_out
 from lidar_scene_elm.places.places import Place, Places, Pose, Window
 
 _NEARLY_THE_MOST = 0.9  # of the best clearance; the pose is the middle of such cells
-_WAY_OUT = 1.0  # metres round a place in which its way out is looked for
+_WAY_OUT = 0.6  # metres round a place in which its way out is looked for
 _DETOUR = 10.0  # metres round the robot and the place in which a way between them is looked for
 _NEAR_THE_ROBOT = 0.5  # metres, since it may stand closer to a wall than it would plan to
 
@@ -71,7 +71,7 @@ def _usable(
     robot: complex | None = None,
 ) -> Pose | None:
     resolution = places.layout.resolution
-    margin = round((_WAY_OUT if robot is None else _DETOUR) / resolution)
+    margin = round((max(_WAY_OUT, 2 * radius) if robot is None else _DETOUR) / resolution)
     rows, columns = window = tuple(slice(max(s.start - margin, 0), s.stop + margin) for s in box)
     layout, ids = places.layout.of_window((rows, columns)), places.ids[window]
     clearance = clearance_of(floor[window]) * resolution
