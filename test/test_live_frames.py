@@ -108,6 +108,8 @@ def test_a_door_is_announced_from_scans_alone_in_their_frame(upside_down):
             scan = scan._replace(angle_min=first, angle_increment=hand * scan.angle_increment)
             robot.ask(scan)
         _, values = robot.diagnostics(DiagnosticStatus.OK, lambda: robot.ask(scan))
+        drawn = len(drawings)  # drawings are timed, so the last may be of an earlier scan
+        robot.wait_until(lambda: robot.ask(scan) and len(drawings) > drawn + 1, "a drawing")
     assert robot.door_distances[-1] == pytest.approx(DOOR_X - xs[-1], abs=0.08)
     assert (values["motion_from"], values["odometry"]) == ("scans", "no")
     (door,), ahead = arrays[-1].detections, -1j * hand

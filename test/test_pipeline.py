@@ -75,6 +75,17 @@ def test_the_first_scan_after_a_gap_can_be_a_doorway():
     assert labels[lost.argmax() // 2] == "doorway"
 
 
+def test_a_lidar_that_has_never_moved_is_read_twice_a_second():
+    pipeline, readings = Pipeline(), []
+    for _, event, _ in through_a_door(np.full(110, 2.0), field_of_view=180.0):
+        if isinstance(event, Scan):
+            assert pipeline.process(event).label == "room"
+            readings.append(tuple(pipeline.logits))
+        else:
+            pipeline.add(event)
+    assert 16 <= len(set(readings[10:])) <= 21
+
+
 def test_stamps_that_stay_zero_still_give_labels():
     scans = scans_of(tour(5, 30, field_of_view=360.0))
     frozen = labels_of(scan._replace(stamp=0.0) for scan in scans)

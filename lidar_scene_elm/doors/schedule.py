@@ -5,13 +5,11 @@ from __future__ import annotations
 import math
 from enum import Enum, auto
 
-from lidar_scene_elm.doors.tracking import DoorTracker, DoorwaySource
+from lidar_scene_elm.doors.tracking import DoorTracker
 from lidar_scene_elm.scan.sweep import Sweep
 from lidar_scene_elm.world.motion import AT_REST, Motion
 
 _SHORTEST_PERIOD, _LONGEST_PERIOD = 0.08, 0.5  # seconds between readings
-_PARKED_PERIOD = 0.35  # seconds, also beside a door; only people change a parked lidar's view
-_WITH_GOOD_POSES = (DoorwaySource.DOORS, DoorwaySource.STARTING)
 _DUE_METRES = 0.2  # between readings; closer scans are near copies
 _STALE_METRES, _STALE_SECONDS = 0.45, 1.0  # an older reading may be of another place
 _LATE = 1.5  # times the last period, from which a scan has been lost
@@ -58,7 +56,7 @@ class SceneSchedule:
             sweep.pose.heading if sweep.pose else math.nan,
         )
         is_parked = metres + abs(heading - self._heading) < AT_REST
-        if is_parked and tracker.source in _WITH_GOOD_POSES and self._seconds < _PARKED_PERIOD:
+        if is_parked and self._seconds < _LONGEST_PERIOD and tracker.starts_clear_of_doors():
             return Reading.NONE
         if self._seconds < _STALE_SECONDS and metres < _STALE_METRES and tracker.is_between_doors():
             if self._seconds < _LONGEST_PERIOD and metres < _DUE_METRES:

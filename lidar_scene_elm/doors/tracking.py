@@ -98,11 +98,11 @@ class DoorTracker:
 
         With a `margin`, that holds for so many metres further too.
         """
-        if self.source is not DoorwaySource.DOORS or not (motion := self._world.motion):
-            return False
-        lidar = motion.pose.position
-        close = self._open_doors_at(lidar)
-        return all(door.holds(lidar, _SCENE_REACH + margin) < _NEXT_TO_NOTHING for door in close)
+        return self.source is DoorwaySource.DOORS and self._is_clear(margin)
+
+    def starts_clear_of_doors(self) -> bool:
+        """The same before the run-up, which a robot that is parked never makes."""
+        return self.source is DoorwaySource.STARTING and self._has_judged and self._is_clear(0.0)
 
     def distance(self) -> float:
         """Metres from the lidar to the door that the robot is heading for, open or shut."""
@@ -111,6 +111,13 @@ class DoorTracker:
             return math.inf
         lidar, course = motion.pose.position, motion.course
         return min(door.distance_ahead(lidar, course) for door in self.tracks.near)
+
+    def _is_clear(self, margin: float) -> bool:
+        if not (motion := self._world.motion):
+            return False
+        lidar = motion.pose.position
+        close = self._open_doors_at(lidar)
+        return all(door.holds(lidar, _SCENE_REACH + margin) < _NEXT_TO_NOTHING for door in close)
 
     def _open_doors_at(self, lidar: complex) -> Iterator[Door]:
         near, shut, motion = self.tracks.near, self.tracks.shut, self._world.motion
