@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from floors import ROOMS, edit, place_at
 from live import Robot, node
 from nav2_msgs.action import NavigateToPose
@@ -144,8 +145,8 @@ def test_a_goal_is_replaced_by_ours_or_by_anothers(home):
 def test_the_goal_is_in_the_map_of_a_robot_whose_frames_have_a_prefix(home):
     navigator, prefix = Navigator(home), home.get_namespace().strip("/")
     here = link(f"{prefix}/map", f"{prefix}/base_link", x=7, y=1)
-    home.publisher(TFMessage, "tf").publish(serialised(Moving(0.0, here)))
-    home.pause(0.3)
+    frames = home.publisher(TFMessage, "tf")
+    home.diagnostics(DiagnosticStatus.OK, lambda: frames.publish(serialised(Moving(0.0, here))))
     home.requests.publish(String(data="kitchen"))
     navigator.wait_for(1)
     assert navigator.goals[0].request.pose.header.frame_id == f"{prefix}/map"

@@ -29,8 +29,10 @@ def grid_message(cells, origin=0j):
     return message
 
 
-def stand(frames, point):
-    frames.publish(serialised(Moving(0.0, link("map", "base_link", x=point.real, y=point.imag))))
+def localised_at(robot, frames, point):
+    """The diagnostics' values. TF is best effort, so the pose is sent until it has arrived."""
+    pose = serialised(Moving(0.0, link("map", "base_link", x=point.real, y=point.imag)))
+    return robot.diagnostics(DiagnosticStatus.OK, lambda: frames.publish(pose))[1]
 
 
 def live_and_offline(robot, scene_elm, bag, folder):
@@ -77,7 +79,7 @@ def test_markers_and_what_diagnostics_say(robot, folder):
         )
         assert "not localised" in robot.diagnostics(DiagnosticStatus.STALE)[0]
         assert names[-1].data == "unknown"
-        _, values = robot.diagnostics(DiagnosticStatus.OK, lambda: stand(frames, ROOMS[0]))
+        values = localised_at(robot, frames, ROOMS[0])
         assert names[-1].data == values["place"] == "Küche <2>"
         assert "has stopped" in robot.diagnostics(DiagnosticStatus.STALE)[0]
         assert names[-1].data == "unknown"
@@ -93,7 +95,7 @@ def test_markers_and_what_diagnostics_say(robot, folder):
 
 def test_names_last_as_a_live_map_grows_and_its_origin_moves(robot):
     def maps_read():
-        return int(robot.diagnostics(DiagnosticStatus.OK)[1]["maps_read"])
+        return int(localised_at(robot, frames, ROOMS[2])["maps_read"])
 
     with node(robot, "scene_places", pose_timeout=600):
         names, frames = (
@@ -104,7 +106,6 @@ def test_names_last_as_a_live_map_grows_and_its_origin_moves(robot):
         assert "no places yet" in robot.diagnostics(DiagnosticStatus.STALE)[0]
         maps.publish(grid_message(np.zeros((0, 0), np.int8)))
         assert "unusable" in robot.diagnostics(DiagnosticStatus.WARN)[0]
-        stand(frames, ROOMS[2])
         for count, left in enumerate((182, 94, 0), 1):
             maps.publish(grid_message(flat_map().cells[:, left:], complex(0.05 * left)))
             robot.wait_until(lambda count=count: maps_read() == count, "the new places")
@@ -115,7 +116,7 @@ def test_names_last_as_a_live_map_grows_and_its_origin_moves(robot):
 def test_markers_come_again_and_mark_the_robots_place(robot, folder):
     with node(robot, "scene_places", places_path=str(folder), pose_timeout=600):
         arrays = robot.listen(MarkerArray, "scene/place_markers", 10)
-        stand(robot.publisher(TFMessage, "tf"), ROOMS[1])
+        localised_at(robot, robot.publisher(TFMessage, "tf"), ROOMS[1])
 
         def outlines():
             return [m for array in arrays for m in array.markers if m.ns == "here"]
@@ -141,8 +142,7 @@ def test_name_here_is_an_edit_like_any_other(robot, scene_elm, folder):
             robot.wait_until(lambda: part in robot.diagnostics(level)[1].get("name_here", ""), part)
 
         outcome("kitchen", DiagnosticStatus.STALE, "not localised")
-        stand(frames, ROOMS[0])
-        old = robot.diagnostics(DiagnosticStatus.OK)[1]["place"]
+        old = localised_at(robot, frames, ROOMS[0])["place"]
         outcome(place_at(load_places(folder), ROOMS[1]).name, DiagnosticStatus.OK, "is taken")
         outcome(" Küche ", DiagnosticStatus.OK, "now named")
         robot.wait_until(lambda: names[-1].data == "Küche", "the new name")
@@ -155,11 +155,11 @@ def test_places_path_can_be_set_and_a_broken_folder_leaves_the_last_places(robot
     robot.subject, room = "scene_places", place_at(load_places(folder), ROOMS[0])
     edit(folder, room, name="kitchen")
     with node(robot, robot.subject, pose_timeout=600):
-        stand(robot.publisher(TFMessage, "tf"), ROOMS[0])
+        frames = robot.publisher(TFMessage, "tf")
         assert "no places.yaml" in robot.set("places_path", str(folder / "none")).reason
         assert not robot.set("pose_timeout", 5).successful
         assert robot.set("places_path", str(folder)).successful
-        assert robot.diagnostics(DiagnosticStatus.OK)[1]["place"] == "kitchen"
+        assert localised_at(robot, frames, ROOMS[0])["place"] == "kitchen"
         assert robot.set("places_path", f"{folder}/").successful  # while the robot stands
         robot.pause(0.6)
         assert robot.diagnostics(DiagnosticStatus.OK)[1]["place"] == "kitchen"
