@@ -116,7 +116,12 @@ def test_a_flood_builds_no_queue():
         cleaned = robot.listen(LaserScan, "scene/scan", 4000)
         for message in flood:
             robot.scans.publish(message)
-        robot.wait_until(lambda: cleaned and cleaned[-1].header.stamp.sec == 2999, "the newest")
+
+        def has_caught_up():
+            robot.scans.publish(flood[-1])  # DDS itself may drop the end of a best-effort flood
+            return cleaned and cleaned[-1].header.stamp.sec == 2999
+
+        robot.wait_until(has_caught_up, "the newest")
     assert len(cleaned) < 1500
 
 

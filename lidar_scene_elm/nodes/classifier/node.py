@@ -32,7 +32,7 @@ from lidar_scene_elm.scan.frames import FrameReader
 from lidar_scene_elm.scan.messages import StaticTransform
 from lidar_scene_elm.world.poses import AUTO, ODOMETRY
 
-# Enough scans to outlast a model swap. In a flood the oldest are dropped, never the newest.
+# Enough scans to outlast a model swap. In a flood the oldest are dropped.
 _SCAN_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 _POSE_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 _CHECK_SECONDS = 0.5  # between diagnostics
