@@ -27,7 +27,6 @@ def view_of(folder: Folder) -> dict[str, Any]:
         "height": places.ids.shape[0],
         "resolution": layout.resolution,
         "origin": _pair(layout.origin),
-        "yaw": layout.yaw,
         "cells": _runs(folder),
         "classes": in_order([ROOM, CORRIDOR, *(place.kind for place in places.by_id.values())]),
         "places": [

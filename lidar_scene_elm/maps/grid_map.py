@@ -103,6 +103,10 @@ class GridMap(NamedTuple):
         return self.cells >= _OCCUPIED_FROM
 
 
+def nearest(points: np.ndarray, wanted: complex) -> complex:
+    return complex(points[np.abs(points - wanted).argmin()])
+
+
 def map_of(message: Any) -> GridMap:
     """Convert an OccupancyGrid of rclpy or of rosbags."""
     info, place = message.info, message.info.origin.position  # Nav2 ignores the origin's yaw

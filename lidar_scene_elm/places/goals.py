@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.maps.grid_map import Layout
+from lidar_scene_elm.maps.grid_map import Layout, nearest
 from lidar_scene_elm.places.localisation import ROBOT_RADIUS
 from lidar_scene_elm.places.mask import kept_out
 from lidar_scene_elm.places.places import Place, Places, Pose, Window
@@ -55,7 +55,7 @@ def clearance_of(floor: np.ndarray) -> np.ndarray:
 
 def roomiest(clearance: np.ndarray, layout: Layout) -> Pose:
     roomy = layout.some_points(clearance >= _NEARLY_THE_MOST * clearance.max())
-    return _nearest(roomy, roomy.mean(), 0.0)
+    return _pose_near(roomy, roomy.mean(), 0.0)
 
 
 def _floor(places: Places) -> np.ndarray:
@@ -86,11 +86,11 @@ def _usable(
             if layout.sample(usable, complex(x, y)):
                 return place.pose
             if place.own_pose:
-                return _nearest(layout.some_points(usable), complex(x, y), yaw)
+                return _pose_near(layout.some_points(usable), complex(x, y), yaw)
             return roomiest(clearance * usable, layout)
     return None
 
 
-def _nearest(points: np.ndarray, wanted: complex, yaw: float) -> Pose:
-    point = complex(points[np.abs(points - wanted).argmin()])
+def _pose_near(points: np.ndarray, wanted: complex, yaw: float) -> Pose:
+    point = nearest(points, wanted)
     return round(point.real, 2), round(point.imag, 2), yaw

@@ -17,7 +17,7 @@ from lidar_scene_elm.base.labels import (
 )
 from lidar_scene_elm.base.limits import MAX_CLASS_NAME_LENGTH
 from lidar_scene_elm.doors.register import OPEN, SHUT
-from lidar_scene_elm.places.places import DoorName, Places
+from lidar_scene_elm.places.places import DoorName, Place, Places
 
 _NO_DOOR_NAMES = ("door", OPEN, SHUT)  # scene/doors has these beside the name
 
@@ -56,6 +56,11 @@ def meant(typed: str, names: Iterable[str], what: str) -> str:
     near = alike or [folded[n] for n in difflib.get_close_matches(typed.casefold(), folded, 1)]
     hint = f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
     raise InputError(f"there is no {what} named {typed[:MAX_CLASS_NAME_LENGTH]!r}{hint}")
+
+
+def place_meant(places: Places, typed: str) -> Place:
+    by_name = {place.name: place for place in places.by_id.values()}
+    return by_name[meant(typed, by_name, "place")]
 
 
 def with_door_names(places: Places) -> Places:

@@ -20,13 +20,13 @@ from lidar_scene_elm.places.folder import Folder
 from lidar_scene_elm.places.furniture import Furniture
 from lidar_scene_elm.places.goals import with_usable_goals
 from lidar_scene_elm.places.mask import kept_out
-from lidar_scene_elm.places.names import checked_class, checked_name, meant
+from lidar_scene_elm.places.names import checked_class, checked_name, meant, place_meant
 from lidar_scene_elm.places.naming import named
 from lidar_scene_elm.places.pins import PINS, door_at, pinned_anew, point_in, settled
-from lidar_scene_elm.places.places import DoorName, Place, Places, Segments
+from lidar_scene_elm.places.places import NARROWEST_DOOR, DoorName, Places, Segments
 from lidar_scene_elm.places.shapes import reshaped
 
-_DOOR_WIDTHS, _SHORTEST_LINE = (0.3, 5.0), 0.2  # metres
+_DOOR_WIDTHS, _SHORTEST_LINE = (NARROWEST_DOOR, 5.0), 0.2  # metres
 _OFF_THE_MAP = 50.0  # metres; a point further away is a slip of the keyboard
 _MOST_CORNERS, _SMALLEST_ZONE = 200, 0.005  # and m²
 
@@ -34,7 +34,10 @@ _MOST_CORNERS, _SMALLEST_ZONE = 200, 0.005  # and m²
 def rename(folder: Folder, old: str, new: str) -> Folder:
     """A place, a door or a keep-out zone."""
     places, doors = folder.places, folder.places.doors_by_name()
-    zones, names = [zone.name for zone in places.keepouts], _names(places)
+    zones, names = (
+        [zone.name for zone in places.keepouts],
+        [place.name for place in places.by_id.values()],
+    )
     old = meant(old, [*names, *doors, *zones], "place, door or zone")
     new = checked_name(new, of_a_door=old not in names and old in doors)
     taken = (name for name in (*names, *doors, *zones) if name != old)
@@ -64,7 +67,7 @@ def set_speed(folder: Folder, name: str, percent: float | None) -> Folder:
 
 
 def set_goal(folder: Folder, name: str, point: complex, yaw: float = 0.0) -> Folder:
-    place, point = _place(folder, name), *_checked(folder, point)
+    place, point = place_meant(folder.places, name), *_checked(folder, point)
     if folder.places.without_furniture().at(point) != place or not cmath.isfinite(yaw):
         raise InputError(f"a goal must lie on the free floor of {place.name!r}, and face some way")
     if folder.places.layout.sample(kept_out(folder.places), point):
@@ -75,7 +78,7 @@ def set_goal(folder: Folder, name: str, point: complex, yaw: float = 0.0) -> Fol
 
 def merge(folder: Folder, kept: str, gone: str) -> Folder:
     """It keeps the first one's name, unless only the second was named."""
-    pair = _place(folder, kept), _place(folder, gone)
+    pair = place_meant(folder.places, kept), place_meant(folder.places, gone)
     if pair[0] == pair[1]:
         raise InputError("merging needs two different places")
     return _reshape(folder, Verb.MERGE, *(point_in(folder.places, place) for place in pair))
@@ -92,7 +95,7 @@ def split(folder: Folder, start: complex, end: complex) -> Folder:
 
 
 def remove(folder: Folder, name: str) -> Folder:
-    return _reshape(folder, Verb.REMOVE, point_in(folder.places, _place(folder, name)))
+    return _reshape(folder, Verb.REMOVE, point_in(folder.places, place_meant(folder.places, name)))
 
 
 def add_door(folder: Folder, one: complex, other: complex) -> Folder:
@@ -176,16 +179,6 @@ def replayed(found: Segments, grid: GridMap, old: Folder | None) -> tuple[Places
     return with_usable_goals(Furniture.of(grid).within(places), places.by_id), edits
 
 
-def _names(places: Places) -> list[str]:
-    return [place.name for place in places.by_id.values()]
-
-
-def _place(folder: Folder, name: str) -> Place:
-    place = folder.places.named(meant(name, _names(folder.places), "place"))
-    assert place
-    return place
-
-
 def _door(folder: Folder, name: str) -> Door:
     doors = folder.places.doors_by_name()
     return doors[meant(name, doors, "door")]
@@ -207,7 +200,7 @@ def _jambs(folder: Folder, one: complex, other: complex) -> tuple[complex, ...]:
 
 
 def _set(folder: Folder, called: str, verb: Verb, **values: Any) -> Folder:
-    places, place = folder.places, _place(folder, called)
+    places, place = folder.places, place_meant(folder.places, called)
     return _settled(
         folder, places._replace(by_id=places.by_id | {place.id: place._replace(**values)}), verb
     )

@@ -8,10 +8,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import Any
 
-import numpy as np
-
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
 from lidar_scene_elm.doors.door import SAME_DOOR, Door
+from lidar_scene_elm.maps.grid_map import nearest
 from lidar_scene_elm.places.edits import SHAPES, Edit, Edits, Verb
 from lidar_scene_elm.places.names import with_door_names
 from lidar_scene_elm.places.places import DoorName, KeepOut, Place, Places, usual_name
@@ -87,7 +86,7 @@ def point_in(places: Places, place: Place) -> complex:
     if not place.own_pose and places.layout.sample(places.ids, pose) == place.id:
         return pose
     points = places.layout.some_points(places.without_furniture().ids == place.id)
-    return complex(points[np.abs(points - points.mean()).argmin()]) if len(points) else pose
+    return nearest(points, points.mean()) if len(points) else pose
 
 
 def door_at(places: Places, point: complex) -> Door | None:

@@ -13,6 +13,7 @@ from lidar_scene_elm.maps.grid_map import GridMap, Layout
 from lidar_scene_elm.maps.paint import OWN_CLASS, UNPAINTED
 
 MOST_ID = 2**16 - 1
+NARROWEST_DOOR = 0.3  # metres, of a door that a user draws or paints
 RED = SCENE_CLASSES.index(DOORWAY)
 Window = tuple[slice, slice]
 Pose = tuple[float, float, float]  # x, y and yaw

@@ -18,10 +18,17 @@ from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.maps.paint import NO_STROKE, UNPAINTED
 from lidar_scene_elm.places.canvas import EIGHT_NEIGHBOURS, nearest_marked
 from lidar_scene_elm.places.naming import named
-from lidar_scene_elm.places.places import RED, Places, Segments, Window, colour_of, touching
+from lidar_scene_elm.places.places import (
+    NARROWEST_DOOR,
+    RED,
+    Places,
+    Segments,
+    Window,
+    colour_of,
+    touching,
+)
 
 _SMALLEST_PATCH, _SMALLEST_BAND = 0.5, 0.05  # m²; less is a slip of the brush
-_NARROWEST_DOOR = 0.3  # metres; a shorter red stroke is a slip of the brush
 _NEARLY_ALL = 0.9
 _log = logging.getLogger(__name__)
 
@@ -145,7 +152,7 @@ def _door_in(band: np.ndarray, floor: np.ndarray, layout: Layout) -> Door | None
             line.imag.max() + layout.resolution / 2,
         )
     )
-    return Door(0, (right, left)) if abs(left - right) >= _NARROWEST_DOOR else None
+    return Door(0, (right, left)) if abs(left - right) >= NARROWEST_DOOR else None
 
 
 def split_by_band(ids: np.ndarray, kinds: dict[int, str], band: np.ndarray, window: Window) -> None:

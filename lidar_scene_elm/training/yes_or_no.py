@@ -12,9 +12,9 @@ from lidar_scene_elm.learn.elm import ELM, class_weights
 from lidar_scene_elm.learn.hidden import HiddenLayer, thinned
 from lidar_scene_elm.learn.model import Head, Sample
 from lidar_scene_elm.learn.model_file import storable
-from lidar_scene_elm.training.scene.fitting import joined, pick
+from lidar_scene_elm.training.scene.fitting import PILOT_NEURONS, HeadFit, joined, pick
 
-_PILOT_NEURONS, _PILOT_ROUNDS, _PILOT_ROWS = 800, 3, 100_000  # enough to find directions
+_PILOT_ROUNDS, _PILOT_ROWS = 3, 100_000  # enough to find directions
 _CALIBRATION_SHARE = 0.04  # of the rows; one number is fitted to them
 
 # Teaching.
@@ -59,14 +59,14 @@ def corrected(elm: Head, lesson: Sample, bystanders: np.ndarray | None = None) -
     signs, scores = 2 * lesson.labels - 1, elm.outputs(lesson.rows)[:, 0]
     wrong, weights = signs * scores < _RIGHT_FROM, elm.output_weights.copy()
     if wrong.any():
-        change = ELM(regularisation=_PENALTY, hidden=elm.hidden.first(_MOST_TAUGHT))
-        change.partial_fit(
-            lesson.rows, wrong * (signs - scores), np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1)
-        )
-        for rows, weight in ((elm.rehearsal.rows, _KEEP_WEIGHT), (bystanders, _BYSTANDER_WEIGHT)):
-            if rows is not None and len(rows):
-                change.partial_fit(rows, np.zeros(len(rows)), np.full(len(rows), weight))
-        weights[:_MOST_TAUGHT, :1] += change.output_weights
+        taught = weights[:_MOST_TAUGHT, :1]
+        part = replace(elm, hidden=elm.hidden.first(_MOST_TAUGHT), output_weights=taught)
+        fit, changes = HeadFit(part, _PENALTY), (wrong * (signs - scores))[:, None]
+        fit.add_changes(lesson.rows, changes, np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1))
+        fit.keep_answers(elm.rehearsal.rows, _KEEP_WEIGHT)
+        if bystanders is not None:
+            fit.keep_answers(bystanders, _BYSTANDER_WEIGHT)
+        taught[:] = fit.result().output_weights
     new = Sample(*(thinned(each, _MOST_KEPT) for each in lesson))
     old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in elm.rehearsal))
     return replace(elm, output_weights=weights, rehearsal=joined(old, new))
@@ -78,7 +78,7 @@ def _hidden_layer(sample: Sample, recipe: Recipe, rng: np.random.Generator) -> H
     rows = thinned(pilot.rows).astype(np.float32)
     loose = recipe._replace(penalty_per_row=recipe.penalty_per_row / 10, doubt=0.0)
     for _ in range(_PILOT_ROUNDS):
-        layer = HiddenLayer.standardised(rows, _PILOT_NEURONS, "relu", rng, shape)
+        layer = HiddenLayer.standardised(rows, PILOT_NEURONS, "relu", rng, shape)
         scorer = _scorer(layer, pilot, loose)
         doubtful = np.abs(scorer.predict(pilot.rows)).argsort()[: len(pilot.rows) // 4]
         rows = thinned(pilot.rows[np.sort(doubtful)]).astype(np.float32)

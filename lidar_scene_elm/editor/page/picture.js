@@ -90,12 +90,8 @@ export class Picture {
    * @returns {Point}
    */
   toScreen([x, y]) {
-    const { origin, yaw, resolution } = this.view ?? { origin: [0, 0], yaw: 0, resolution: 1 };
-    const [right, up] = turned(x - origin[0], y - origin[1], -yaw);
-    return [
-      this.left + (right / resolution) * this.scale,
-      this.bottom - (up / resolution) * this.scale,
-    ];
+    const [west, south, perMetre] = this.#corner();
+    return [this.left + (x - west) * perMetre, this.bottom - (y - south) * perMetre];
   }
 
   /**
@@ -103,10 +99,13 @@ export class Picture {
    * @returns {Point}
    */
   toMap([x, y]) {
-    const { origin, yaw, resolution } = this.view ?? { origin: [0, 0], yaw: 0, resolution: 1 };
-    const metres = resolution / this.scale;
-    const [east, north] = turned((x - this.left) * metres, (this.bottom - y) * metres, yaw);
-    return [origin[0] + east, origin[1] + north];
+    const [west, south, perMetre] = this.#corner();
+    return [west + (x - this.left) / perMetre, south + (this.bottom - y) / perMetre];
+  }
+
+  /** The map's origin, and the screen's pixels in a metre. */
+  #corner() {
+    return [...(this.view?.origin ?? [0, 0]), this.scale / (this.view?.resolution ?? 1)];
   }
 
   /**
@@ -216,10 +215,9 @@ export class Picture {
    */
   #drawGoal(pen, [x, y, yaw]) {
     const [at, arrow] = [this.toScreen([x, y]), new Path2D()];
-    const [right, down] = turned(26, 0, (this.view?.yaw ?? 0) - yaw);
     arrow.arc(...at, 6, 0, 2 * Math.PI);
     arrow.moveTo(...at);
-    arrow.lineTo(at[0] + right, at[1] + down);
+    arrow.lineTo(at[0] + 26 * Math.cos(yaw), at[1] - 26 * Math.sin(yaw));
     stroke(pen, arrow, CHOSEN, 3);
   }
 
@@ -291,15 +289,6 @@ export class Picture {
  */
 function stroke(pen, path, strokeStyle, lineWidth) {
   Object.assign(pen, { strokeStyle, lineWidth }).stroke(path);
-}
-
-/**
- * @param {number} x
- * @param {number} y
- * @param {number} angle
- */
-function turned(x, y, angle) {
-  return [x * Math.cos(angle) - y * Math.sin(angle), x * Math.sin(angle) + y * Math.cos(angle)];
 }
 
 /**

@@ -5,7 +5,7 @@
  *   speed: number | null, usualSpeed: number, colour: string}} Place */
 /** @typedef {{id?: number, name: string, points: Point[]}} Shape A door, or a keep-out zone. */
 /** @typedef {{revision: string, canUndo: boolean, canRedo: boolean, name: string, width: number,
- *   height: number, resolution: number, origin: Point, yaw: number, cells: string,
+ *   height: number, resolution: number, origin: Point, cells: string,
  *   classes: string[], places: Place[], doors: Shape[], zones: Shape[], waiting: string[]}} View */
 
 const POLL_MILLISECONDS = 1000;

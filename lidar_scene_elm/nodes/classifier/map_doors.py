@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-import time
+from collections.abc import Callable
 
 from lidar_scene_elm.nodes.common.saved_places import SavedPlaces
-from lidar_scene_elm.nodes.common.tf_input import LiveLocalisation
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.rigid import Rigid
 
 
 class MapDoors:
-    def __init__(self, path: str, localisation: LiveLocalisation, pipeline: Pipeline) -> None:
-        self.saved = SavedPlaces(path)
-        self._localisation, self._register = localisation, pipeline.register
-        self._register.use_map(self.saved.folder.places.doors_by_name())
-        self._register.localise = self._onto_the_map
+    def __init__(
+        self, path: str, onto_the_map: Callable[[Odometry], Rigid | None], pipeline: Pipeline
+    ) -> None:
+        self._saved, self._register = SavedPlaces(path), pipeline.register
+        self._register.localise = onto_the_map
+        self._use_its_doors()
 
     def refresh(self) -> None:
-        if self.saved.refresh():
-            self._register.use_map(self.saved.folder.places.doors_by_name())
+        if self._saved.refresh():
+            self._use_its_doors()
 
-    def _onto_the_map(self, robot: Odometry) -> Rigid | None:
-        frame = self.saved.folder.places.frame
-        return self._localisation.onto_the_map(frame, time.monotonic(), robot)
+    def _use_its_doors(self) -> None:
+        self._register.use_map(self._saved.folder.places.doors_by_name())
+
+    @property
+    def frame(self) -> str:
+        return self._saved.folder.places.frame

@@ -30,6 +30,7 @@ from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.scan import messages
 from lidar_scene_elm.scan.frames import FrameReader
 from lidar_scene_elm.scan.messages import StaticTransform
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.world.poses import AUTO, ODOMETRY
 
 # Enough scans to outlast a model swap. In a flood the oldest are dropped.
@@ -54,7 +55,7 @@ class SceneClassifier(Node):
         if places.places_path:  # which needs Pillow and PyYAML
             from lidar_scene_elm.nodes.classifier.map_doors import MapDoors
 
-            self._map = MapDoors(places.places_path, self._where, self._pipeline)
+            self._map = MapDoors(places.places_path, self._onto_the_map, self._pipeline)
         self._wants_the_map = self._map is not None
         self._outputs = Outputs(self, self._map_link)
         self._health = Health(self, self._pipeline)
@@ -89,10 +90,16 @@ class SceneClassifier(Node):
         if self._wants_the_map:
             self._where.on_moving(links, rank)
 
+    @property
+    def _map_frame(self) -> str:
+        return self._map.frame if self._map else "map"
+
+    def _onto_the_map(self, robot: messages.Odometry) -> Rigid | None:
+        return self._where.onto_the_map(self._map_frame, time.monotonic(), robot)
+
     def _map_link(self, robot: messages.Odometry) -> MapLink | None:
-        frame = self._map.saved.folder.places.frame if self._map else "map"
-        onto = self._wants_the_map and self._where.onto_the_map(frame, time.monotonic(), robot)
-        return MapLink(self._where.name_in_tf(frame), onto) if onto else None
+        onto = self._wants_the_map and self._onto_the_map(robot)
+        return MapLink(self._where.name_in_tf(self._map_frame), onto) if onto else None
 
     def _read_odometry(self, stamp: float) -> None:
         for pose in filter(None, map(read_odometry, self._poses.messages())):

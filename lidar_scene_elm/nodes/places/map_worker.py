@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 
 from nav_msgs.msg import OccupancyGrid
@@ -22,21 +21,18 @@ class MapWorker:
         self.problem, self.maps_done = "", 0
         self._work, self._round, self._done = work, 0, ("", 0)
         self._newest: OccupancyGrid | None = None
-        self._waiting: deque[OccupancyGrid] = deque(maxlen=1)
         self._called = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def offer(self, message: OccupancyGrid) -> None:
         self._newest = message
-        self._waiting.append(message)
         self._called.set()
 
     def again(self) -> None:
         """For when the work has changed, and the map has not."""
         self._round += 1
-        if self._newest:
-            self.offer(self._newest)
+        self._called.set()
 
     def check(self) -> None:
         if not self._thread.is_alive():
@@ -46,8 +42,8 @@ class MapWorker:
         while self._called.wait():
             self._called.clear()
             started = time.monotonic()
-            if self._waiting:
-                self._take(self._waiting.pop())
+            if self._newest:
+                self._take(self._newest)
             time.sleep(_REST * (time.monotonic() - started))
 
     def _take(self, message: OccupancyGrid) -> None:

@@ -47,7 +47,6 @@ class ScenePlaces(Node):
         self._where: Whereabouts | None = None
         self._name, self._misfit = "", ""
         self._position: complex | None = None
-        self._frame = ""  # of the map, as TF names it
         self._drawing: PlaceDrawing | None = None  # of the newest places; the worker sets it too
         self._drawn: tuple[PlaceDrawing | None, int] = (None, 0)  # with the robot's place
         self._drawn_at = -math.inf
@@ -107,7 +106,8 @@ class ScenePlaces(Node):
     def _on_go_to(self, message: String) -> None:
         self._refresh()  # the name may have been given a moment ago
         self._follow()
-        places = self._newest and self._newest._replace(frame=self._frame)
+        if places := self._newest:
+            places = places._replace(frame=self._localisation.name_in_tf(places.frame))
         self._go_to.ask(message.data, places, self._position, self._radius)
 
     def _on_name_here(self, message: String) -> None:
@@ -121,7 +121,6 @@ class ScenePlaces(Node):
     def _follow(self, *, again: bool = False) -> None:
         if places := self._newest:
             position = self._localisation.position(places.frame, time.monotonic())
-            self._frame = self._localisation.name_in_tf(places.frame)
             self._where = self._where or Whereabouts(places)
             if position != self._position or self._where.places is not places:
                 self._where.use(places)
@@ -142,7 +141,8 @@ class ScenePlaces(Node):
         is_old = time.monotonic() - self._drawn_at > _REDRAW_SECONDS
         wanted = (is_old or here != self._drawn[1]) and self._markers.get_subscription_count()
         if drawing and (drawing is not self._drawn[0] or wanted):
-            self._markers.publish(drawing.markers(here, self._frame))
+            frame = self._localisation.name_in_tf(drawing.places.frame)
+            self._markers.publish(drawing.markers(here, frame))
             self._drawn, self._drawn_at = (drawing, here), time.monotonic()
 
     def _check(self) -> None:

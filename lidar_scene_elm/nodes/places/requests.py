@@ -13,7 +13,7 @@ from lidar_scene_elm.nodes.common.go_status import GO_TO_STATUS, failed
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.nodes.places.navigator import Navigator
 from lidar_scene_elm.places.folder import Folder
-from lidar_scene_elm.places.names import meant, tidied
+from lidar_scene_elm.places.names import place_meant, tidied
 from lidar_scene_elm.places.places import Places
 
 
@@ -25,19 +25,18 @@ class GoTo:
 
     def ask(self, text: str, places: Places | None, robot: complex | None, radius: float) -> None:
         """An empty name cancels. A request that fails leaves the robot on its way."""
-        from lidar_scene_elm.places.goals import goal_of  # which needs scipy
-
         if not (name := tidied(text)):
             self.navigator.cancel()
             return
-        by_name = {place.name: place for place in places.by_id.values()} if places else {}
         try:
-            place = by_name[meant(name, by_name, "place")]
+            if not places:
+                raise InputError("there are no places yet")
+            place = place_meant(places, name)
         except InputError as error:
-            reason = error if places else "there are no places yet"
-            self._tell(failed(name[:MAX_CLASS_NAME_LENGTH], f"unknown name: {reason}"))
+            self._tell(failed(name[:MAX_CLASS_NAME_LENGTH], f"unknown name: {error}"))
             return
-        assert places
+        from lidar_scene_elm.places.goals import goal_of  # which needs scipy
+
         try:
             self.navigator.go(place.name, places.frame, goal_of(places, place, radius, robot))
         except InputError as error:

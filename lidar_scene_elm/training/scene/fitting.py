@@ -16,8 +16,7 @@ from lidar_scene_elm.training.recipe import Recipe
 
 Columns = TypeVar("Columns", bound=Any)
 _UNCALIBRATED_SHARPNESS = 5.0  # typical of calibrated ELMs
-_PILOT_NEURONS, _PILOT_ROUNDS = 800, 2  # enough to find directions, in a second or two
-
+PILOT_NEURONS, _PILOT_ROUNDS = 800, 2  # enough to find directions, in a second or two
 _SHARPNESS_CHOICES = np.arange(0.5, 10.1, 0.25)
 
 
@@ -33,13 +32,17 @@ class HeadFit:
             targets = np.eye(self.start.output_weights.shape[1], dtype=np.float32)[labels]
             if self.start.output_weights.any():
                 targets -= self.start.outputs(rows)
-            self._elm.partial_fit(rows, targets, weights)
+            self.add_changes(rows, targets, weights)
+
+    def add_changes(self, rows: np.ndarray, changes: np.ndarray, weights: np.ndarray) -> None:
+        """Ask that the outputs for these rows change by so much."""
+        self._elm.partial_fit(rows, changes, weights)
 
     def keep_answers(self, rows: np.ndarray, weight: float) -> None:
         """Ask that the answers to these rows stay as they are."""
         if len(rows):
             no_change = np.zeros((len(rows), self.start.output_weights.shape[1]))
-            self._elm.partial_fit(rows, no_change, np.full(len(rows), weight))
+            self.add_changes(rows, no_change, np.full(len(rows), weight))
 
     def result(self) -> Head:
         weights = self.start.output_weights + self._elm.output_weights
@@ -58,7 +61,7 @@ def blank_head(sample: Sample, class_count: int, recipe: Recipe, guide: Head | N
     else:
         shape = guide.hidden.telling_directions(rows, guide.output_weights) if guide else None
         for _ in range(0 if guide else _PILOT_ROUNDS):
-            layer = HiddenLayer.standardised(rows, _PILOT_NEURONS, "relu", rng, shape)
+            layer = HiddenLayer.standardised(rows, PILOT_NEURONS, "relu", rng, shape)
             pilot = ELMClassifier(regularisation=max(len(rows) / 1000, 1), hidden=layer)
             shape = layer.telling_directions(rows, pilot.fit(*sample).output_weights)
         hidden = HiddenLayer.standardised(rows, neurons, activation, rng, shape)
