@@ -27,6 +27,7 @@ from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.floor_map import map_of_floor
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.tour import Tour
+from lidar_scene_elm.world.motion import driven_along
 
 SCANS, READINGS = 250_000, 5
 SCANS_AT_ONCE = 8  # fewer than the node's queue holds
@@ -79,7 +80,7 @@ def drive() -> None:
     """With no odometry, so that the matcher, the grids and all three ELMs work."""
     rng, memory = np.random.default_rng(0), {}
     tour = Tour(random_building(rng, "office"), Lidar(360), rng, DRIVE_METRES)
-    driven = np.abs(np.diff(tour.positions, prepend=tour.positions[0])).cumsum()
+    driven = driven_along(tour.positions)
     readings = {len(driven) * part // READINGS - 1 for part in range(1, READINGS + 1)}
     with started("classifier", next(iter(tour)).scan) as node:
         for number, step in enumerate(tour):

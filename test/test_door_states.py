@@ -57,6 +57,13 @@ def test_a_door_that_shuts_before_a_robot_that_drives():
     assert "doorway" not in [result.label for result in results]
 
 
+def test_a_shut_door_in_sight_stays_known_however_far_the_robot_drives():
+    xs = np.r_[WAITING[:80], np.tile(np.r_[3.3:2.3:-0.05, 2.3:3.3:0.05], 6)]
+    results, changes = run(shut_during(xs, range(60, len(xs))))
+    assert [change[1:] for change in changes] == [(1, "open"), (1, "shut")]
+    assert results[-1].door_distance == pytest.approx(DOOR_X - xs[-1], abs=0.1)
+
+
 def test_a_door_that_was_shut_becomes_known_when_it_opens():
     ((number, _, state),) = run(shut_during(WAITING[:200], range(150)))[1]
     assert state == "open" and 150 < number <= 170
@@ -108,6 +115,17 @@ def test_the_limit_falls_at_once_and_rises_gently():
     labels += ["corridor"] * 10 + ["room"] * 20  # the label catches up a second late
     limits = [governor.limit(n / 10, label, math.inf) for n, label in enumerate(labels)]
     assert (limits[49], limits[50], limits[64], max(limits[50:])) == (100, 30, 50, 60)
+
+
+def test_whole_numbers_in_settings_become_the_floats_that_messages_need():
+    governor = Governor(SpeedSettings(careful_percent=20))
+    governor.limit(0, "room", math.inf)
+    assert repr(governor.limit(1, "room", math.inf, doubtful=True)) == "20.0"
+
+
+def test_a_map_has_no_doors_to_play(refusal, flat, tmp_path):
+    options = ["--map", flat, "--door-plays", 1, "-o", tmp_path / "bag"]
+    assert "needs a simulated building" in refusal("simulate", *options)
 
 
 def test_what_becomes_unknown_never_raises_a_limit_below_the_careful_one():

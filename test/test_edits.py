@@ -151,7 +151,7 @@ def test_doors_keep_their_ids_and_names_and_no_id_comes_back(do, remap, folder):
     assert {n: d.id for n, d in fewer.doors_by_name().items()}.items() < {
         n: d.id for n, d in first.items()
     }.items()
-    assert "door name 'back door'" in said
+    assert "door name 'back door'" in said and "no longer found: 'back door'" in said
     again = remap(grown())[0].doors_by_name()
     assert (again["kitchen_door"].id, again["back door"].id) == (first["kitchen_door"].id, 4)
 
@@ -179,6 +179,70 @@ def test_two_named_rooms_that_become_one_lose_no_name(do, remap, folder):
     remap(flat_map()._replace(cells=cells))
     do("forget", 1)
     assert not remap(grown())[0].named("two")
+
+
+def test_a_removal_spares_a_room_that_has_joined_the_place(do, remap, folder):
+    do("rename", name_at(folder, ROOMS[0]), "living")
+    do("remove", name_at(folder, ROOMS[1]))
+    cells = flat_map().cells.copy()
+    cells[48:148, 90:100] = 0
+    places, said = remap(flat_map()._replace(cells=cells))
+    assert places.named("living") and "may hold another room" in said
+    assert not place_at(remap(grown())[0], ROOMS[1])
+
+
+def test_paint_on_a_place_of_a_corrected_class_lasts_on_a_newer_map(do, remap, folder):
+    do("class", name_at(folder, ROOMS[0]), "corridor")
+    paint(folder, 0.4 + 6.2j, 4.8 + 7.5j, GREEN)
+    for places in (do("speed", name_at(folder, CORRIDOR), 90), remap(grown())[0]):
+        assert [place_at(places, at).kind for at in (ROOMS[0], 2 + 7j)] == ["corridor", "room"]
+
+
+@pytest.mark.parametrize("colour, count", [((255, 255, 255), 3), (BLUE, 4)])
+def test_a_place_painted_whole_leaves_no_sliver_on_a_shifted_map(do, remap, folder, colour, count):
+    do("split", 9.3, 6.6, 13.5, 6.6)
+    do("remove", name_at(folder, ROOMS[2]))
+    paint(folder, 9.2 + 6.5j, 13.6 + 7.5j, colour)
+    do("speed", name_at(folder, CORRIDOR), 90)
+    assert len(remap(grown(shift=0.1 + 0.1j))[0].by_id) == count
+
+
+def test_an_older_text_says_what_it_takes_back(scene_elm, do, flat, folder):
+    older = (folder / "places.yaml").read_bytes()
+    do("rename", name_at(folder, ROOMS[0]), "kitchen")
+    edit(folder, place_at(load_places(folder), ROOMS[0]), name="galley", speed=10)
+    assert "takes back" not in scene_elm("map", flat, "-o", folder).err
+    (folder / "places.yaml").write_bytes(older)
+    said = scene_elm("map", flat, "-o", folder).err
+    assert "takes back: name 'galley'" in said and "speed 10.0" in said
+    do("undo")
+    assert do("undo").named("galley").speed == 10
+
+
+def test_a_name_that_another_place_had_lasts_on_a_newer_map(do, remap, folder):
+    first, second = (name_at(folder, room) for room in ROOMS[:2])
+    for old, new in ((first, "a"), (second, first), ("a", "b")):
+        do("rename", old, new)
+    places, said = remap(grown())
+    assert [place_at(places, room).name for room in ROOMS[:2]] == ["b", first]
+    assert "applies again" not in said
+
+
+def test_a_merge_keeps_the_only_speed_and_a_zone_takes_no_name(scene_elm, do, folder):
+    do("rename", name_at(folder, CORRIDOR), "Keepout_1")
+    do("speed", name_at(folder, ROOMS[0]), 10)
+    do("merge", "Keepout_1", name_at(folder, ROOMS[0]))
+    assert do("goal", "Keepout_1", 2, 6).named("Keepout_1").speed == 10
+    assert "lies in keepout_2" in scene_elm("edit", folder, "keepout", "add", 1, 5, 3, 7).err
+
+
+def test_a_map_of_any_name_shares_the_folder_of_its_places(scene_elm, tmp_path):
+    write_map(tmp_path / "home.yaml", flat_map())
+    (tmp_path / "home.yaml").rename(tmp_path / os.fsdecode(b"k\xfcche.yaml"))
+    shutil.copy(tmp_path / "home.pgm", tmp_path / os.fsdecode(b"k\xfcche.pgm"))
+    scene_elm("map", tmp_path / os.fsdecode(b"k\xfcche.yaml"), "-o", tmp_path)
+    scene_elm("map", tmp_path, "-o", tmp_path)
+    assert len(load_places(tmp_path).by_id) == 4
 
 
 def test_undo_brings_back_the_whole_folder_after_the_wrong_map(do, remap, folder):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import wrong_odometry as wrong
 from robots import drive, each_scan, labels_without_the_floor, without_the_floor
-from scenes import DOOR_X, Observer, Page, box_scan, rows_of, through_a_door, two_rooms
+from scenes import DOOR_X, Observer, Page, box_scan, link, rows_of, through_a_door, two_rooms
 
 from lidar_scene_elm import LidarSettings, Odometry, Pipeline, Scan
 from lidar_scene_elm.doors.log import DoorLog
@@ -93,6 +93,27 @@ def test_the_odometry_of_a_camera_is_carried_to_the_base(scene_elm, tmp_path):
     poses = [[float(row[name]) for name in ("x", "y", "yaw")] for row in rows_of(printed)]
     assert poses == pytest.approx(np.array([(x, 3, 0) for x in THERE]), abs=1e-3)
     assert not printed.err and "motion from odometry of camera" in Page(tmp_path / "r.html").text
+
+
+@pytest.mark.parametrize("yaw, x", [(90, 0.0), (180, 0.0), (0, 0.3)])
+def test_a_footprint_and_a_base_link_that_differ_draw_no_warning(yaw, x):
+    def of_the_footprint(pose, _):
+        return Odometry.of(pose.stamp, link("odom", "base_footprint", x=pose.x, y=pose.y))
+
+    frames = [
+        link("base_footprint", "base_link", yaw, x=x),
+        link("base_link", "laser", -yaw, x=-x),
+    ]
+    entries = wrong.each_pose(through_a_door(THERE), of_the_footprint)
+    results, doubts, _ = run([*(Entry(0, each) for each in frames), *entries])
+    poses = [pose.shift for pose in lidar_poses(results)]
+    assert not doubts and poses == pytest.approx(THERE + 3j, abs=1e-3)
+
+
+def test_a_late_mount_or_a_bag_that_loops_is_no_loss():
+    scans = bare(through_a_door(THERE[:40]))
+    mount = Entry(0, link("base_link", "laser", x=0.1))
+    assert not run(scans + scans)[1] and not run([*scans[:5], mount, *scans[5:]])[1]
 
 
 def test_changing_over_either_way_loses_no_door():

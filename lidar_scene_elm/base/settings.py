@@ -61,7 +61,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, spec in self.specs().items():
-            spec.check(name, getattr(self, name))
+            spec.check(name, value := getattr(self, name))
+            if spec.kind is float and value is not None:  # a message's field aborts on an int
+                object.__setattr__(self, name, float(value))
 
     @classmethod
     def specs(cls) -> dict[str, Spec]:

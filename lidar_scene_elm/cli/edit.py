@@ -122,7 +122,7 @@ def _list(folder: Folder) -> None:
 
     places = folder.places
     for place in places.by_id.values():
-        speed = place.speed or folder.speeds.percent_of(place.kind)
+        speed = place.percent(folder.speeds)
         print(f"place {place.name}: {place.kind}, {speed:g}%, {at(complex(*place.pose[:2]))}")
     for name, door in places.doors_by_name().items():
         print(f"door {name}: {door.width:.2f} m, {at(door.position)}")

@@ -37,6 +37,8 @@ def run(options: argparse.Namespace) -> None:
     if options.labels and not options.map:
         raise InputError("--labels needs --map")
     settings, lidar = TourSettings.pick(vars(options)), Lidar.pick(vars(options))
+    if options.map and settings.door_plays:
+        raise InputError("--door-plays needs a simulated building; a map's paint shows no jambs")
     floor = load_map(options.map, options.labels) if options.map else None
     tours, folder = [(options.output, settings)], options.output
     if (count := ManyTours.pick(vars(options)).tours) > 1:

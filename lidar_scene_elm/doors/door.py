@@ -18,6 +18,10 @@ _BESIDE_THE_JAMB, _BLUR = 0.15, 0.04  # metres of doorway past a jamb, and of it
 _AIM, _ACROSS = math.radians(25), math.radians(25)
 
 
+def confidence_of(logit: float) -> float:
+    return 1 / (1 + math.exp(-logit))
+
+
 class Door(NamedTuple):
     id: int
     jambs: tuple[complex, complex]  # right, then left, as seen along `yaw`

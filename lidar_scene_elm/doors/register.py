@@ -90,7 +90,7 @@ class DoorRegister:
             found[key] = self._known(key, door)
         for name in self._ids.keys() & self._mapped.keys() - found.keys():
             if self._to_the_map:
-                door = self._mapped[name].moved(self._to_the_map.step_to(Rigid()))
+                door = self._mapped[name].moved(self._to_the_map.inverse())
                 found[name] = self._known(name, door)
         return sorted(found.values(), key=lambda each: each.door.id)
 
@@ -105,9 +105,11 @@ class DoorRegister:
         self._to_the_map = self.localise(sweep.pose.robot)
         for key, door, slack in self._within_reach(sweep.pose.position, motion.driven):
             state = self._states.setdefault(key, _State(None if isinstance(key, str) else False))
-            was_shut = state.shut
-            if state.hear(leaf.is_shut(door, sweep.ring, sweep.pose, slack)) and was_shut:
+            was_shut, seems_shut = state.shut, leaf.is_shut(door, sweep.ring, sweep.pose, slack)
+            if state.hear(seems_shut) and was_shut:
                 self._world.grid.reopen(door.jambs, door.depth)
+            if seems_shut and was_shut:
+                tracks.still_there(door, motion.driven)
             if isinstance(key, str) and state.shut is not None and key not in self._ids:
                 self._ids[key] = tracks.new_id()
         self._watch_the_doubtful(sweep.ring, sweep.pose, motion.driven)
@@ -159,7 +161,7 @@ class DoorRegister:
 
     def _on_the_map(self, lidar: complex) -> Iterator[tuple[str, Door]]:
         if self._to_the_map and self._mapped:
-            names, back = list(self._mapped), self._to_the_map.step_to(Rigid())
+            names, back = list(self._mapped), self._to_the_map.inverse()
             for number in np.flatnonzero(
                 np.abs(self._middles - self._to_the_map(lidar)) < leaf.REACH
             ):

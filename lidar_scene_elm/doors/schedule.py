@@ -6,6 +6,7 @@ import math
 from enum import Enum, auto
 
 from lidar_scene_elm.doors.tracking import DoorTracker
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.sweep import Sweep
 from lidar_scene_elm.world.motion import AT_REST, Motion
 
@@ -26,8 +27,7 @@ class SceneSchedule:
     """Between doors the label is an average over seconds, which one scan later is as good."""
 
     def __init__(self) -> None:
-        self._seconds, self._position = math.inf, 0j  # since the last reading, and at it
-        self._heading = math.inf
+        self._seconds, self._pose = math.inf, Rigid()  # since the last reading, and at it
 
     def settled_seconds(self, period: float, tracker: DoorTracker, motion: Motion | None) -> float:
         """A scan that comes within these is sure to lie between doors too.
@@ -37,7 +37,7 @@ class SceneSchedule:
         if not motion:
             return 0.0
         step = _SPEEDING_UP * motion.spacing
-        is_fresh = abs(motion.pose.position - self._position) + step < _STALE_METRES
+        is_fresh = abs(motion.pose.position - self._pose.shift) + step < _STALE_METRES
         if not (is_fresh and tracker.is_between_doors(step)):
             return 0.0
         return min(_STALE_SECONDS - self._seconds, _LATE * period)
@@ -50,17 +50,14 @@ class SceneSchedule:
             return Reading.BEFORE_THE_LABEL
         if self._seconds < _SHORTEST_PERIOD:
             return Reading.NONE
-        position, reading = sweep.pose.position if sweep.pose else 0j, Reading.BEFORE_THE_LABEL
-        metres, heading = (
-            abs(position - self._position),
-            sweep.pose.heading if sweep.pose else math.nan,
-        )
-        is_parked = metres + abs(heading - self._heading) < AT_REST
+        pose, reading = sweep.pose.of_the_ring if sweep.pose else Rigid(), Reading.BEFORE_THE_LABEL
+        step = self._pose.step_to(pose)
+        metres, is_parked = abs(step.shift), step.size < AT_REST
         if is_parked and self._seconds < _LONGEST_PERIOD and tracker.starts_clear_of_doors():
             return Reading.NONE
         if self._seconds < _STALE_SECONDS and metres < _STALE_METRES and tracker.is_between_doors():
             if self._seconds < _LONGEST_PERIOD and metres < _DUE_METRES:
                 return Reading.NONE
             reading = Reading.AFTER_THE_LABEL
-        self._seconds, self._position, self._heading = 0.0, position, heading
+        self._seconds, self._pose = 0.0, pose
         return reading

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lidar_scene_elm.doors.door import SAME_DIRECTION, Door
+from lidar_scene_elm.doors.door import SAME_DIRECTION, Door, confidence_of
 from lidar_scene_elm.doors.judge import Verdicts
 from lidar_scene_elm.scan.sweep import Changeover
 
@@ -92,6 +92,12 @@ class Tracks:
         near = (t for t in self._tracks if t.confirmed and abs(t.door.position - lidar) < reach)
         return [(track.door, min(track.drift(driven), _THROUGH)) for track in near]
 
+    def still_there(self, door: Door, driven: float) -> None:
+        """Its leaf was seen. A shut door shows no gap that would renew its track."""
+        for track in self._tracks:
+            if track.confirmed and track.door is door:
+                track.seen_at = driven
+
     def change_over(self, change: Changeover, lidar: complex, driven: float) -> None:
         """The poses come from another source now. No door gets a second id by that."""
         for track in self._tracks:
@@ -136,7 +142,7 @@ class Tracks:
         self.doors = [track.door for track in self._tracks if track.confirmed]
         self.near = [t.door for t in near if t.confirmed and t.drift(driven) < _THROUGH]
         self.doubtful = [
-            _facing_away(jambs, lidar)._replace(confidence=1 / (1 + math.exp(-logit)))
+            _facing_away(jambs, lidar)._replace(confidence=confidence_of(logit))
             for jambs, logit in zip(verdicts.jambs.tolist(), verdicts.logits.tolist(), strict=True)
             if logit > _DOUBTFUL_LOGIT and self._is_new(jambs)
         ]
@@ -167,9 +173,7 @@ class Tracks:
                 self.withdrawn.append(number)
             if track.confirmed and not number:
                 number = self._id_of_a_stray(track.door, driven) or self.new_id()
-            track.door = track.door._replace(
-                id=number, confidence=1 / (1 + math.exp(-track.logit - 1))
-            )
+            track.door = track.door._replace(id=number, confidence=confidence_of(track.logit + 1))
 
     def _id_of_a_stray(self, door: Door, driven: float) -> int:
         """However the lidar has turned meanwhile, a door is as far from it as before."""

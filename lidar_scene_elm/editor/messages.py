@@ -59,7 +59,7 @@ def change_of(request: Any) -> tuple[Callable[[Folder], Folder], str]:
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise InputError("the request is malformed") from error
     words = " ".join([request["verb"], *(value for value in values if isinstance(value, str))])
-    return lambda folder: operation(folder, *values), words.encode(errors="replace").decode()
+    return lambda folder: operation(folder, *values), words
 
 
 def _runs(folder: Folder) -> str:

@@ -16,7 +16,7 @@ import numpy as np
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.scan.features import FeatureGroup
 from lidar_scene_elm.world.overview import COARSE, Overview
-from lidar_scene_elm.world.plan import FREE, UNSEEN, WALL
+from lidar_scene_elm.world.plan import FREE, UNSEEN, WALL, flat_indices
 
 FLOOR_FEATURE_GROUPS = (
     FeatureGroup("ranges", 18, "m", "Quantiles of the ranges, with the doors shut and open"),
@@ -77,13 +77,18 @@ def with_doors(overview: Overview, doors: Iterable[Door]) -> Overview:
 
 def floor_features(overview: Overview, spots: np.ndarray) -> np.ndarray:
     """All but the last group, for N spots of an overview with its doors drawn."""
-    states, scaled = overview.states, (spots - overview.origin) / COARSE
-    cells = scaled.imag.astype(np.intp) * states.shape[1] + scaled.real.astype(np.intp)
+    states = overview.states
+    cells = flat_indices((spots - overview.origin) / COARSE, states.shape[1])
     rays, window, wide = (
         states.take(np.add.outer(cells, offsets)) for offsets in _offsets(states.shape[1])
     )
     columns = [*_views(rays), *_floods(window), *_building(wide == FREE)]
     return np.arcsinh(np.concatenate(columns, axis=1, dtype=np.float32))
+
+
+def building_length(rows: np.ndarray) -> np.ndarray:
+    """Metres, of the floor within 12 m."""
+    return np.sinh(rows[:, FLOOR_FEATURE_COUNT - 5])
 
 
 def with_leads(rows: np.ndarray, leads: np.ndarray) -> np.ndarray:

@@ -82,7 +82,13 @@ def _warn_of_changes(old: Folder, new: Folder, grid: GridMap) -> None:
     lost = [edit.value for edit in edits if edit.verb is Verb.NAME]
     pairs = [(place, new.places.by_id.get(number)) for number, place in old.listed.items()]
     moved = [was.name for was, now in pairs if now and now.pose != was.pose]
-    for names, what in ((lost, "names have no place any more"), (moved, "places get a new pose")):
+    ids = {door.id for door in new.places.doors}
+    doors = [name for name, door in old.places.doors_by_name().items() if door.id not in ids]
+    for what, names in {
+        "names have no place any more": lost,
+        "places get a new pose": moved,
+        "doors are no longer found": doors,
+    }.items():
         if names:
             _log.warning("these %s: %s", what, ", ".join(map(repr, names)))
     for edit in edits[:_EDITS_LISTED]:

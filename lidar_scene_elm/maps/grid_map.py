@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.limits import MAX_MAP_CELLS
+from lidar_scene_elm.base.limits import MAP_RESOLUTIONS, MAX_MAP_CELLS
 
 UNEXPLORED, OCCUPIED = -1, 100
 # Of the values between, which Cartographer and scale maps have.
@@ -71,9 +71,10 @@ class Layout(NamedTuple):
         return np.array([self.sample(grid, row, outside) for row in rows], grid.dtype)
 
     def check(self, rows: int, columns: int) -> None:
-        if not 0.005 <= self.resolution <= 0.25:
+        finest, coarsest = MAP_RESOLUTIONS
+        if not finest <= self.resolution <= coarsest:
             raise InputError(
-                f"the resolution must be 0.005 to 0.25 m a cell, not {self.resolution}"
+                f"the resolution must be {finest} to {coarsest} m a cell, not {self.resolution}"
             )
         if not cmath.isfinite(self.origin + self.yaw):
             raise InputError("the origin must be finite")
@@ -105,6 +106,10 @@ class GridMap(NamedTuple):
 
 def nearest(points: np.ndarray, wanted: complex) -> complex:
     return complex(points[np.abs(points - wanted).argmin()])
+
+
+def in_words(point: complex) -> str:
+    return f"x {point.real:.1f}, y {point.imag:.1f}"
 
 
 def map_of(message: Any) -> GridMap:

@@ -15,8 +15,10 @@ from lidar_scene_elm.maps.grid_map import OCCUPIED, UNEXPLORED, GridMap, Layout
 from lidar_scene_elm.maps.images import encoded, read_grey
 from lidar_scene_elm.maps.typed_yaml import YamlNode
 
-MAP_SAVER_UNEXPLORED = 205
+MAP_SAVER_FREE, MAP_SAVER_UNEXPLORED = 254, 205  # greys
+FREE_THRESH, OCCUPIED_THRESH = 0.196, 0.65  # of darkness, as most maps have them
 _IMAGE_SUFFIXES = (".pgm", ".png")
+_OUR_OUTPUTS = ("places", "speed_mask", "keepout_mask")
 _MODES = ("trinary", "scale", "raw")
 _NEGATE = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 _KEYS = ("image", "resolution", "origin", "mode", "negate", "occupied_thresh", "free_thresh")
@@ -24,11 +26,12 @@ _log = logging.getLogger(__name__)
 
 
 def map_file_in(folder: Path) -> Path:
-    """map.yaml, or the folder's only YAML file that has an image of its name."""
+    """map.yaml, or the folder's only YAML file that has an image of its name and is not ours."""
     maps = [
         file
         for file in folder.glob("*.yaml")
         if any(file.with_suffix(suffix).exists() for suffix in _IMAGE_SUFFIXES)
+        and file.stem not in _OUR_OUTPUTS
     ]
     return maps[0] if len(maps) == 1 and not (folder / "map.yaml").exists() else folder / "map.yaml"
 
@@ -70,7 +73,7 @@ def read_map(path: Path) -> GridMap:
         raise given["negate"].error("negate must be 0 or 1")
     free, occupied = (
         given[key].number(0, 1) if key in given else usual
-        for key, usual in (("free_thresh", 0.196), ("occupied_thresh", 0.65))
+        for key, usual in (("free_thresh", FREE_THRESH), ("occupied_thresh", OCCUPIED_THRESH))
     )
     grey, opaque = read_grey(image)
     if yaw:
@@ -96,7 +99,7 @@ def write_map(path: Path, grid: GridMap) -> None:
     with replacing(image) as draft:
         draft.write_bytes(encoded(greys_of(grid), "ppm"))
     origin = [float(each) for each in (layout.origin.real, layout.origin.imag, layout.yaw)]
-    entries = (image.name, layout.resolution, origin, _MODES[0], 0, 0.65, 0.196)
+    entries = (image.name, layout.resolution, origin, _MODES[0], 0, OCCUPIED_THRESH, FREE_THRESH)
     with replacing(path) as draft:
         draft.write_text(
             yaml.safe_dump(dict(zip(_KEYS, entries, strict=True)), default_flow_style=None)
@@ -104,7 +107,9 @@ def write_map(path: Path, grid: GridMap) -> None:
 
 
 def greys_of(grid: GridMap) -> np.ndarray:
-    return np.where(grid.free, np.uint8(254), ~grid.walls * np.uint8(MAP_SAVER_UNEXPLORED))
+    return np.where(
+        grid.free, np.uint8(MAP_SAVER_FREE), ~grid.walls * np.uint8(MAP_SAVER_UNEXPLORED)
+    )
 
 
 def _cell_of_grey(mode: str, negate: bool, free: float, occupied: float) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.limits import MAX_MAP_CELLS
 from lidar_scene_elm.learn.hidden import thinned
-from lidar_scene_elm.maps.grid_map import GridMap, Layout
+from lidar_scene_elm.maps.grid_map import GridMap, Layout, in_words
 from lidar_scene_elm.maps.paint import NO_STROKE
 
 EDITS_FILE = "edits.json"
@@ -54,9 +54,7 @@ class Edit(NamedTuple):
 
     def __str__(self) -> str:
         shown = f" {self.value!r}" if isinstance(self.value, str | float) else ""
-        return (
-            f"{self.verb.value}{shown} at x {self.points[0].real:.1f}, y {self.points[0].imag:.1f}"
-        )
+        return f"{self.verb.value}{shown} at {in_words(self.points[0])}"
 
 
 class Edits(NamedTuple):
@@ -111,8 +109,13 @@ class Edits(NamedTuple):
             ) from error
 
 
-def paint_edit(strokes: np.ndarray, layout: Layout) -> Edit:
-    """It holds the box round the strokes. Its points are a stroked cell, and the box's corner."""
+def paint_edit(
+    strokes: np.ndarray, layout: Layout, classes: Mapping[complex, str] | None = None
+) -> Edit:
+    """It holds the box round the strokes. Its points are a stroked cell, and the box's corner.
+
+    What paint does depends on the `classes` that the user had set there. Their points follow.
+    """
     rows, columns = (strokes != NO_STROKE).nonzero()
     box = strokes[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1].astype(np.int8)
     cells = base64.b64encode(zlib.compress(box.tobytes())).decode()
@@ -121,10 +124,11 @@ def paint_edit(strokes: np.ndarray, layout: Layout) -> Edit:
         "yaw": layout.yaw,
         "width": box.shape[1],
         "cells": cells,
+        "classes": list((classes or {}).values()),
     }
     middle = complex(columns[len(rows) // 2], rows[len(rows) // 2])
     corner = complex(columns.min(), rows.min())
-    return Edit(Verb.PAINT, (layout.to_map(middle), layout.to_map(corner)), value)
+    return Edit(Verb.PAINT, (layout.to_map(middle), layout.to_map(corner), *(classes or ())), value)
 
 
 def strokes_of(edit: Edit, layout: Layout, shape: tuple[int, ...]) -> np.ndarray:

@@ -15,7 +15,7 @@ from lidar_scene_elm.maps.paint import LABEL_IMAGE, NO_STROKE
 from lidar_scene_elm.places.edits import EDITS_FILE, Edit, Edits, Verb, paint_edit
 from lidar_scene_elm.places.history import History, digest_of
 from lidar_scene_elm.places.mask import MASK_FILES
-from lidar_scene_elm.places.pins import PINS, settled
+from lidar_scene_elm.places.pins import PINS, point_in, settled, taken_back
 from lidar_scene_elm.places.places import DoorName, Place, Places, sides_of
 from lidar_scene_elm.places.places_file import PLACES_FILE, PLACES_IMAGE, read_places
 from lidar_scene_elm.places.record import NOT_FREE, RECORD_FILE, Record, outdated_by
@@ -89,6 +89,13 @@ def read_locked(path: Path) -> Folder:
         folder = folder.with_edit(paint_edit(record.strokes, places.layout))
     if record and record.walls is not None:
         folder = _with_typed_doors(folder, record)
+    if gone := taken_back(folder.places, folder.edits):
+        _log.warning(
+            "%s takes back: %s. If it was open in a text editor during those edits, "
+            "`scene_elm edit DIR undo` goes back to them, step by step",
+            PLACES_FILE,
+            "; ".join(map(str, gone)),
+        )
     places, edits = settled(folder.places, folder.edits, replaced=PINS)
     folder = folder._replace(places=places, edits=edits)
     folder = _with_new_paint(folder, record, path) if record else folder
@@ -133,7 +140,7 @@ def _with_what_is_own(places: Places, record: Record | None) -> Places:
 def _with_typed_doors(folder: Folder, record: Record) -> Folder:
     """Those that were added, moved or removed in places.yaml."""
     was = {n: (complex(*each[0][0]), complex(*each[0][1])) for n, each in record.doors.items()}
-    typed = [door for door, _ in folder.places.passages]
+    typed = folder.places.doors
     for number in sorted(was.keys() - {door.id for door in typed}):
         folder = folder.with_edit(Edit(Verb.REMOVE_DOOR, (sum(was[number]) / 2,)))
     for door in typed:
@@ -151,14 +158,13 @@ def _with_typed_doors(folder: Folder, record: Record) -> Folder:
 
 def _with_a_border_at(folder: Folder, before: Door, edit: Edit) -> tuple[Folder, Edit]:
     """A door that parts no places would be dropped by the next change of shape."""
-    from lidar_scene_elm.places.furniture import Furniture  # only these need scipy
-    from lidar_scene_elm.places.shapes import reshaped
+    from lidar_scene_elm.places.shapes import reshaped_on  # which needs scipy
 
-    places, grid = folder.places, folder.grid
+    places = folder.places
     passages = [p._replace(door=before) if p.door.id == before.id else p for p in places.passages]
     places = places._replace(passages=passages)
     try:
-        places = Furniture.of(grid).within(reshaped(places.without_furniture(), edit, grid.free))
+        places = reshaped_on(folder.grid, places, edit)
     except InputError as error:
         _log.warning("%s: door %d cannot be there, since %s", PLACES_FILE, before.id, error)
         edit = edit._replace(waiting=str(error))
@@ -174,13 +180,13 @@ def _with_new_paint(folder: Folder, record: Record, path: Path) -> Folder:
         strokes = new_strokes(image, record, places.layout)
     if strokes is None:
         return folder
-    from lidar_scene_elm.places.furniture import Furniture
-    from lidar_scene_elm.places.repaint import repainted
+    from lidar_scene_elm.places.shapes import reshaped_on
 
     outdated = np.zeros(strokes.shape, np.uint8) if record.outdated is None else record.outdated
     outdated = outdated_by(outdated, record.paint, places.paint()) * (strokes == NO_STROKE)
-    folder = folder.with_edit(paint_edit(strokes, places.layout))
-    places = Furniture.of(folder.grid).within(repainted(places.without_furniture(), strokes))
+    classes = {point_in(places, p): p.kind for p in places.by_id.values() if p.own_kind}
+    folder = folder.with_edit(edit := paint_edit(strokes, places.layout, classes))
+    places = reshaped_on(folder.grid, places, edit)
     places, edits = settled(places, folder.edits, replaced=[Verb.CLASS])
     paint = np.where(record.paint == NOT_FREE, record.paint, places.paint())
     return folder._replace(

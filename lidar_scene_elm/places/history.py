@@ -31,6 +31,12 @@ def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def mark_of(path: Path) -> tuple[int, ...]:
+    """It changes when the file does, and takes no reading."""
+    facts = path.stat()
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+
+
 class History:
     """One transaction records a step and marks it unfinished, and only then are files replaced.
 
@@ -61,8 +67,7 @@ class History:
         found = {}
         for name in self._names:
             if (path := self._folder / name).is_file():
-                facts = path.stat()
-                mark = (facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+                mark = mark_of(path)
                 if self._known.get(name, ((), ""))[0] != mark:
                     self._known[name] = mark, digest_of(path.read_bytes())
                 found[name] = self._known[name][1]
@@ -185,6 +190,7 @@ def _append(database: sqlite3.Connection, step: int, files: Files, what: str) ->
     database.execute(
         "DELETE FROM steps WHERE number NOT BETWEEN ? AND ?", (step - _STEPS_KEPT, step)
     )
+    what = what.encode(errors="replace").decode()  # a file's name need not be UTF-8
     database.execute("INSERT INTO steps VALUES (?, ?, ?)", (step + 1, json.dumps(files), what))
     used = "SELECT value FROM steps, json_each(steps.files)"
     database.execute(f"DELETE FROM contents WHERE digest NOT IN ({used})")

@@ -87,9 +87,7 @@ class Localisation:
         if its_frame in chain:
             x, y, yaw = on_the_floor(self._tree.along(chain[chain.index(its_frame) :]))
             return Rigid(complex(x, y), yaw)
-        return Rigid(complex(robot.x, robot.y), robot.yaw).onto(
-            Rigid(pose[0], cmath.phase(pose[1]))
-        )
+        return robot.pose.onto(Rigid(pose[0], cmath.phase(pose[1])))
 
     def name_in_tf(self, frame: str) -> str:
         """A map's frame may have a robot's prefix there, which the last pose has shown."""

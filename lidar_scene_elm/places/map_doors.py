@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.door import Door, confidence_of
 from lidar_scene_elm.doors.features import gap_features
 from lidar_scene_elm.doors.gaps import find_gaps
 from lidar_scene_elm.doors.judge import judge
@@ -24,7 +24,7 @@ _THROUGH, _SEARCHED = np.arange(-10, 11) * CELL, 0.3  # metres in which a wall's
 _STRAIGHT_ON, _INTO_THE_WALL = np.arange(0.2, 1.3, 0.1), 0.04  # metres along a corridor, and across
 _PARALLEL, _BESIDE = 0.9, 0.8  # a cosine, and metres
 _LEAST_LOGIT = -1.0  # of a gap that may yet part two places
-_SAME_DOOR = 0.45  # metres along the threshold, or beyond the wall's faces
+_ONE_DOORWAY = 0.45  # metres beyond the wall's faces in which a second gap is the same door
 
 
 def candidate_doors(canvas: Canvas, elm: Head) -> list[MapDoor]:
@@ -39,7 +39,7 @@ def candidate_doors(canvas: Canvas, elm: Head) -> list[MapDoor]:
         )
         logits = (one.logits + other.logits) / 2
         for number in np.flatnonzero(logits > _LEAST_LOGIT):
-            confidence = float(1 / (1 + np.exp(-logits[number])))
+            confidence = confidence_of(logits[number])
             first, second = part[number].tolist()
             jambs = (one.jambs[number] + other.jambs[number]) / 2
             depth = float(one.depths[number] + other.depths[number]) / 2
@@ -121,7 +121,9 @@ def _distinct(doors: list[MapDoor]) -> list[MapDoor]:
     for first, second in sorted(cKDTree(middles.reshape(-1, 2)).query_pairs(1.5)):
         door = doors[first].door
         offset = door.offset(doors[second].door.position)
-        near = abs(offset.real) < door.depth / 2 + _SAME_DOOR and abs(offset.imag) < door.width / 2
+        near = (
+            abs(offset.real) < door.depth / 2 + _ONE_DOORWAY and abs(offset.imag) < door.width / 2
+        )
         if first not in dropped and near:
             dropped.add(second)
     return [each for number, each in enumerate(doors) if number not in dropped]

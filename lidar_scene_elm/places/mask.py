@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from lidar_scene_elm.maps.grid_map import Layout
+from lidar_scene_elm.maps.nav2_file import FREE_THRESH, MAP_SAVER_FREE, OCCUPIED_THRESH
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.speed import SpeedSettings
 
@@ -20,9 +21,7 @@ _SIDEWAYS = 2.0  # beside a door a metre counts double, since few robots approac
 
 def speed_mask(places: Places, speeds: SpeedSettings) -> np.ndarray:
     """Percent for each cell. None is 0, which means no limit, and none is unknown."""
-    percents = {
-        n: round(place.speed or speeds.percent_of(place.kind)) for n, place in places.by_id.items()
-    }
+    percents = {n: round(place.percent(speeds)) for n, place in places.by_id.items()}
     usual = places.lookup(percents, round(speeds.careful_percent), np.uint8)
     mask, reach = usual.copy(), speeds.door_metres + speeds.ramp_metres + 1
     for door, window, offsets, beside in places.round_doors(reach):
@@ -35,7 +34,7 @@ def speed_mask(places: Places, speeds: SpeedSettings) -> np.ndarray:
 
 def keepout_mask(places: Places) -> np.ndarray:
     """Black in each zone, and white elsewhere."""
-    image = Image.new("L", places.ids.shape[::-1], 254)
+    image = Image.new("L", places.ids.shape[::-1], MAP_SAVER_FREE)
     for zone in places.keepouts:
         cells = [places.layout.to_cells(corner) for corner in zone.corners]
         ImageDraw.Draw(image).polygon([(math.floor(c.real), math.floor(c.imag)) for c in cells], 0)
@@ -67,7 +66,7 @@ def keepout_description(layout: Layout) -> str:
     return (
         "# Black is forbidden: use type 0, base 0.0 and multiplier 1.0.\n"
         f"image: {KEEPOUT_IMAGE}\nmode: trinary\n{_placing(layout)}"
-        "occupied_thresh: 0.65\nfree_thresh: 0.196\n"
+        f"occupied_thresh: {OCCUPIED_THRESH}\nfree_thresh: {FREE_THRESH}\n"
     )
 
 

@@ -59,7 +59,7 @@ def _numbered(
     places: Places, doors: list[tuple[Door, tuple[int, int]]], earlier: Places | None
 ) -> Places:
     """A door keeps the id of the one that was there. An id that has gone is never given again."""
-    old = [door for door, _ in earlier.passages] if earlier else []
+    old = earlier.doors if earlier else []
     last = max([earlier.last_door_id if earlier else 0, *(door.id for door in old)])
     apart = np.abs(np.subtract.outer([d.position for d, _ in doors], [d.position for d in old]))
     pairs, numbers = np.argwhere(apart < SAME_DOOR), dict[int, int]()

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import cmath
 import itertools
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,26 +25,24 @@ from lidar_scene_elm.places.names import checked_class, checked_name, meant, pla
 from lidar_scene_elm.places.naming import named
 from lidar_scene_elm.places.pins import PINS, door_at, pinned_anew, point_in, settled
 from lidar_scene_elm.places.places import NARROWEST_DOOR, DoorName, Places, Segments
-from lidar_scene_elm.places.shapes import reshaped
+from lidar_scene_elm.places.shapes import reshaped, reshaped_on
+from lidar_scene_elm.places.speed import PERCENT
 
 _DOOR_WIDTHS, _SHORTEST_LINE = (NARROWEST_DOOR, 5.0), 0.2  # metres
 _OFF_THE_MAP = 50.0  # metres; a point further away is a slip of the keyboard
 _MOST_CORNERS, _SMALLEST_ZONE = 200, 0.005  # and m²
+_log = logging.getLogger(__name__)
 
 
 def rename(folder: Folder, old: str, new: str) -> Folder:
     """A place, a door or a keep-out zone."""
     places, doors = folder.places, folder.places.doors_by_name()
-    zones, names = (
-        [zone.name for zone in places.keepouts],
-        [place.name for place in places.by_id.values()],
-    )
-    old = meant(old, [*names, *doors, *zones], "place, door or zone")
-    new = checked_name(new, of_a_door=old not in names and old in doors)
-    taken = (name for name in (*names, *doors, *zones) if name != old)
+    old = meant(old, _all_names(places), "place, door or zone")
+    new = checked_name(new, of_a_door=not places.named(old) and old in doors)
+    taken = (name for name in _all_names(places) if name != old)
     if clash := next((name for name in taken if name.casefold() == new.casefold()), None):
         raise InputError(f"the name {clash!r} is taken")
-    if old in names:
+    if places.named(old):
         return _set(folder, old, Verb.NAME, name=new)
     if old in doors:
         renamed = {**places.door_names, doors[old].id: DoorName(new)}
@@ -61,7 +60,7 @@ def set_class(folder: Folder, name: str, kind: str) -> Folder:
 
 def set_speed(folder: Folder, name: str, percent: float | None) -> Folder:
     """None gives the place its class's speed again."""
-    if percent is not None and not 1 <= percent <= 100:
+    if percent is not None and not PERCENT[0] <= percent <= PERCENT[1]:
         raise InputError(f"a speed is 1 to 100 percent, not {percent:g}; to Nav2, 0 means no limit")
     return _set(folder, name, Verb.SPEED, speed=percent and float(percent))
 
@@ -95,7 +94,8 @@ def split(folder: Folder, start: complex, end: complex) -> Folder:
 
 
 def remove(folder: Folder, name: str) -> Folder:
-    return _reshape(folder, Verb.REMOVE, point_in(folder.places, place_meant(folder.places, name)))
+    place = place_meant(folder.places, name)
+    return _reshape(folder, Verb.REMOVE, point_in(folder.places, place), value={"area": place.area})
 
 
 def add_door(folder: Folder, one: complex, other: complex) -> Folder:
@@ -128,11 +128,14 @@ def add_keepout(folder: Folder, corners: Sequence[complex]) -> Folder:
         < 2 * _SMALLEST_ZONE
     ):
         raise InputError("the zone covers no floor; its corners lie on one line")
-    taken = {zone.name for zone in folder.places.keepouts}
+    taken = {name.casefold() for name in _all_names(folder.places)}
     name = next(each for n in itertools.count(1) if (each := f"keepout_{n}") not in taken)
     folder = _with_items(folder, (*folder.edits.items, Edit(Verb.KEEPOUT, corners, name)))
     zone = folder.places._replace(keepouts=folder.places.keepouts[-1:])
-    touched = np.unique(zone.ids[kept_out(zone)]).tolist()
+    touched = np.unique(zone.ids[inside := kept_out(zone)]).tolist()
+    for place in zone.by_id.values():
+        if place.own_pose and zone.layout.sample(inside, complex(*place.pose[:2])):
+            _log.warning("the goal of %r lies in %s; `go` stops beside it", place.name, name)
     return folder._replace(places=with_usable_goals(folder.places, touched))
 
 
@@ -172,11 +175,15 @@ def replayed(found: Segments, grid: GridMap, old: Folder | None) -> tuple[Places
         items.append(edit)
     edits = edits._replace(items=tuple(items))
     if old:
-        kinds = {number: place.kind for number, place in places.by_id.items()}
-        segments = Segments(places.ids, kinds, [door for door, _ in places.passages])
+        segments = Segments(places.ids, places.kinds, places.doors)
         numbered = named(segments, grid.layout, grid.frame, old.places.without_furniture())
         places, edits = pinned_anew(numbered, places, edits)
     return with_usable_goals(Furniture.of(grid).within(places), places.by_id), edits
+
+
+def _all_names(places: Places) -> list[str]:
+    names = [place.name for place in places.by_id.values()]
+    return [*names, *places.doors_by_name(), *(zone.name for zone in places.keepouts)]
 
 
 def _door(folder: Folder, name: str) -> Door:
@@ -200,17 +207,15 @@ def _jambs(folder: Folder, one: complex, other: complex) -> tuple[complex, ...]:
 
 
 def _set(folder: Folder, called: str, verb: Verb, **values: Any) -> Folder:
-    places, place = folder.places, place_meant(folder.places, called)
-    return _settled(
-        folder, places._replace(by_id=places.by_id | {place.id: place._replace(**values)}), verb
-    )
+    place = place_meant(folder.places, called)._replace(**values)
+    return _settled(folder, folder.places.changed(place), verb)
 
 
-def _reshape(folder: Folder, verb: Verb, *points: complex) -> Folder:
-    edit, grid = Edit(verb, points), folder.grid
-    places = reshaped(folder.places.without_furniture(), edit, grid.free)
+def _reshape(folder: Folder, verb: Verb, *points: complex, value: Any = None) -> Folder:
+    edit = Edit(verb, points, value)
     on_purpose = PINS if verb in (Verb.MERGE, Verb.REMOVE, Verb.REMOVE_DOOR) else ()
-    new = _settled(folder.with_edit(edit), Furniture.of(grid).within(places), *on_purpose)
+    places = reshaped_on(folder.grid, folder.places, edit)
+    new = _settled(folder.with_edit(edit), places, *on_purpose)
     changed = [n for n, place in new.places.by_id.items() if place != folder.places.by_id.get(n)]
     return new._replace(places=with_usable_goals(new.places, changed))
 

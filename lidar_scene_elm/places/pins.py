@@ -49,10 +49,11 @@ def settled(places: Places, edits: Edits, replaced: Collection[Verb] = ()) -> tu
         for (verb, key), value in given.items()
         if (verb, key) not in pinned
     ]
-    for number, edit in enumerate(items):
-        if edit.verb in PINS and edit.waiting:
-            places, reason = _tried(places, edit)
-            items[number] = edit._replace(waiting=reason)
+    for _ in range(2):  # a name may be free only once a later pin has renamed its place
+        for number, edit in enumerate(items):
+            if edit.verb in PINS and edit.waiting:
+                places, reason = _tried(places, edit)
+                items[number] = edit._replace(waiting=reason)
     zones = tuple(KeepOut(edit.value, edit.points) for edit in items if edit.verb is Verb.KEEPOUT)
     return with_door_names(places._replace(keepouts=zones)), edits._replace(items=tuple(items))
 
@@ -80,6 +81,18 @@ def pinned_anew(places: Places, found: Places, edits: Edits) -> tuple[Places, Ed
     return settled(plain_places, edits._replace(items=tuple(edit for _, edit in ordered)))
 
 
+def taken_back(places: Places, edits: Edits) -> list[Edit]:
+    """The pins that were in force, and of whose kind their place or door now has none."""
+    given = dict(_given(places))
+    values = {(verb, value) for (verb, _), value in given.items()}
+    return [
+        edit
+        for edit in edits.items
+        if edit.verb in PINS and not edit.waiting and (edit.verb, _value(edit)) not in values
+        if (edit.verb, _holder(places, edit)) not in given
+    ]
+
+
 def point_in(places: Places, place: Place) -> complex:
     """One that is likely to stay in it: where it has most room, or else near its middle."""
     pose = complex(*place.pose[:2])
@@ -90,7 +103,7 @@ def point_in(places: Places, place: Place) -> complex:
 
 
 def door_at(places: Places, point: complex) -> Door | None:
-    doors = (door for door, _ in places.passages if abs(door.position - point) < SAME_DOOR)
+    doors = (door for door in places.doors if abs(door.position - point) < SAME_DOOR)
     return min(doors, key=lambda door: abs(door.position - point), default=None)
 
 
@@ -125,7 +138,7 @@ def _holder(places: Places, edit: Edit) -> int | None:
 
 def _anchor(places: Places, verb: Verb, number: int) -> complex:
     if verb is Verb.DOOR_NAME:
-        return next(door.position for door, _ in places.passages if door.id == number)
+        return next(door.position for door in places.doors if door.id == number)
     place = places.by_id[number]
     return complex(*place.pose[:2]) if verb is Verb.GOAL else point_in(places, place)
 
@@ -156,4 +169,4 @@ def _tried(places: Places, edit: Edit) -> tuple[Places, str]:
         Verb.GOAL: {"pose": value, "own_pose": True},
     }
     place = places.by_id[number]._replace(**changes[edit.verb])
-    return places._replace(by_id=places.by_id | {number: place}), ""
+    return places.changed(place), ""

@@ -11,6 +11,7 @@ from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.grid_map import GridMap, Layout
 from lidar_scene_elm.maps.paint import OWN_CLASS, UNPAINTED
+from lidar_scene_elm.places.speed import SpeedSettings
 
 MOST_ID = 2**16 - 1
 NARROWEST_DOOR = 0.3  # metres, of a door that a user draws or paints
@@ -45,6 +46,9 @@ class Place(NamedTuple):
     own_kind: bool = False  # the user has set the class, so an updated map does not change it
     speed: float | None = None  # in percent, where the user has set one for this place
     own_pose: bool = False
+
+    def percent(self, speeds: SpeedSettings) -> float:
+        return self.speed or speeds.percent_of(self.kind)
 
     @property
     def own_name(self) -> bool:
@@ -85,8 +89,20 @@ class Places(NamedTuple):
         ids = self.layout.sample(self.ids, point + within * AROUND)
         return self.by_id.get(int(ids[(ids > 0).argmax()]))
 
+    @property
+    def kinds(self) -> dict[int, str]:
+        return {number: place.kind for number, place in self.by_id.items()}
+
+    @property
+    def doors(self) -> list[Door]:
+        return [door for door, _ in self.passages]
+
+    def changed(self, place: Place) -> Places:
+        """With this in place of the one that has its id."""
+        return self._replace(by_id=self.by_id | {place.id: place})
+
     def doors_by_name(self) -> dict[str, Door]:
-        return {self.door_names[d.id].text: d for d, _ in self.passages if d.id in self.door_names}
+        return {self.door_names[d.id].text: d for d in self.doors if d.id in self.door_names}
 
     def without_furniture(self) -> Places:
         return self if self.free is None else self._replace(ids=self.ids * self.free, free=None)

@@ -14,13 +14,14 @@ import yaml
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import SCENE_CLASSES
+from lidar_scene_elm.base.limits import MAP_RESOLUTIONS
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.grid_map import Layout
 from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.typed_yaml import YamlNode
 from lidar_scene_elm.places.names import checked_class, checked_name
 from lidar_scene_elm.places.places import MOST_ID, DoorName, Passage, Place, Places
-from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.speed import PERCENT, SpeedSettings
 
 FORMAT_VERSION = 2
 PLACES_FILE, PLACES_IMAGE = "places.yaml", "places.png"
@@ -94,13 +95,14 @@ def read_places(folder: Path) -> tuple[Places, SpeedSettings]:
         )
     given, ids = _known_entries(file, _KEYS), read_numbers(folder / PLACES_IMAGE)
     x, y, yaw = (each.number() for each in file.entry("origin").items(3))
-    layout = Layout(file.entry("resolution").number(0.005, 0.25), complex(x, y), yaw)
+    layout = Layout(file.entry("resolution").number(*MAP_RESOLUTIONS), complex(x, y), yaw)
     by_id = _places(given["places"].items() if "places" in given else [])
     shown = set(np.flatnonzero(np.bincount(ids.ravel())).tolist()) - {0}
     if absent := sorted(by_id.keys() - shown):
         raise InputError(
-            f"{folder / PLACES_IMAGE} lacks the place with id {absent[0]}. It needs 16 bits, and "
-            "is not for editing; `scene_elm edit DIR undo` brings it back"
+            f"{folder / PLACES_IMAGE} lacks the place with id {absent[0]}. Either {PLACES_FILE} "
+            "was saved from before a later edit, or the image, which needs 16 bits and is not for "
+            "editing, has changed; `scene_elm edit DIR undo` brings both back"
         )
     if lacking := sorted(shown - by_id.keys()):
         raise given.get("places", file).error(
@@ -143,7 +145,7 @@ def _places(entries: list[YamlNode]) -> dict[int, Place]:
             _kind(kind),
             area.number(),
             (x, y, yaw),
-            speed=speed.number(1, 100) if speed else None,
+            speed=speed.number(*PERCENT) if speed else None,
         )
         if place.id in by_id:
             raise number.error(f"the id {place.id} is given twice")

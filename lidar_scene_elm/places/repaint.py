@@ -14,7 +14,7 @@ from skimage.measure import label
 
 from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.maps.grid_map import Layout
+from lidar_scene_elm.maps.grid_map import Layout, in_words
 from lidar_scene_elm.maps.paint import NO_STROKE, UNPAINTED
 from lidar_scene_elm.places.canvas import EIGHT_NEIGHBOURS, nearest_marked
 from lidar_scene_elm.places.naming import named
@@ -30,6 +30,7 @@ from lidar_scene_elm.places.places import (
 
 _SMALLEST_PATCH, _SMALLEST_BAND = 0.5, 0.05  # m²; less is a slip of the brush
 _NEARLY_ALL = 0.9
+_RIM = 0.12  # metres of a place that paint may miss, since a newer map has its walls elsewhere
 _log = logging.getLogger(__name__)
 
 
@@ -79,20 +80,24 @@ def _recoloured(
     places: Places, strokes: np.ndarray, red: np.ndarray
 ) -> tuple[np.ndarray, dict[int, str], set[int]]:
     """The ids and classes after the strokes, and the places that changed as a whole."""
-    ids = np.where(strokes == UNPAINTED, 0, places.ids).astype(np.int32)
-    erased = np.setdiff1d(places.ids[strokes == UNPAINTED], ids[~red])
-    ids[np.isin(ids, erased)] = 0  # their halves of the doorways too
-    kinds = {number: place.kind for number, place in places.by_id.items()}
+    cell_area, side = places.layout.resolution**2, 2 * round(_RIM / places.layout.resolution) + 1
+    core, white = ndimage.minimum_filter(places.ids > 0, side) & ~red, strokes == UNPAINTED
+    ids, count = np.where(white, 0, places.ids).astype(np.int32), places.ids.max() + 1
+    before, cores, sizes = (
+        np.bincount(each, minlength=count) for each in (places.ids[core], ids[core], ids[~red])
+    )
+    erased = (sizes == 0) | (cores < np.minimum(before / 2, _SMALLEST_PATCH / cell_area))
+    ids[np.isin(ids, np.intersect1d(places.ids[white], np.flatnonzero(erased)))] = 0
+    kinds = places.kinds
     known = {number: colour_of(kind) for number, kind in kinds.items()}
     changed = (strokes >= 0) & (strokes != RED) & (strokes != places.lookup(known, UNPAINTED))
     changed = ndimage.binary_propagation(changed & ~red, mask=changed)  # not a door painted over
     patches, whole = label(np.where(changed, (ids + 1) * 4 + strokes, 0), connectivity=1), set()
-    sizes, cell_area = np.bincount(ids[~red], minlength=ids.max() + 1), places.layout.resolution**2
     for number, box in enumerate(ndimage.find_objects(patches), 1):
         patch = patches[box] == number
         old, kind = int(ids[box][patch][0]), SCENE_CLASSES[strokes[box][patch][0]]
-        cells = np.count_nonzero(patch & ~red[box])
-        if old and cells > _NEARLY_ALL * sizes[old]:
+        cells, inner = (np.count_nonzero(patch & part) for part in (~red[box], core[box]))
+        if old and (cells > _NEARLY_ALL * sizes[old] or inner > _NEARLY_ALL * cores[old]):
             kinds[old] = kind
             whole.add(old)
         elif cells * cell_area >= _SMALLEST_PATCH:
@@ -113,7 +118,7 @@ def _painted_doors(
     for number, box in enumerate(ndimage.find_objects(bands), 1):
         rows, columns = (slice(max(side.start - 3, 0), side.stop + 3) for side in box)
         band, floor = bands[rows, columns] == number, ids[rows, columns] > 0
-        local = layout._replace(origin=layout.to_map(complex(columns.start, rows.start)))
+        local = layout.of_window((rows, columns))
         middle = complex(local.some_points(band).mean())
         if np.count_nonzero(band) * layout.resolution**2 < _SMALLEST_BAND or any(
             door.holds(middle, further=0.3) > 0.5 for door in doors
@@ -122,9 +127,9 @@ def _painted_doors(
         if door := _door_in(band, floor, local):
             found.append((band, (rows, columns), door))
         else:
-            where = f"x {middle.real:.1f}, y {middle.imag:.1f}"
             _log.warning(
-                "the red paint at %s makes no door; it must reach from wall to wall", where
+                "the red paint at %s makes no door; it must reach from wall to wall",
+                in_words(middle),
             )
     return found
 

@@ -8,28 +8,50 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.maps.paint import NO_STROKE
 from lidar_scene_elm.places.edits import Edit, Verb, strokes_of
+from lidar_scene_elm.places.furniture import Furniture
 from lidar_scene_elm.places.naming import named
 from lidar_scene_elm.places.pins import NEAR, door_at
 from lidar_scene_elm.places.places import Passage, Place, Places, Segments, sides_of
+from lidar_scene_elm.places.regions import SMALLEST_PLACE
 from lidar_scene_elm.places.repaint import repainted, split_by_band
 
 _LONGER = (0.2, 0.6, 1.5, 4.0, 10.0)  # metres at each end; a line is seldom drawn from wall to wall
 _LONGER_DOOR = (0.15, 0.4)
 _TOUCHING = 0.45  # metres of wall across which two places can be merged
+_MOST_GROWTH = 1.3  # times its area, for a removed place to be the same on a newer map
 _PAINT_ON_THE_FLOOR = 0.5  # of the strokes; else their room is not on this map
 
 
 def reshaped(places: Places, edit: Edit, free: np.ndarray) -> Places:
     """`places` hold no furniture. If the edit does not apply, an InputError says why."""
-    if edit.verb is not Verb.PAINT:
-        return _CHANGES[edit.verb](places, *edit.points)
+    if edit.verb is Verb.PAINT:
+        return _paint(places, edit, free)
+    if edit.verb is Verb.REMOVE:
+        return _remove(places, edit)
+    return _CHANGES[edit.verb](places, *edit.points)
+
+
+def reshaped_on(grid: GridMap, places: Places, edit: Edit) -> Places:
+    """The same for places that hold the furniture of that map."""
+    return Furniture.of(grid).within(reshaped(places.without_furniture(), edit, grid.free))
+
+
+def _paint(places: Places, edit: Edit, free: np.ndarray) -> Places:
     strokes = strokes_of(edit, places.layout, places.ids.shape)
-    stroked = strokes != NO_STROKE
+    stroked, found = strokes != NO_STROKE, places.by_id
     if np.count_nonzero(stroked & free) <= _PAINT_ON_THE_FLOOR * np.count_nonzero(stroked):
         raise InputError("the map has no floor there")
-    return repainted(places, np.where(free, strokes, NO_STROKE))
+    for point, kind in zip(edit.points[2:], edit.value.get("classes", ()), strict=True):
+        if place := places.at(point, NEAR):
+            places = places.changed(place._replace(kind=kind, own_kind=True))
+    places = repainted(places, np.where(free, strokes, NO_STROKE))
+    for place in (each for each in places.by_id.values() if each.own_kind):  # its pin sets it
+        was = found[place.id]
+        places = places.changed(place._replace(kind=was.kind, own_kind=was.own_kind))
+    return places
 
 
 def _merge(places: Places, kept_at: complex, gone_at: complex) -> Places:
@@ -50,7 +72,7 @@ def _merge(places: Places, kept_at: complex, gone_at: complex) -> Places:
     kept = kept._replace(
         kind=of_class.kind,
         own_kind=of_class.own_kind,
-        speed=first.speed or kept.speed,
+        speed=first.speed or kept.speed or gone.speed,
         pose=of_goal.pose,
         own_pose=of_goal.own_pose,
     )
@@ -91,7 +113,7 @@ def _cut(places: Places, start: complex, end: complex, lengthenings: tuple[float
     if not crossed[1:].any():
         raise InputError("the line crosses no place")
     old = places.by_id[int(crossed[1:].argmax()) + 1]
-    ids, kinds = places.ids.copy(), {n: place.kind for n, place in places.by_id.items()}
+    ids, kinds = places.ids.copy(), places.kinds
     for more in lengthenings:
         half = abs(end - start) / 2 + more
         window, points = layout.window(ids.shape, (start + end) / 2, half + 0.2)
@@ -99,9 +121,7 @@ def _cut(places: Places, start: complex, end: complex, lengthenings: tuple[float
         band = (abs(offsets.real) < half) & (abs(offsets.imag) < 0.75 * layout.resolution)
         split_by_band(ids, kinds, band & (ids[window] == old.id), window)
         if len(kinds) > len(places.by_id):
-            cut = named(
-                Segments(ids, kinds, [d for d, _ in places.passages]), layout, places.frame, places
-            )
+            cut = named(Segments(ids, kinds, places.doors), layout, places.frame, places)
             new = {
                 n: p._replace(own_kind=old.own_kind, speed=old.speed)
                 for n, p in cut.by_id.items()
@@ -116,7 +136,7 @@ def _add_door(places: Places, right: complex, left: complex) -> Places:
     if old := door_at(places, door.position):
         return _move_door(places, old.position, right, left)
     places = _parted_at(places, door)
-    return _renamed(places, places.ids, [*(each for each, _ in places.passages), door])
+    return _renamed(places, places.ids, [*places.doors, door])
 
 
 def _move_door(places: Places, was: complex, right: complex, left: complex) -> Places:
@@ -134,11 +154,8 @@ def _move_door(places: Places, was: complex, right: complex, left: complex) -> P
     if parted is not places and len(between := set(before) & set(now)) == 1:
         ids = np.where(ids == min(between), ids.dtype.type(min(set(before) - between)), ids)
     passages = [Passage(door, p.places) if p.door == old else p for p in places.passages]
-    kinds = {number: place.kind for number, place in parted.by_id.items()}
     earlier = places._replace(passages=passages, last_id=parted.last_id)
-    return named(
-        Segments(ids, kinds, [d for d, _ in passages]), places.layout, places.frame, earlier
-    )
+    return named(Segments(ids, parted.kinds, earlier.doors), places.layout, places.frame, earlier)
 
 
 def _parted_at(places: Places, door: Door) -> Places:
@@ -152,21 +169,22 @@ def _parted_at(places: Places, door: Door) -> Places:
 def _remove_door(places: Places, point: complex) -> Places:
     """Its places stay two."""
     door = door_at(places, point)
-    return _renamed(places, places.ids, [each for each, _ in places.passages if each != door])
+    return _renamed(places, places.ids, [each for each in places.doors if each != door])
 
 
-def _remove(places: Places, point: complex) -> Places:
-    if not (place := places.at(point)):
+def _remove(places: Places, edit: Edit) -> Places:
+    if not (place := places.at(edit.points[0])):
         return places
+    if edit.value and place.area > _MOST_GROWTH * edit.value["area"] + SMALLEST_PLACE:
+        raise InputError(f"the place there has {place.area:g} m² now, and may hold another room")
     by_id = {number: each for number, each in places.by_id.items() if each != place}
     ids = places.ids * (places.ids != place.id)
     return _renamed(places._replace(by_id=by_id, ids=ids), ids)
 
 
 def _renamed(places: Places, ids: np.ndarray, doors: list[Door] | None = None) -> Places:
-    kinds = {number: place.kind for number, place in places.by_id.items()}
-    doors = [door for door, _ in places.passages] if doors is None else doors
-    return named(Segments(ids, kinds, doors), places.layout, places.frame, places)
+    segments = Segments(ids, places.kinds, places.doors if doors is None else doors)
+    return named(segments, places.layout, places.frame, places)
 
 
 def _place_at(places: Places, point: complex) -> Place:
@@ -181,5 +199,4 @@ _CHANGES: dict[Verb, Callable[..., Places]] = {
     Verb.ADD_DOOR: _add_door,
     Verb.MOVE_DOOR: _move_door,
     Verb.REMOVE_DOOR: _remove_door,
-    Verb.REMOVE: _remove,
 }

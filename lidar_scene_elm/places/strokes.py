@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.maps.grid_map import Layout
+from lidar_scene_elm.maps.grid_map import Layout, in_words
 from lidar_scene_elm.maps.paint import NO_STROKE, OWN_CLASS, UNPAINTED, read_colour_codes
 from lidar_scene_elm.places.record import NOT_FREE, Record, bit_of
 
@@ -37,13 +37,11 @@ def new_strokes(image: Path, record: Record, layout: Layout) -> np.ndarray | Non
         record.outdated is not None
         and (old := _out_of_date(colours, record.outdated) & stroked).any()
     ):
-        spot = layout.some_points(old)[0]
         _log.warning(
-            "%s shows colours from before a later edit, as at x %.1f, y %.1f, and these are left "
+            "%s shows colours from before a later edit, as at %s, and these are left "
             "out. Reload it in your image editor; to go back, use `scene_elm edit`",
             image.name,
-            spot.real,
-            spot.imag,
+            in_words(layout.some_points(old)[0]),
         )
         stroked &= ~old
     if not stroked.any():

@@ -42,7 +42,7 @@ def _tables(places: Places, speeds: SpeedSettings) -> list[Table]:
     rows = [["name", "class", "area, m²", "speed, %", "neighbours"]]
     for number, others in places.neighbours().items():
         place, neighbours = places.by_id[number], ", ".join(names[n] for n in sorted(others))
-        percent = place.speed or speeds.percent_of(place.kind)
+        percent = place.percent(speeds)
         rows.append([place.name, place.kind, f"{place.area:.1f}", f"{percent:.0f}", neighbours])
     doors = [["name", "from", "to", "width, m", "x", "y"]]
     for door, sides in places.passages:

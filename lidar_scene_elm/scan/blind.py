@@ -8,7 +8,7 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.resample import NO_RETURN, faces_away
+from lidar_scene_elm.scan.resample import NO_RETURN, changed_ranges, faces_away
 from lidar_scene_elm.scan.ring import RING_SIZE
 
 AUTO, NONE = "auto", "none"
@@ -71,9 +71,10 @@ class BlindBearings:
         return bool(self._hidden_within.any() and not had_parts)
 
     def _is_new_view(self, last: np.ndarray, ring: np.ndarray) -> bool:
-        both = (np.maximum(last, ring) < NO_RETURN) & (ring > _ROBOT_REACH) & (ring != last)
-        changed = np.count_nonzero(both & (np.abs(ring - last) > _MOVED))
-        return bool(changed > max(_CHANGED_SHARE * np.count_nonzero(both), _LEAST_RETURNS))
+        changed, compared = changed_ranges(
+            last, ring, _MOVED, (ring > _ROBOT_REACH) & (ring != last)
+        )
+        return changed > max(_CHANGED_SHARE * compared, _LEAST_RETURNS)
 
     def _own_parts(self) -> np.ndarray:
         """For each degree, the range up to which it shows the robot; a degree wider each way."""

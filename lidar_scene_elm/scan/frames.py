@@ -63,10 +63,10 @@ class FrameTree:
         """The robot's frame among a frame's relatives: the `wanted` one, if it is among them."""
         chain = self.chain(frame)
         relatives = chain + [name for name in self.links if self.chain(name)[-1] == chain[-1]]
-        if wanted and wanted in relatives:
-            return wanted
         # Only the whole name tells: a lidar's own description may have a lidar_base_link.
-        return next((name for name in relatives if name in BASE_NAMES), top_of_the_robot(chain))
+        # Every relative gets the same answer, so that mounts and odometry agree.
+        names = (name for name in (wanted, *BASE_NAMES) if name and name in relatives)
+        return next(names, top_of_the_robot(chain))
 
 
 def is_valid(transform: StaticTransform) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 from typing import NamedTuple
 
@@ -12,7 +11,8 @@ from lidar_scene_elm.base.limits import MOST_LIDARS
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.resample import NO_RETURN
-from lidar_scene_elm.scan.ring import DIRECTIONS, RING_SIZE
+from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.ring import RING_SIZE, degrees_of, points_of
 
 _FRESH_SECONDS, _SAME_MOMENT = 1.0, 0.02  # seconds: a lidar counts for so long; stamps are equal
 
@@ -64,16 +64,11 @@ def _returns(part: Part) -> int:
 
 def _seen_from(target: Part, part: Part) -> tuple[np.ndarray, np.ndarray]:
     """A part's ring and visible degrees, at the target's lidar and moment."""
-    origin, turn = complex(part.mount.x, part.mount.y), 0.0
-    if target.robot and part.robot:
-        turn = part.robot.yaw - target.robot.yaw
-        behind = complex(part.robot.x - target.robot.x, part.robot.y - target.robot.y)
-        origin = origin * cmath.rect(1, turn) + behind * cmath.rect(1, -target.robot.yaw)
-    origin -= complex(target.mount.x, target.mount.y)
-    if not (origin or turn):
+    moved = target.robot.pose.step_to(part.robot.pose) if target.robot and part.robot else Rigid()
+    step = target.mount.offset.step_to(moved.then(part.mount.offset))
+    if not step.size:
         return part.ring, part.visible
-    points = (part.ring * DIRECTIONS)[part.ring < NO_RETURN] * cmath.rect(1, turn) + origin
+    points = step(points_of(part.ring, part.ring < NO_RETURN))
     ring = np.full(RING_SIZE, NO_RETURN, np.float32)
-    degrees = (np.angle(points, deg=True) + 450.5).astype(np.intp) % RING_SIZE
-    np.minimum.at(ring, degrees, np.abs(points).astype(np.float32))
-    return ring, np.roll(part.visible, round(math.degrees(turn))) | (ring < NO_RETURN)
+    np.minimum.at(ring, degrees_of(points), np.abs(points).astype(np.float32))
+    return ring, np.roll(part.visible, round(math.degrees(step.turn))) | (ring < NO_RETURN)

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.scan.rigid import Rigid
+
 
 class Scan(NamedTuple):
     """A LaserScan. Beam i points at angle_min + i * angle_increment in the lidar's frame."""
@@ -41,6 +43,10 @@ class Odometry(_Odometry):
         odometry = cls(stamp, *link.translation[:2], yaw_of(*link.rotation), link.parent)
         odometry.link = link
         return odometry
+
+    @property
+    def pose(self) -> Rigid:
+        return Rigid(complex(self.x, self.y), self.yaw)
 
 
 class StaticTransform(NamedTuple):

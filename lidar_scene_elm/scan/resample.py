@@ -105,6 +105,15 @@ def returns_of(scan: Scan, ranges: np.ndarray, ignore_within: float) -> np.ndarr
     return (ranges >= min(nearest, farthest)) & (ranges < farthest)
 
 
+def changed_ranges(
+    before: np.ndarray, ring: np.ndarray, metres: float, among: np.ndarray | bool = True
+) -> tuple[int, int]:
+    """How many degrees differ by more than `metres`, of how many with a return in both."""
+    both = (np.maximum(before, ring) < NO_RETURN) & among
+    changed = both & (np.abs(ring - before) > metres)
+    return int(np.count_nonzero(changed)), int(np.count_nonzero(both))
+
+
 def in_millimetres(scan: Scan) -> bool:
     """Whether the ranges are far past any lidar's limit, and sensible as thousandths."""
     ranges = np.asarray(scan.ranges)

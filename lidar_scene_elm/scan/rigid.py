@@ -26,7 +26,15 @@ class Rigid(NamedTuple):
 
     def onto(self, other: Rigid) -> Rigid:
         """The change of frame that makes this pose the other."""
-        return other.then(self.step_to(Rigid()))
+        return other.then(self.inverse())
+
+    def inverse(self) -> Rigid:
+        return self.step_to(Rigid())
+
+    @property
+    def size(self) -> float:
+        """Metres and radians together."""
+        return abs(self.shift) + abs(self.turn)
 
     def times(self, factor: float) -> Rigid:
         return Rigid(self.shift * factor, self.turn * factor)

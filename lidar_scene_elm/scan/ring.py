@@ -21,6 +21,18 @@ def front_of(ring: np.ndarray) -> np.ndarray:
     return ring[..., :FRONT_SIZE]
 
 
+def degrees_of(points: np.ndarray) -> np.ndarray:
+    """The index of each point's bearing."""
+    return (np.arctan2(points.imag, points.real) * (180 / np.pi) + 450.5).astype(
+        np.intp
+    ) % RING_SIZE
+
+
+def points_of(ring: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Round the lidar, for the degrees that are marked."""
+    return np.asarray((ring * DIRECTIONS)[chosen])
+
+
 def between(before: np.ndarray, after: np.ndarray, fraction: np.ndarray) -> np.ndarray:
     """Ranges part of the way from one beam to another.
 

@@ -39,6 +39,10 @@ class Pose(NamedTuple):
     robot: Odometry
     changeover: Changeover | None = None
 
+    @property
+    def of_the_ring(self) -> Rigid:
+        return Rigid(self.position, self.heading)
+
 
 class Sweep(NamedTuple):
     """A scan laid on the ring. Nothing in it is remembered or repaired."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from lidar_scene_elm.sim.floor import Box, Floor
 from lidar_scene_elm.sim.people import Disc
+from lidar_scene_elm.world.motion import driven_along
 
 _WAITS_AT = 1.2  # metres of driving before the door
 _SQUARELY = 0.7  # the cosine within which the waiting robot is in front of it
@@ -48,7 +49,7 @@ def planned(
     floor: Floor, positions: np.ndarray, rate: float, count: int
 ) -> tuple[np.ndarray, list[DoorPlay]]:
     """How many scans the robot takes at each position, and plays at the first doors ahead."""
-    driven = np.abs(np.diff(positions, prepend=positions[0])).cumsum()
+    driven = driven_along(positions)
     stops = {}
     for door in floor.doors if count else ():
         offsets = (positions - door.centre) / door.direction

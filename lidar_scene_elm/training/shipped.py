@@ -10,10 +10,9 @@ import numpy as np
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.progress import counted
 from lidar_scene_elm.learn.model import UNTRAINED, Head, Model
-from lidar_scene_elm.pipeline import LidarSettings, Pipeline
+from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.tours import tour_entries
-from lidar_scene_elm.scan.blind import NONE
 from lidar_scene_elm.scan.inputs import GEOMETRIC
 from lidar_scene_elm.sim.lidar import random_lidar
 from lidar_scene_elm.sim.offices import corridor_building
@@ -23,10 +22,9 @@ from lidar_scene_elm.training.doors.fitting import fit_door_elm, gaps_of_buildin
 from lidar_scene_elm.training.examples.records import encode
 from lidar_scene_elm.training.examples.store import open_examples
 from lidar_scene_elm.training.place.fitting import fit_place_elm, spots_of_building
-from lidar_scene_elm.training.recipe import RECIPES
+from lidar_scene_elm.training.recipe import RECIPES, SIMULATED_LIDAR
 from lidar_scene_elm.training.scene.fitting import joined
 from lidar_scene_elm.training.train import Trained, Training
-from lidar_scene_elm.world.poses import ODOMETRY
 
 BUILDINGS = 1200  # about what two cores tour in a quarter of an hour
 _SHARE_FOR_DOORS = 0.75  # of that number; they are other buildings, toured with a faster lidar
@@ -72,5 +70,5 @@ def _place_elm(model: Model, buildings: int, seed: int) -> Head:
 def _encoded_tour(seed: int, number: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
     rng = np.random.default_rng([seed, number, 1])  # no `simulate --seed` gives these buildings
     steps = Tour(corridor_building(rng), random_lidar(rng), rng, _METRES_PER_BUILDING)
-    pipeline = Pipeline(UNTRAINED, LidarSettings(blind_bearings=NONE, motion=ODOMETRY))
+    pipeline = Pipeline(UNTRAINED, SIMULATED_LIDAR)
     return encode(GEOMETRIC, [seen for seen, _ in played(tour_entries(steps), pipeline)])

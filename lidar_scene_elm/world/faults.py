@@ -12,7 +12,7 @@ import numpy as np
 from lidar_scene_elm.scan.rigid import Rigid
 
 # A leg tells of distances, or of turns, if it has this much of them.
-TELLING_METRES, TELLING_RADIANS = 0.12, 0.12
+_TELLING_METRES, _TELLING_RADIANS = 0.12, 0.12
 _LEGS_NEEDED = 5  # that tell of the same fault, so that one slip names none
 _AGREEING_SHARE = 0.7  # of the telling legs, whose ratio is near the median
 _RATIO_SPREAD = 0.25  # of the median, for "near"
@@ -51,6 +51,14 @@ class Leg(NamedTuple):
     odometry: Rigid
     blind: bool  # the scans could not tell how far
 
+    @property
+    def tells_distance(self) -> bool:
+        return abs(self.scans.shift) > _TELLING_METRES and not self.blind
+
+    @property
+    def tells_turn(self) -> bool:
+        return abs(self.scans.turn) > _TELLING_RADIANS
+
 
 def too_slow(period: float) -> str:
     return f"odometry comes at only {1 / period:.1f} Hz, too slow for the scans: raise its rate"
@@ -61,8 +69,8 @@ def faults_of(legs: Sequence[Leg], headings: Sequence[tuple[float, float]]) -> d
     if all(map(is_frozen, legs[-_LEGS_NEEDED:])):
         return {"frozen": FROZEN} if len(legs) >= _LEGS_NEEDED else {}
     moving = [leg for leg in legs if not is_frozen(leg)]
-    driven = [leg for leg in moving if abs(leg.scans.shift) > TELLING_METRES and not leg.blind]
-    turning = [leg for leg in moving if abs(leg.scans.turn) > TELLING_RADIANS]
+    driven = [leg for leg in moving if leg.tells_distance]
+    turning = [leg for leg in moving if leg.tells_turn]
     shift = _steady([_chord(leg.odometry) / _chord(leg.scans) for leg in driven])
     turn = _steady([leg.odometry.turn / leg.scans.turn for leg in turning]).real
     if turn > 0 and (delay := _delay(legs, headings)):
@@ -96,12 +104,7 @@ def faults_of(legs: Sequence[Leg], headings: Sequence[tuple[float, float]]) -> d
 
 
 def is_frozen(leg: Leg) -> bool:
-    return size_of(leg.odometry) < _AT_REST * size_of(leg.scans)
-
-
-def size_of(step: Rigid) -> float:
-    """Metres and radians together."""
-    return abs(step.shift) + abs(step.turn)
+    return leg.odometry.size < _AT_REST * leg.scans.size
 
 
 def _chord(step: Rigid) -> complex:
@@ -133,7 +136,7 @@ def _delay(legs: Sequence[Leg], headings: Sequence[tuple[float, float]]) -> floa
     shifted = np.interp(times + _DELAYS[:, None, None], stamps, np.unwrap(angles))
     errors = np.abs(shifted[..., 1] - shifted[..., 0] - turns)  # [delays, legs]
     at_once, best = errors[len(_DELAYS) // 2], errors.sum(axis=1).argmin()
-    mended = np.count_nonzero(at_once - errors[best] > TELLING_RADIANS / 2)
+    mended = np.count_nonzero(at_once - errors[best] > _TELLING_RADIANS / 2)
     unexplained = min(at_once.sum(), np.abs(turns).sum() / 2)
     explains = errors[best].sum() < _EXPLAINED_BY_DELAY * unexplained and mended >= _LEGS_NEEDED
     is_usual = -_HARMLESS_LEAD < _DELAYS[best] < _HARMLESS_DELAY

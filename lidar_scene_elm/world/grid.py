@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 
 import numpy as np
 
 from lidar_scene_elm.scan.clean import clean
 from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.scan.ring import DIRECTIONS, FAR, RING_SIZE
+from lidar_scene_elm.scan.ring import FAR, RING_SIZE, points_of
 from lidar_scene_elm.scan.sweep import Pose, Sweep
-from lidar_scene_elm.world.plan import CELL, Plan
+from lidar_scene_elm.world.plan import CELL, Plan, flat_indices
 
 SIZE = 330  # cells; leaves 7.2 m round the lidar, for gaps and the rays cast from them
 KEPT_METRES = 8  # of driving, after which drift has smeared a cell
@@ -79,10 +78,8 @@ class LocalGrid(RollingGrid):
         row, column = self._follow(pose.position)
         metres, self._unaged = divmod(self._unaged + driven, 1)
         self._age(int(metres))
-        lidar = (pose.position - self._origin()) / CELL
-        near = sweep.ring < _REACH * CELL
-        ends = (sweep.ring * DIRECTIONS)[near] * cmath.rect(1 / CELL, pose.heading) + lidar
-        hits = ends.imag.astype(np.intp) * SIZE + ends.real.astype(np.intp)
+        lidar = Rigid(pose.position - self._origin(), pose.heading)  # small, for single precision
+        hits = flat_indices(lidar(points_of(sweep.ring, sweep.ring < _REACH * CELL)) / CELL, SIZE)
         after_the_hit = np.minimum(self._values.take(hits) + _HIT, _MOST_EVIDENCE)
 
         window = np.s_[row - _REACH : row + _REACH + 1, column - _REACH : column + _REACH + 1]
@@ -106,8 +103,7 @@ class LocalGrid(RollingGrid):
         return Plan.of(walls, self._metres_left > 0, self._origin())
 
     def _cells_at(self, points: np.ndarray) -> np.ndarray:
-        cells = (points - self._origin()) / CELL
-        return cells.imag.astype(np.intp) * SIZE + cells.real.astype(np.intp)
+        return flat_indices((points - self._origin()) / CELL, SIZE)
 
 
 def _free_cells(sweep: Sweep, heading: float) -> np.ndarray:
@@ -136,9 +132,7 @@ def _carried(
     old, half = complex(corner[1], corner[0]), size / 2 * (1 + 1j)
     new = frames((old + half) * cell) / cell - half
     row, column, steps = round(new.imag), round(new.real), np.arange(size) + 0.5
-    was = (
-        frames.step_to(Rigid())((column + steps + 1j * (row + steps[:, None])) * cell) / cell - old
-    )
+    was = frames.inverse()((column + steps + 1j * (row + steps[:, None])) * cell) / cell - old
     return (row, column), tuple(
         np.clip(a, 0, size - 1).astype(np.intp) for a in (was.imag, was.real)
     )

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 
 import numpy as np
 
 from lidar_scene_elm.scan.rigid import Rigid, wrapped
-from lidar_scene_elm.scan.ring import DIRECTIONS, FAR
+from lidar_scene_elm.scan.ring import FAR, points_of
 from lidar_scene_elm.scan.sweep import Pose, Sweep
 from lidar_scene_elm.world.grid import LocalGrid
 from lidar_scene_elm.world.motion import AT_REST
@@ -40,7 +39,7 @@ class GridUpdater:
     def carry(self, frames: Rigid) -> None:
         if self._updated_at and frames != Rigid():
             self.grid.carry(frames)
-            position, heading = frames.then(Rigid(*self._updated_at[:2]))
+            position, heading = frames.then(self._updated_at.of_the_ring)
             self._updated_at = self._updated_at._replace(position=position, heading=heading)
 
     def reopen(self, jambs: tuple[complex, complex], depth: float) -> None:
@@ -73,14 +72,13 @@ class GridUpdater:
         if self._seconds - self._checked < _HURRIED_SECONDS and not is_due:
             return False
         self._checked = self._seconds
-        moved = abs(pose.position - was.position) + abs(wrapped(pose.heading - was.heading))
-        if not self._hurried and moved < AT_REST:
+        if not self._hurried and was.of_the_ring.step_to(pose.of_the_ring).size < AT_REST:
             gone = (
                 (self._ring < _LEAF_REACH)
                 & (sweep.ring > self._ring + _FURTHER)
                 & (sweep.ring < FAR)
             )
-            points = (self._ring * DIRECTIONS)[gone] * cmath.rect(1, was.heading) + was.position
+            points = was.of_the_ring(points_of(self._ring, gone))
             if math.radians(self._ring[gone] @ self.grid.are_walls(points)) > _LEAF_METRES:
                 self._hurried = _HURRIED_UPDATES
         return self._hurried > 0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.scan.resample import NO_RETURN
+from lidar_scene_elm.scan.resample import changed_ranges
 from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.sweep import Sweep
 from lidar_scene_elm.world.alignment import Alignment, align, likely_turns
@@ -87,12 +87,11 @@ class ScanMatcher:
         return match
 
     def _is_parked(self, sweep: Sweep, step: Rigid | None) -> bool:
-        shift, turn = step.times(1 / max(self.seconds, 1e-3)) if step else self._velocity
-        if abs(shift) + abs(turn) > _CREEP or self.seconds > LONGEST_GAP:
+        velocity = step.times(1 / max(self.seconds, 1e-3)) if step else self._velocity
+        if velocity.size > _CREEP or self.seconds > LONGEST_GAP:
             return False
-        both = np.maximum(sweep.ring, self._ring) < NO_RETURN
-        changed = both & (np.abs(sweep.ring - self._ring) > _SAME_RANGE)
-        return bool(np.count_nonzero(changed) < _CHANGED_SHARE * np.count_nonzero(both))
+        changed, compared = changed_ranges(self._ring, sweep.ring, _SAME_RANGE)
+        return changed < _CHANGED_SHARE * compared
 
     def _best(self, scan: Surfaces, step: Rigid | None) -> Alignment | None:
         if min(len(scan.points), len(self._known.points)) < _FEWEST_POINTS:
@@ -134,7 +133,7 @@ class ScanMatcher:
 
     def _renew(self, scan: Surfaces, pose: Rigid) -> None:
         """Make this scan the origin, and keep of the older points those that it does not show."""
-        old = self._known.moved(pose.onto(Rigid()))
+        old = self._known.moved(pose.inverse())
         old = old.at(np.abs(old.points - scan.points[old.nearest(scan.columns())]) > _SAME_POINT)
         self._known = Surfaces(
             *(np.concatenate(p)[:_MOST_KNOWN] for p in zip(scan, old, strict=True))

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from lidar_scene_elm.scan.rigid import Rigid, wrapped
-from lidar_scene_elm.scan.ring import DIRECTIONS, FAR, RING_SIZE
+from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.ring import FAR, degrees_of, points_of
 from lidar_scene_elm.world.grid import KEPT_METRES
 
 MAX_POINTS = 1200  # each is moved at every scan
@@ -33,32 +33,29 @@ class ScanMemory:
     def forget(self) -> None:
         self._points = np.empty(0, np.complex64)
         self._stored_at = np.empty(0, np.float64)
-        self._pose: tuple[complex, float] | None = None
+        self._pose: Rigid | None = None
         self._driven = 0.0
         self._shift_since_store, self._turn_since_store = 0j, 0.0
 
     def move_to(self, position: complex, heading: float, elapsed: float) -> None:
         """Carry the points along with the lidar's pose in the odometry frame."""
-        previous = self._pose or (position, heading)
-        shift = (position - previous[0]) * cmath.rect(1, -previous[1])
-        turn = wrapped(heading - previous[1])
+        pose = Rigid(position, heading)
+        shift, turn = (self._pose or pose).step_to(pose)
         if abs(shift) > _CREEP_SPEED * elapsed or abs(turn) > _CREEP_TURN_RATE * elapsed:
             self._points -= shift
             self._points *= cmath.rect(1, -turn)
             self._driven += abs(shift) + _METRES_PER_RADIAN * abs(turn)
             self._shift_since_store += shift
             self._turn_since_store += turn
-        self._pose = (position, heading)
+        self._pose = pose
 
     def carry(self, frames: Rigid) -> None:
         """The poses go on in another frame."""
-        self._pose = self._pose and frames.then(Rigid(*self._pose))
+        self._pose = self._pose and frames.then(self._pose)
 
     def complete(self, ring: np.ndarray, visible: np.ndarray) -> np.ndarray:
         """Return the uncleaned `ring` with remembered ranges where it is not `visible`."""
-        distances = np.abs(self._points)
-        bearings = np.arctan2(self._points.imag, self._points.real)
-        degrees = (bearings * (180 / math.pi) + 450.5).astype(np.intp) % RING_SIZE
+        distances, degrees = np.abs(self._points), degrees_of(self._points)
         completed = ring.copy()
         np.minimum.at(completed, degrees, distances)
         np.copyto(completed, ring, where=visible)
@@ -72,7 +69,7 @@ class ScanMemory:
 
     def _store(self, ring: np.ndarray, keep: np.ndarray) -> None:
         keep &= self._stored_at > self._driven - KEPT_METRES
-        fresh = (ring * DIRECTIONS)[ring < FAR]
+        fresh = points_of(ring, ring < FAR)
         self._points = np.concatenate([self._points[keep], fresh])[-MAX_POINTS:]
         now = np.full(len(fresh), self._driven)
         self._stored_at = np.concatenate([self._stored_at[keep], now])[-MAX_POINTS:]

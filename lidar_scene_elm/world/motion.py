@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from lidar_scene_elm.scan.resample import NO_RETURN
+from lidar_scene_elm.scan.resample import changed_ranges
 from lidar_scene_elm.scan.rigid import wrapped
 from lidar_scene_elm.scan.sweep import Pose, Sweep
 
@@ -85,6 +85,5 @@ def driven_along(places: np.ndarray) -> np.ndarray:
 
 def changed_throughout(before: np.ndarray, ring: np.ndarray, visible: np.ndarray) -> bool:
     """Whether more of a ring has changed than people who pass could explain."""
-    both = visible & (ring < NO_RETURN) & (before < NO_RETURN)
-    changed = both & (np.abs(ring - before) > _SAME_RANGE)
-    return bool(np.count_nonzero(changed) > _UNEXPLAINED_SHARE * np.count_nonzero(both))
+    changed, compared = changed_ranges(before, ring, _SAME_RANGE, visible)
+    return changed > _UNEXPLAINED_SHARE * compared

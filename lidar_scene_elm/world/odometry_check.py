@@ -6,7 +6,7 @@ from collections import deque
 
 from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.world import faults
-from lidar_scene_elm.world.faults import TELLING_METRES, TELLING_RADIANS, Leg, is_frozen, size_of
+from lidar_scene_elm.world.faults import Leg, is_frozen
 from lidar_scene_elm.world.matcher import Match
 
 LEG_SIZE = 0.25
@@ -66,7 +66,7 @@ class OdometryCheck:
             start, by_scans, by_odometry = self._start
             self._blind |= match.blind
             steps = by_scans.step_to(match.pose), by_odometry.step_to(odometry)
-            if size_of(steps[0]) >= LEG_SIZE or size_of(steps[1]) >= 2 * LEG_SIZE:
+            if steps[0].size >= LEG_SIZE or steps[1].size >= 2 * LEG_SIZE:
                 self._add(Leg(start, stamp, *steps, self._blind))
             elif stamp - start < _LONGEST_LEG_SECONDS:
                 return False
@@ -75,10 +75,10 @@ class OdometryCheck:
 
     def _check_the_rest(self, by_scans: Rigid | None, odometry: Rigid) -> None:
         """Odometry can freeze in the middle of a leg, and then the scans cannot wait for two."""
-        if not (by_scans and self._rest and size_of(self._rest[1].step_to(odometry)) < _AT_REST):
+        if not (by_scans and self._rest and self._rest[1].step_to(odometry).size < _AT_REST):
             self._rest = by_scans and (by_scans, odometry)
             self.is_frozen &= not by_scans
-        elif size_of(self._rest[0].step_to(by_scans)) > LEG_SIZE:
+        elif self._rest[0].step_to(by_scans).size > LEG_SIZE:
             self.agrees = self.last_agreed = False
             self.is_frozen = True
 
@@ -108,14 +108,14 @@ class OdometryCheck:
     def _has_recovered(self) -> bool:
         count = _LEGS_TO_RECOVER if self.faults else _LEGS_AFTER_A_SLIP
         legs = list(self._legs)[-count:]
-        driven = sum(abs(leg.scans.shift) > TELLING_METRES and not leg.blind for leg in legs)
-        turned = sum(abs(leg.scans.turn) > TELLING_RADIANS for leg in legs)
+        driven = sum(leg.tells_distance for leg in legs)
+        turned = sum(leg.tells_turn for leg in legs)
         return not any(list(self._wrong)[-count:]) and min(driven, turned) >= count // 3
 
 
 def _differ(leg: Leg) -> bool:
     ours, theirs = leg.scans, leg.odometry
     skew = _SKEW_SECONDS / max(leg.end - leg.start, 2 * _SKEW_SECONDS)
-    allowed = _NOISE + max(_SHARE, skew) * min(size_of(ours), size_of(theirs))
+    allowed = _NOISE + max(_SHARE, skew) * min(ours.size, theirs.size)
     too_far = abs(theirs.shift - ours.shift) > allowed and not leg.blind
     return too_far or abs(ours.step_to(theirs).turn) > allowed

@@ -14,6 +14,11 @@ UNSEEN, FREE, WALL = range(3)
 _BLOCK = 2  # wall cells are merged into one point for each square of this side
 
 
+def flat_indices(cells: np.ndarray, columns: int) -> np.ndarray:
+    """Of points that are given as column + i row."""
+    return cells.imag.astype(np.intp) * columns + cells.real.astype(np.intp)
+
+
 class Plan(NamedTuple):
     """Row 0 is at the lowest y. Points are complex numbers, in metres."""
 
@@ -33,8 +38,7 @@ class Plan(NamedTuple):
 
     def cells_at(self, points: np.ndarray) -> np.ndarray:
         """Flat indices into `states`."""
-        scaled = (points - self.origin) / CELL
-        return scaled.imag.astype(np.intp) * self.states.shape[1] + scaled.real.astype(np.intp)
+        return flat_indices((points - self.origin) / CELL, self.states.shape[1])
 
     def wall_points(self, centre: complex, reach: float) -> np.ndarray:
         """The walls in a square round `centre`, about every 10 cm, as seen from there."""

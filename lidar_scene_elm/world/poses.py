@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 from collections import deque
 
@@ -10,7 +9,7 @@ from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.rigid import Rigid, wrapped
 from lidar_scene_elm.scan.sweep import Changeover, Pose, Sweep
-from lidar_scene_elm.world.faults import size_of, too_slow
+from lidar_scene_elm.world.faults import too_slow
 from lidar_scene_elm.world.matcher import Match, ScanMatcher
 from lidar_scene_elm.world.motion import jumped
 from lidar_scene_elm.world.odometry import OdometryBuffer
@@ -72,7 +71,7 @@ class PoseSource:
         step = self._matched_odometry.step_to(odometry) if self._matched_odometry else None
         if step and jumped(abs(step.shift), step.turn, seconds):
             self._matcher.forget()
-        elif step and seconds < self._seconds_to_check(size_of(step)):
+        elif step and seconds < self._seconds_to_check(step.size):
             return
         match = self._matcher.match(sweep, step)
         if self._compare(sweep, match, odometry) and (self._check.last_agreed or not match):
@@ -138,7 +137,8 @@ class PoseSource:
 
     def _by_scans(self, sweep: Sweep) -> Pose | None:
         matcher, robot = self._matcher, None if self.wanted == SCANS else sweep.odometry
-        if matcher.seconds < _SHORTEST_PERIOD and self._starts == matcher.starts > 0:
+        is_running = self.source != NONE and self._starts == matcher.starts > 0
+        if is_running and matcher.seconds < _SHORTEST_PERIOD:
             pose = matcher.predicted()
         else:
             match = matcher.match(sweep, self._likely_step())
@@ -165,12 +165,10 @@ class PoseSource:
 
 
 def _of_the_lidar(robot: Odometry, sweep: Sweep) -> Rigid:
-    offset = complex(sweep.mount.x, sweep.mount.y) * cmath.rect(1, robot.yaw)
-    return Rigid(complex(robot.x, robot.y) + offset, robot.yaw)
+    return robot.pose.then(sweep.mount.offset)
 
 
 def _of_the_robot(lidar: Rigid, sweep: Sweep) -> Odometry:
     """In no frame that TF knows."""
-    yaw = wrapped(lidar.turn)
-    place = lidar.shift - complex(sweep.mount.x, sweep.mount.y) * cmath.rect(1, yaw)
-    return Odometry(sweep.stamp, place.real, place.imag, yaw, "")
+    place, yaw = lidar.then(sweep.mount.offset.inverse())
+    return Odometry(sweep.stamp, place.real, place.imag, wrapped(yaw), "")

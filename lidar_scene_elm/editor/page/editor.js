@@ -120,7 +120,9 @@ function showView(view) {
   list.replaceChildren(
     ...view.waiting.map((text, number) => {
       const item = document.createElement("li");
-      item.append(`${text} `, button("Forget", () => server.edit("forget", () => [number + 1])));
+      // After another edit, this number may be another's.
+      const forget = () => server.pending || server.edit("forget", () => [number + 1]);
+      item.append(`${text} `, button("Forget", forget));
       return item;
     }),
   );

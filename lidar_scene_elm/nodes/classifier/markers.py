@@ -88,7 +88,7 @@ class Sketch:
         self._frame.follow(seen, lidar_frame)
         pose = seen.sweep.pose if seen.sweep else None
         if pose and pose.changeover and self._link:
-            onto = self._link.onto.then(pose.changeover.frames.step_to(Rigid()))
+            onto = self._link.onto.then(pose.changeover.frames.inverse())
             self._link, self._door_links = self._link._replace(onto=onto), {}
         elif pose and pose.changeover:
             self._trail.carry(pose.changeover.frames)
@@ -102,7 +102,7 @@ class Sketch:
         if link and not self._link:
             self._trail.carry(link.onto)
         elif self._link and not link:
-            self._trail.carry(self._link.onto.step_to(Rigid()))
+            self._trail.carry(self._link.onto.inverse())
         self._link = link
 
     def is_due(self, label: str) -> bool:

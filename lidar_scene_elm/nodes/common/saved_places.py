@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.places.folder import READ_FILES, folder_at, read_folder
+from lidar_scene_elm.places.history import mark_of
 
 
 class SavedPlaces:
@@ -26,10 +27,9 @@ class SavedPlaces:
             self.problem = f"the last good places stay in use, since {error}"
         return not self.problem
 
-    def _marks_on_disk(self) -> list[tuple[int, int]]:
+    def _marks_on_disk(self) -> list[tuple[int, ...]]:
         marks = []
         for name in READ_FILES:
             with suppress(OSError):
-                facts = (self._path / name).stat()
-                marks.append((facts.st_mtime_ns, facts.st_size))
+                marks.append(mark_of(self._path / name))
         return marks

@@ -15,7 +15,7 @@ from visualization_msgs.msg import MarkerArray
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.maps.grid_map import GridMap
+from lidar_scene_elm.maps.grid_map import GridMap, in_words
 from lidar_scene_elm.nodes.common.go_status import GO_TO
 from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
 from lidar_scene_elm.nodes.common.runtime import every, latched, log_through
@@ -170,8 +170,7 @@ class ScenePlaces(Node):
         if doubt := self._localisation.doubt():
             return WARN, doubt
         if self._name == UNKNOWN:
-            x, y = self._position.real, self._position.imag
-            return WARN, f"the robot is in no place, at x {x:.1f}, y {y:.1f}"
+            return WARN, f"the robot is in no place, at {in_words(self._position)}"
         return OK, "localised"
 
     def _values(self) -> dict[str, object]:

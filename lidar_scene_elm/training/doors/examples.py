@@ -14,15 +14,14 @@ from lidar_scene_elm.doors.features import GapFrames, gap_features
 from lidar_scene_elm.doors.gaps import find_gaps
 from lidar_scene_elm.doors.judge import REACH, nearby_gaps
 from lidar_scene_elm.learn.model import UNTRAINED
-from lidar_scene_elm.pipeline import LidarSettings, Pipeline
-from lidar_scene_elm.scan.blind import NONE
+from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.sim.floor import FREE, GLASS, Box, Floor
 from lidar_scene_elm.sim.tour import Tour
+from lidar_scene_elm.training.recipe import SIMULATED_LIDAR
 from lidar_scene_elm.training.scene.fitting import joined
 from lidar_scene_elm.world.grid import SIZE
 from lidar_scene_elm.world.grid_updater import GridUpdater
 from lidar_scene_elm.world.plan import CELL, Plan
-from lidar_scene_elm.world.poses import ODOMETRY
 
 UNCLEAR = -1
 _AT_THE_DOOR, _BESIDE_THE_DOOR = 0.2, 0.55  # metres from the wall's faces
@@ -43,7 +42,7 @@ class GapExamples(NamedTuple):
 
 
 def gaps_on_tour(tour: Tour, doors: Sequence[Box], rng: np.random.Generator) -> GapExamples:
-    pipeline, parts = Pipeline(UNTRAINED, LidarSettings(blind_bearings=NONE, motion=ODOMETRY)), []
+    pipeline, parts = Pipeline(UNTRAINED, SIMULATED_LIDAR), []
     world, shake = pipeline.world, rng.random() * np.array(_MOST_SHAKE)
     world.grid = GridUpdater(_PLAN_METRES)
     for step, heading in zip(tour, tour.headings, strict=True):

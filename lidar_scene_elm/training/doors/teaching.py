@@ -79,7 +79,7 @@ def _on_a_track(door: Head, replay: StoredTrack) -> PassedGaps:
         world, position = pipeline.world, seen.observation.position
         if position is None or not (motion := world.motion):
             continue
-        if world.restarted:
+        if world.restarted or motion.pose.changeover:  # the frame is another from here on
             settle(np.inf)
             way.clear()
         if not way or motion.driven > way[-1].driven + 0.02:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import cmath
 from collections import Counter
 
 import numpy as np
 
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.scan.ring import DIRECTIONS
+from lidar_scene_elm.scan.ring import points_of
 from lidar_scene_elm.scan.sweep import Observation
 
 _REACH, _MOST_GLIMPSES = 5.0, 3000  # metres of wall drawn; bounds the memory
@@ -43,7 +42,7 @@ class Surroundings:
         ):
             return
         self._last, ring = (pose.position, pose.heading), seen.sweep.ring
-        points = (ring * DIRECTIONS)[ring < _REACH] * cmath.rect(1, pose.heading) + pose.position
+        points = pose.of_the_ring(points_of(ring, ring < _REACH))
         self.glimpses.append((number, points.astype(np.complex64)))
         self.doors += [(number, door) for door in doors]
         if len(self.glimpses) > _MOST_GLIMPSES:
