@@ -29,6 +29,7 @@ from lidar_scene_elm.training.scoring.evaluation import Evaluation
 
 DATA = Path(os.environ.get("SCENE_ELM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LOCALISED = DATA / "localised" / "fr079"
+MODEL_PATH = os.environ.get("SCENE_ELM_MODEL", "")  # empty for the shipped one
 LEAST_CELLS = 100
 HALVES = ("fr079_west", "fr079_east")
 
@@ -52,12 +53,18 @@ def entries_of(name: str, source: SourceSettings | None = None) -> list[Entry]:
         return list(recording.entries)
 
 
-def scores_of(model: Model, *drives: Iterable[Entry], lidar: LidarSettings | None = None) -> Scores:
-    """Score drives that exist only in memory, as `evaluate` scores bags."""
+def evaluated(
+    model: Model, *drives: Iterable[Entry], lidar: LidarSettings | None = None
+) -> Evaluation:
+    """Of drives that exist only in memory, as `evaluate` gives of bags."""
     evaluation = Evaluation(model.classes)
     for drive in drives:
         evaluation.add_recording(Recording("drive", 0, iter(drive)), Pipeline(model, lidar))
-    return evaluation.scores()
+    return evaluation
+
+
+def scores_of(model: Model, *drives: Iterable[Entry], lidar: LidarSettings | None = None) -> Scores:
+    return evaluated(model, *drives, lidar=lidar).scores()
 
 
 def both(*scores: Scores) -> str:
@@ -89,8 +96,7 @@ def recall_and_precision(true: np.ndarray, found: np.ndarray) -> list[float]:
 
 @cache
 def chosen_model() -> Model:
-    """The shipped one, unless SCENE_ELM_MODEL names another."""
-    return load_model(os.environ.get("SCENE_ELM_MODEL", ""), rehearsal=False)
+    return load_model(MODEL_PATH, rehearsal=False)
 
 
 def true_doors(folder: Path = LOCALISED) -> list[Door]:

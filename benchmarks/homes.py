@@ -10,6 +10,7 @@ import numpy as np
 from common import (
     DATA,
     chosen_model,
+    evaluated,
     places_of,
     print_table,
     recall_and_precision,
@@ -17,13 +18,12 @@ from common import (
     true_doors,
 )
 
-from lidar_scene_elm import Pipeline, evaluate
+from lidar_scene_elm import evaluate
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES
 from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.nav2_file import read_map
 from lidar_scene_elm.maps.paint import read_paint
-from lidar_scene_elm.recordings.recording import Recording
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.painted_map import load_map
@@ -40,9 +40,7 @@ def percents(shares: Iterable[float]) -> str:
 
 def tour_of(folder: Path) -> Evaluation:
     tour = Tour(load_map(folder), Lidar(360.0), np.random.default_rng(0), CAMPUS_TOUR_METRES)
-    evaluation = Evaluation(SCENE_CLASSES)
-    evaluation.add_recording(Recording("", 0, tour_entries(tour)), Pipeline(chosen_model()))
-    return evaluation
+    return evaluated(chosen_model(), tour_entries(tour))
 
 
 def drive_row(name: str, evaluation: Evaluation) -> list[str]:

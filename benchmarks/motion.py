@@ -9,7 +9,20 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from common import DATA, LOCALISED, bag, both, doors_found, print_table, run_parts, spoiled
+from common import (
+    DATA,
+    LOCALISED,
+    MODEL_PATH,
+    bag,
+    both,
+    chosen_model,
+    doors_found,
+    entries_of,
+    evaluated,
+    print_table,
+    run_parts,
+    spoiled,
+)
 
 from lidar_scene_elm import Pipeline, Scan, open_recording
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
@@ -37,20 +50,18 @@ WRONG: list[Trait] = [
 ALL_ROUND: list[Trait] = [("scan_turned", {}), ("scan_mirrored", {})]
 
 
-def evaluated(job: tuple[str, Trait]) -> Evaluation:
+def with_a_trait(job: tuple[str, Trait]) -> Evaluation:
     logging.disable()
-    (path, (trait, options)), evaluation = job, Evaluation(())
+    path, (trait, options) = job
     with TemporaryDirectory() as scratch:
         path = spoiled(path, trait, Path(scratch), **options) if trait else path
-        with open_recording(path) as recording:
-            evaluation.add_recording(recording, Pipeline())
-    return evaluation
+        return evaluated(chosen_model(), entries_of(path))
 
 
 def rows(name: str, paths: list[str], traits: list[Trait]) -> Iterator[list[str]]:
     for trait, options in (CLEAN, *traits):
         whole, jobs = Evaluation(()), [(path, (trait, options)) for path in paths]
-        for part in in_parallel(evaluated, jobs, usable_cores()):
+        for part in in_parallel(with_a_trait, jobs, usable_cores()):
             whole.extend(part)
         said = [[*track.surroundings.doubts] for track in whole.tracks]
         faults = [first for each in said for first in each[:1] if first.startswith("odometry")]
@@ -75,10 +86,11 @@ def odometry() -> None:
 
 def people() -> None:
     for name in ("lds01_escorted", "lds02_varying_beams"):
-        path, source = str(DATA / "lidars" / name), SourceSettings(odom_topic="none")
-        with open_recording(path, source, Labels.IGNORED) as recording:
-            labels = [result.label for _, result in classified(recording, Pipeline())]
-        print(f"{name} without odometry: {labels.count(DOORWAY)} of {len(labels)} say doorway")
+        for topic, how in (("", "with"), ("none", "without")):
+            path, source = str(DATA / "lidars" / name), SourceSettings(odom_topic=topic)
+            with open_recording(path, source, Labels.IGNORED) as recording:
+                labels = [r.label for _, r in classified(recording, Pipeline(chosen_model()))]
+            print(f"{name} {how} odometry: {labels.count(DOORWAY)} of {len(labels)} say doorway")
 
 
 def localisers() -> None:
@@ -86,7 +98,7 @@ def localisers() -> None:
     with open_recording(drive) as recording:
         scans = [(time, label) for time, e, label in recording.entries if isinstance(e, Scan)]
     with TemporaryDirectory() as scratch:
-        map_places(LOCALISED, Path(scratch, "places"))
+        map_places(LOCALISED, Path(scratch, "places"), MODEL_PATH)
         source, clean = SourceSettings(places=f"{scratch}/places"), None
         for trait in ("", "two_localisers", "rare_corrections"):
             path = spoiled(drive, trait, Path(scratch)) if trait else drive

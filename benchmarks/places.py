@@ -19,6 +19,7 @@ from common import (
     DATA,
     LOCALISED,
     both,
+    chosen_model,
     doors_found,
     places_of,
     print_table,
@@ -131,7 +132,7 @@ def drive() -> None:
     with open_recording(str(LOCALISED / "drive")) as recording:
         scans = [
             (s.truth, *itinerary.at(s.time), speeds.limit(r.label, r.door_distance))
-            for s, r in classified(recording, Pipeline())
+            for s, r in classified(recording, Pipeline(chosen_model()))
         ]
     scores = score([[Answer(truth, kind, 1) for truth, _, kind, _ in scans]])
     print_table(

@@ -7,11 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import both, entries_of, print_machine, print_table, spoiled
+from common import both, chosen_model, entries_of, evaluated, print_machine, print_table, spoiled
 
-from lidar_scene_elm import Pipeline, Scan
-from lidar_scene_elm.recordings.recording import Entry, Recording, SourceSettings
-from lidar_scene_elm.training.scoring.evaluation import Evaluation
+from lidar_scene_elm import Scan
+from lidar_scene_elm.recordings.recording import Entry, SourceSettings
 
 TRAITS = {
     "fr079_west": (
@@ -28,12 +27,6 @@ TRAITS = {
 LOSE_THE_REAR = ("body", "blanked")
 
 
-def evaluated(entries: list[Entry]) -> Evaluation:
-    evaluation = Evaluation(())
-    evaluation.add_recording(Recording("drive", 0, iter(entries)), Pipeline())
-    return evaluation
-
-
 def cropped(entry: Entry) -> Entry:
     """To the 270° in front."""
     if not isinstance(scan := entry.event, Scan):
@@ -48,11 +41,12 @@ def cropped(entry: Entry) -> Entry:
 def rows(scratch: Path) -> Iterator[list[object]]:
     for name, traits in TRAITS.items():
         clean, short = (
-            evaluated(each) for each in (entries_of(name), [*map(cropped, entries_of(name))])
+            evaluated(chosen_model(), each)
+            for each in (entries_of(name), [*map(cropped, entries_of(name))])
         )
         for trait in traits:
             source = SourceSettings("/a/scan" if trait == "two_robots" else "")
-            found = evaluated(entries_of(spoiled(name, trait, scratch), source))
+            found = evaluated(chosen_model(), entries_of(spoiled(name, trait, scratch), source))
             honest = short if trait in LOSE_THE_REAR else clean
             ours, theirs = (
                 [answer.label for answer in each.tracks[0].answers] for each in (found, honest)
