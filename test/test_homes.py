@@ -168,8 +168,8 @@ def recalls(model):
 @pytest.mark.slow
 def test_the_place_elm_finds_the_halls_that_the_ring_misses():
     room, hall = recalls(load_model())
-    assert room > 0.8 and hall > 0.49
-    assert recalls(replace(load_model(), place=None))[1] < hall - 0.33
+    assert room > 0.8 and hall > 0.58
+    assert recalls(replace(load_model(), place=None))[1] < hall - 0.42
 
 
 @pytest.mark.slow
@@ -190,11 +190,19 @@ def test_the_floor_is_judged_by_the_metre_and_after_the_label(monkeypatch):
     assert 7 <= events.count("floor") <= 9 and "scan floor" not in " ".join(events)
 
 
-def test_where_the_ring_is_sure_it_wins_and_other_classes_keep_their_odds():
+def test_where_the_ring_is_sure_it_wins_but_for_a_room_in_a_home():
+    elm, leads = load_model().place, np.array([-7.0, 7.0])
+    rows = elm.rehearsal.rows[elm.rehearsal.labels == 1][:, :-2]
+    hall = rows[[vote.joined(elm, rows, np.full(len(rows), -7.0), 8).argmax()] * 2]
+    assert vote.joined(elm, hall, leads, 20) == pytest.approx(leads)
+    in_a_home = vote.joined(elm, hall, leads, 8)
+    assert in_a_home[0] > 0 and in_a_home[1] == pytest.approx(7)
+
+
+def test_other_classes_keep_their_odds():
     pipeline = Pipeline()
     list(played(through_a_door(np.arange(1, 2, 0.05)), pipeline))
-    for sure in ([7.0, -3.0, 0.0], [0.0, -3.0, 7.0]):
-        assert pipeline.place.join(sure) == pytest.approx(sure)
+    assert pipeline.place.join([0.0, -3.0, 7.0]) == pytest.approx([0, -3, 7])
     room, doorway, corridor = pipeline.place.join([0.0, 2.0, 0.5])
     assert (room, doorway) == (0.5, 2.0) and corridor < 0
 

@@ -86,9 +86,9 @@ def floor_features(overview: Overview, spots: np.ndarray) -> np.ndarray:
     return np.arcsinh(np.concatenate(columns, axis=1, dtype=np.float32))
 
 
-def building_length(rows: np.ndarray) -> np.ndarray:
-    """Metres, of the floor within 12 m."""
-    return np.sinh(rows[:, FLOOR_FEATURE_COUNT - 5])
+def building_length(rows: np.ndarray) -> float:
+    """Metres: the most that any of these spots sees, of the floor within 12 m."""
+    return float(np.sinh(rows[:, FLOOR_FEATURE_COUNT - 5].max()))
 
 
 def with_leads(rows: np.ndarray, leads: np.ndarray) -> np.ndarray:

@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.floor.features import MOST_LEAD, floor_features, with_doors, with_leads
+from lidar_scene_elm.floor.features import (
+    MOST_LEAD,
+    building_length,
+    floor_features,
+    with_doors,
+    with_leads,
+)
 from lidar_scene_elm.learn.model import Head, Model
 from lidar_scene_elm.world.overview import Overview
 from lidar_scene_elm.world.world import World
 
 # Leads are the logit of corridor less that of room.
 _SURE_FROM, _SURE_AT = 2.0, 5.0  # between these leads, either way, the ring takes over
+# The ring has learnt from offices, and is sure that a home's hall is a room. So its `room` counts
+# only in a larger building. Most simulated homes are shorter, and the offices longer.
+_HOME_UP_TO, _OFFICE_FROM = 12.0, 14.0  # metres
+_LENGTHS_KEPT = 60  # one for each spot, so about as many metres of driving
 _LEADS = np.linspace(-MOST_LEAD, MOST_LEAD, 17)
 
 # The spot that is judged lies ahead, so that the vote is fresh for the metre round it.
@@ -24,10 +35,14 @@ _THROUGH_A_DOOR = (1.1, 0.85, 0.6)  # likewise, from the doorway's edge
 _STALE_METRES, _STALE_SECONDS = 0.55, 10.0  # from the spot; for a robot that stands
 
 
-def joined(elm: Head, rows: np.ndarray, leads: np.ndarray) -> np.ndarray:
-    """The leads by both ELMs, of spots with these floor features and these leads by the ring."""
+def joined(elm: Head, rows: np.ndarray, leads: np.ndarray, length: float) -> np.ndarray:
+    """The leads by both ELMs, of spots with these floor features and these leads by the ring.
+
+    `length` is the building's, in metres.
+    """
     by_the_floor = elm.outputs(with_leads(rows, leads))[:, 0] * elm.sharpness
-    sureness = np.clip((np.abs(leads) - _SURE_FROM) / (_SURE_AT - _SURE_FROM), 0, 1)
+    sureness = np.interp(np.abs(leads), (_SURE_FROM, _SURE_AT), (0, 1))
+    sureness[leads < 0] *= np.interp(length, (_HOME_UP_TO, _OFFICE_FROM), (0, 1))
     return np.asarray(by_the_floor + sureness * (leads - by_the_floor))
 
 
@@ -40,6 +55,7 @@ class PlaceVote:
         self._classes = [model.classes.index(name) for name in (ROOM, CORRIDOR)] if known else []
         self.features: np.ndarray | None = None  # of the spot that was judged last
         self._curve: list[float] = []
+        self._lengths: deque[float] = deque(maxlen=_LENGTHS_KEPT)  # a room hides its building
         self._spot, self._reach, self._seconds, self._in_a_doorway = 0j, 0.0, 0.0, False
 
     def forget(self) -> None:
@@ -72,7 +88,9 @@ class PlaceVote:
         self._spot = _spot_ahead(overview, lidar, motion.course, doors if enters else ())
         self._reach, self._seconds = max(_STALE_METRES, abs(self._spot - lidar) + 0.1), 0.0
         self.features = floor_features(overview, np.array([self._spot]))
-        self._curve = joined(self._elm, self.features.repeat(len(_LEADS), 0), _LEADS).tolist()
+        self._lengths.append(building_length(self.features))
+        rows = self.features.repeat(len(_LEADS), 0)
+        self._curve = joined(self._elm, rows, _LEADS, max(self._lengths)).tolist()
 
 
 def _spot_ahead(

@@ -10,7 +10,13 @@ from scipy import ndimage
 
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.floor.features import FLOOR_FEATURE_COUNT, MARGIN, floor_features, with_doors
+from lidar_scene_elm.floor.features import (
+    FLOOR_FEATURE_COUNT,
+    MARGIN,
+    building_length,
+    floor_features,
+    with_doors,
+)
 from lidar_scene_elm.floor.vote import joined
 from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.learn.model import Model
@@ -70,7 +76,7 @@ def vote_field(canvas: Canvas, doors: Iterable[Door], model: Model) -> np.ndarra
     overview, cells, spots, rows, leads = ballot_of(canvas, doors, model)
     if not len(spots):
         return np.zeros(canvas.free.shape, np.float32)
-    leads = joined(model.place, rows, leads) if model.place else leads
+    leads = joined(model.place, rows, leads, building_length(rows)) if model.place else leads
     free = overview.states == plan.FREE
     spread = np.zeros(free.shape, np.complex64)  # the votes' sum, and their weight
     spread[cells] = np.tanh(leads / 2) + 1j
