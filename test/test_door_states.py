@@ -12,13 +12,19 @@ from floors import DOORS, localised, way, with_leaf
 from scenes import DOOR_X, Page, rows_of, through_a_door
 
 from lidar_scene_elm import Odometry, Pipeline, Scan
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.leaf import is_shut
 from lidar_scene_elm.doors.log import StateLog
 from lidar_scene_elm.places.speed import Governor, SpeedSettings
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.scan.ring import BEARINGS
+from lidar_scene_elm.scan.sweep import Pose
 from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.door_plays import add_leaf
+from lidar_scene_elm.sim.floor import Box
+from lidar_scene_elm.sim.lidar import Lidar, add_legs
 from lidar_scene_elm.sim.tour import Tour
 
 THERE = np.arange(1, 8, 0.05)
@@ -74,6 +80,43 @@ def test_someone_in_the_door_does_not_shut_it(sideways):
     person = through_a_door(WAITING[:150], legs=[complex(DOOR_X, 3 + y) for y in sideways])
     changes = run(through_a_door(WAITING[:150])[:120] + person[120:])[1]
     assert [change[1:] for change in changes] == [(1, "open")]
+
+
+def ring_among(*walls, legs=()):
+    """Of a lidar at the origin that faces along x, in a hall of 6 m. Walls run along y."""
+    ring, bearings = np.full((1, 360), 6.0), BEARINGS[None]
+    for middle, length in walls:
+        add_leaf(ring, bearings, np.zeros(1, complex), Box(middle, 1j, length, 0.1))
+    for leg in legs:
+        add_legs(ring, bearings, np.array([leg]), 0.07)
+    return ring[0]
+
+
+def verdict(ring, middle, slack=0.0):
+    return is_shut(Door(1, (middle - 0.45j, middle + 0.45j)), ring, Pose(0j, 0.0, None), slack)
+
+
+def test_someone_before_a_door_does_not_hide_its_state():
+    legs, beside = (1 - 0.1j, 1 + 0.1j), [(1.5 + 1.5j, 2), (1.5 - 1.5j, 2)]
+    assert verdict(ring_among((1.5, 5), legs=legs), 1.5) is True
+    assert verdict(ring_among(*beside, legs=legs), 1.5) is False
+
+
+def test_a_wall_that_hides_a_door_from_aside_is_no_leaf():
+    assert verdict(ring_among((0.7 + 0.7j, 1.2)), 1 + 1.1j) is None
+
+
+def test_a_wall_beside_a_door_that_has_drifted_is_no_leaf():
+    beside_the_door = ring_among((1.5 - 1j, 4), (1.5 + 3j, 2))
+    assert verdict(beside_the_door, 1.5, slack=1.0) is None
+    assert verdict(ring_among((1.5, 9)), 2.1, slack=1.0) is None
+
+
+def test_a_door_that_was_shut_meanwhile_is_noticed_on_the_way_back():
+    xs = np.r_[1:3.3:0.05, 3.3:0.8:-0.05, np.tile(np.r_[0.8:1.2:0.05, 1.2:0.8:-0.05], 15)]
+    xs = np.r_[xs, 0.8:3.3:0.05]
+    changes = run(shut_during(xs, range(200, len(xs))))[1]
+    assert [change[1:] for change in changes] == [(1, "open"), (1, "shut")]
 
 
 def test_the_command_and_the_report_list_the_changes(scene_elm, tmp_path):

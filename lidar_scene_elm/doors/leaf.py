@@ -19,7 +19,8 @@ _IN_THE_WAY = 0.15  # metres from the threshold at which the lidar itself shows 
 _STEEPEST = math.cos(math.radians(62))  # a flatter view shows the reveal, not the leaf
 _JAMB = 0.08  # metres at each side that do not count, since the jambs are only estimated
 _BEYOND_THE_WALL = 0.3  # metres from its estimated faces within which a leaf hangs
-_FEWEST_BEAMS = 5
+_MOST_THICKER = 0.35  # metres of slack that a beam must pass too, to show that the door is open
+_FEWEST_BEAMS, _LEAST_IN_VIEW = 5, 0.35  # on a leaf; and their share of those aimed at it
 _OPEN_SHARE = 0.25  # of the beams between the jambs pass; a person leaves more
 _STRAY_SHARE = 0.08  # may pass a shut one, through the crack at a jamb
 _LEAF_SHARE, _LEAF_SPAN = 0.8, 0.7  # of the returns lie on it; of the opening is covered by them
@@ -39,19 +40,22 @@ def is_shut(door: Door, ring: np.ndarray, pose: Pose, slack: float = 0.0) -> boo
     sideways = lidar.imag - before * beams.imag / np.maximum(towards, 1e-3)
     aimed = (towards > _STEEPEST) & (np.abs(sideways) < half - _JAMB + slack) & (ring < NO_RETURN)
     depths, sideways = before + (ring * towards)[aimed], sideways[aimed]
-    middle, thickness = np.abs(sideways) < half - _JAMB, door.depth / 2 + _BEYOND_THE_WALL + slack
+    middle, thickness = np.abs(sideways) < half - _JAMB, door.depth / 2 + _BEYOND_THE_WALL
     if (count := np.count_nonzero(middle)) < _FEWEST_BEAMS:
         return None
-    passed = depths > thickness
+    passed = depths > thickness + min(slack, _MOST_THICKER)
     if np.count_nonzero(passed & middle) >= _OPEN_SHARE * count:
         return False
-    on_it = middle & (np.abs(depths) <= thickness)
     beside_an_opening = slack > _JAMB and passed.any()  # the door may really be there
     if beside_an_opening or np.count_nonzero(passed) > _STRAY_SHARE * count:
         return None
-    if np.count_nonzero(on_it) < _LEAF_SHARE * count:
+    # From aside, a beam that is aimed at the door may end on a wall next to it.
+    ends = lidar.imag + (ring * beams.imag)[aimed]
+    on_it = middle & (np.abs(depths) <= thickness) & (np.abs(ends) < half + _JAMB)
+    in_view = np.count_nonzero(middle & (depths >= -thickness))  # past those who stand before it
+    if np.count_nonzero(on_it) < max(_LEAF_SHARE * in_view, _LEAST_IN_VIEW * count, _FEWEST_BEAMS):
         return None
-    return _is_a_leaf(sideways[on_it], depths[on_it], 2 * (half - _JAMB)) or None
+    return _is_a_leaf(ends[on_it], depths[on_it], 2 * (half - _JAMB)) or None
 
 
 def _is_a_leaf(sideways: np.ndarray, depths: np.ndarray, opening: float) -> bool:

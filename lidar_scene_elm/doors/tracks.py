@@ -90,7 +90,7 @@ class Tracks:
     def around(self, lidar: complex, reach: float, driven: float) -> list[tuple[Door, float]]:
         """The confirmed doors within reach, each with the metres that it may have drifted."""
         near = (t for t in self._tracks if t.confirmed and abs(t.door.position - lidar) < reach)
-        return [(track.door, min(track.drift(driven), _THROUGH)) for track in near]
+        return [(track.door, track.drift(driven)) for track in near]
 
     def still_there(self, door: Door, driven: float) -> None:
         """Its leaf was seen. A shut door shows no gap that would renew its track."""
