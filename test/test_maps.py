@@ -5,11 +5,14 @@ import logging
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import colours_of
 from lidar_scene_elm.maps.nav2_file import read_map
 from lidar_scene_elm.maps.paint import read_paint
+from lidar_scene_elm.maps.squares import narrowed, widened
+from lidar_scene_elm.sim.floor import clearance
 
 GREYS = [0, 51, 100, 204, 205, 254]
 
@@ -65,3 +68,12 @@ def test_our_own_colours_work_and_a_fourth_is_named(tmp_path, caplog, monkeypatc
     with caplog.at_level(logging.INFO, "lidar_scene_elm"):
         assert read_paint(tmp_path / "l.png", (1, 9))[0].tolist() == [0, 1, 2, 0, 0, -1, -1, -1, -1]
     assert "#009E73" in caplog.text and "37.5% of the paint is not understood" in caplog.text
+
+
+@pytest.mark.parametrize("side", [1, 2, 3, 7, 17, 200])
+def test_the_quick_filters_give_what_scipy_gives(side):
+    marked = np.random.default_rng(side).random((40, 55)) < 0.01
+    assert np.array_equal(widened(marked, side), ndimage.maximum_filter(marked, side))
+    assert np.array_equal(narrowed(~marked, side), ndimage.minimum_filter(~marked, side))
+    distances = np.minimum(ndimage.distance_transform_edt(~marked), side)
+    assert clearance(marked, side) == pytest.approx(distances)

@@ -140,7 +140,8 @@ def _floods(windows: np.ndarray) -> list[np.ndarray]:
     far = _packed((windows[:, 1:] == FREE).all(axis=1))
     # Within doors; through doors; at least 0.75 m wide; at least 1.05 m wide; twice as far.
     ways = np.stack([free, free | door, wide, _shrunk(wide), far], axis=1)
-    flood, stages = seed[:, None] & ways, []
+    ways = np.asfortranarray(ways)  # so that a shift of rows moves whole blocks of memory
+    flood, stages = np.asfortranarray(seed[:, None] & ways), []
     for number in range(1, _ROUNDS[-1] + 1):
         if number % 2:
             flood = _grown(flood) & ways
@@ -148,7 +149,7 @@ def _floods(windows: np.ndarray) -> list[np.ndarray]:
             flood = _up_and_down((flood | flood << _ONE | flood >> _ONE) & ways) & ways
         if number in _ROUNDS:
             stages.append(flood)
-    floods = np.stack(stages, axis=2)  # [N, ways, stages, 64]
+    floods = np.ascontiguousarray(np.stack(stages, axis=2))  # [N, ways, stages, 64]
     others = np.stack([wall, door, ~(free | wall | door)], axis=1)
     shores = _grown(floods[:, :1]) & others[:, :, None]
     return [
@@ -187,7 +188,7 @@ def _count(rows: np.ndarray) -> np.ndarray:
 
 
 def _up_and_down(rows: np.ndarray) -> np.ndarray:
-    grown = rows.copy()
+    grown = rows.copy(order="K")
     grown[..., 1:] |= rows[..., :-1]
     grown[..., :-1] |= rows[..., 1:]
     return grown

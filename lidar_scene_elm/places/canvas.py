@@ -10,6 +10,7 @@ from scipy import ndimage
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.limits import MAX_MAP_SQUARE_METRES
 from lidar_scene_elm.maps.grid_map import GridMap, Layout
+from lidar_scene_elm.maps.squares import narrowed, widened
 from lidar_scene_elm.world.plan import CELL
 
 MARGIN = 100  # cells round the free space, so that no virtual scan leaves the canvas
@@ -46,24 +47,22 @@ def canvas_of(grid: GridMap) -> Canvas | None:
     corner = complex(window[1].start, window[0].start) - MARGIN * (1 + 1j) / scale
     layout = Layout(CELL, grid.layout.to_map(corner), grid.layout.yaw)
 
-    rim = ~free & ndimage.maximum_filter(free, 3)
-    if np.count_nonzero(rim & ndimage.maximum_filter(walls, 5)) < _FEW_WALLS * np.count_nonzero(
-        rim
-    ):
+    rim = ~free & widened(free, 3)
+    if np.count_nonzero(rim & widened(walls, 5)) < _FEW_WALLS * np.count_nonzero(rim):
         free = _closed(free, 3) & ~walls
         walls = ~free  # its thresholds have made them unexplored
     else:
-        free |= _closed(free, _STRIPE) & ~ndimage.maximum_filter(walls, _STRIPE)
+        free |= _closed(free, _STRIPE) & ~widened(walls, _STRIPE)
     specks = _parts_within(~free, cells=_SPECK)
     holes = _parts_within(~free & ~walls, cells=_HOLE)
     free, walls = free | specks | holes, walls & ~specks
     floor = free | _parts_within(~free, extent=round(_FURNITURE_METRES / CELL))
-    floor = ndimage.maximum_filter(ndimage.minimum_filter(floor, _THINNEST), _THINNEST)
-    return Canvas(free, walls & ndimage.maximum_filter(~walls, 3), floor, layout)
+    floor = widened(narrowed(floor, _THINNEST), _THINNEST)
+    return Canvas(free, walls & widened(~walls, 3), floor, layout)
 
 
 def _closed(marked: np.ndarray, size: int) -> np.ndarray:
-    return np.asarray(ndimage.minimum_filter(ndimage.maximum_filter(marked, size), size))
+    return narrowed(widened(marked, size), size)
 
 
 def _rescaled(marked: np.ndarray, scale: float) -> np.ndarray:

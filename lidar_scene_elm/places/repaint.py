@@ -16,6 +16,7 @@ from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.grid_map import Layout, in_words
 from lidar_scene_elm.maps.paint import NO_STROKE, UNPAINTED
+from lidar_scene_elm.maps.squares import narrowed
 from lidar_scene_elm.places.canvas import EIGHT_NEIGHBOURS, nearest_marked
 from lidar_scene_elm.places.naming import named
 from lidar_scene_elm.places.places import (
@@ -81,7 +82,7 @@ def _recoloured(
 ) -> tuple[np.ndarray, dict[int, str], set[int]]:
     """The ids and classes after the strokes, and the places that changed as a whole."""
     cell_area, side = places.layout.resolution**2, 2 * round(_RIM / places.layout.resolution) + 1
-    core, white = ndimage.minimum_filter(places.ids > 0, side) & ~red, strokes == UNPAINTED
+    core, white = narrowed(places.ids > 0, side) & ~red, strokes == UNPAINTED
     ids, count = np.where(white, 0, places.ids).astype(np.int32), places.ids.max() + 1
     before, cores, sizes = (
         np.bincount(each, minlength=count) for each in (places.ids[core], ids[core], ids[~red])

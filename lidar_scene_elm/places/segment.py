@@ -16,6 +16,7 @@ from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import door_elm_of
 from lidar_scene_elm.maps.grid_map import GridMap, Layout
+from lidar_scene_elm.maps.squares import narrowed, widened
 from lidar_scene_elm.places.canvas import EIGHT_NEIGHBOURS, Canvas, canvas_of
 from lidar_scene_elm.places.map_doors import MapDoor, candidate_doors, likely
 from lidar_scene_elm.places.places import Segments, sides_of
@@ -64,8 +65,8 @@ def _in_the_maps_frame(door: Door, canvas: Canvas) -> Door:
 def _real_places(ids: np.ndarray, canvas: Canvas, doors: list[Door]) -> np.ndarray:
     """All but scraps, the insides of shelves, and the fans of rays that leaked through a window."""
     areas = np.bincount(ids.ravel()) * CELL**2
-    outline = (ids > 0) & ~ndimage.minimum_filter(canvas.open, 3)
-    walled = ndimage.maximum_filter(canvas.walls, 7)[outline]
+    outline = (ids > 0) & ~narrowed(canvas.open, 3)
+    walled = widened(canvas.walls, 7)[outline]
     walls, length = (np.bincount(ids[outline], each, len(areas)) for each in (walled, None))
     needed = np.full(len(areas), _LEAST_WALLED)
     sides = [side for door in doors for side in sides_of(door, ids, Layout(CELL)) or ()]
@@ -74,7 +75,7 @@ def _real_places(ids: np.ndarray, canvas: Canvas, doors: list[Door]) -> np.ndarr
     )
     real = walls >= needed * length
     parts, _ = ndimage.label(canvas.open)
-    has_room = np.bincount(parts.ravel(), ndimage.minimum_filter(canvas.open, _ROOMY).ravel()) > 0
+    has_room = np.bincount(parts.ravel(), narrowed(canvas.open, _ROOMY).ravel()) > 0
     real &= (areas >= SMALLEST_PLACE) & (np.bincount(ids.ravel(), has_room[parts].ravel()) > 0)
     areas[0], real[0] = 0, False
     real[areas.argmax()] = areas.max() > 0
@@ -90,12 +91,9 @@ def _cut(canvas: Canvas, doors: list[MapDoor]) -> np.ndarray:
         cells = [(int(p.imag / CELL), int(p.real / CELL)) for p in (first, *door.jambs, second)]
         for start, end in itertools.pairwise(cells):
             shut[line(*start, *end)] = True
-    shut = ndimage.maximum_filter(shut, 2)
+    shut = widened(shut, 2)
     things, _ = ndimage.label(canvas.open & ~canvas.free, EIGHT_NEIGHBOURS)
-    holds_a_door = (
-        np.bincount(things[ndimage.maximum_filter(shut, _POST_CELLS)], minlength=things.max() + 1)
-        > 0
-    )
+    holds_a_door = np.bincount(things[widened(shut, _POST_CELLS)], minlength=things.max() + 1) > 0
     holds_a_door[0] = False
     return canvas.open & ~shut & ~holds_a_door[things]
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES
 from lidar_scene_elm.doors.door import Door
@@ -20,6 +19,7 @@ from lidar_scene_elm.floor.features import (
 from lidar_scene_elm.floor.vote import joined
 from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.learn.model import Model
+from lidar_scene_elm.maps.squares import narrowed, widened
 from lidar_scene_elm.places.canvas import MARGIN as CANVAS_MARGIN
 from lidar_scene_elm.places.canvas import Canvas, nearest_marked
 from lidar_scene_elm.scan.inputs import FEATURE_SETS
@@ -51,15 +51,13 @@ class Ballot(NamedTuple):
 
 def ballot_of(canvas: Canvas, doors: Iterable[Door], model: Model, most: int = 0) -> Ballot:
     """With `most`, only so many spots, evenly spread."""
-    rim = ~canvas.free & ndimage.maximum_filter(canvas.free, 3)  # a map hides nothing behind it
+    rim = ~canvas.free & widened(canvas.free, 3)  # a map hides nothing behind it
     states = np.pad(Overview.of(rim, canvas.free, 0j).states, _PADDING)
     overview = with_doors(Overview(states, -_PADDING * COARSE * (1 + 1j)), doors)
     free = overview.states == plan.FREE
-    rows, columns = ndimage.minimum_filter(free, _ROOM_TO_SCAN).nonzero()
+    rows, columns = narrowed(free, _ROOM_TO_SCAN).nonzero()
     chosen = (columns + _LATTICE_SHEAR * rows) % _CELLS_PER_SPOT == 0
-    chosen &= ~ndimage.minimum_filter(free, _OPEN_FLOOR)[rows, columns] | (
-        (rows | columns) % 2 == 0
-    )
+    chosen &= ~narrowed(free, _OPEN_FLOOR)[rows, columns] | ((rows | columns) % 2 == 0)
     rows, columns = (thinned(each[chosen], most or len(each)) for each in (rows, columns))
     spots = (columns + 0.5 + 1j * (rows + 0.5)) * COARSE + overview.origin
     starts = range(0, len(spots), _SCANS_AT_ONCE)

@@ -6,7 +6,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 # Materials. GLASS stands for all that stops the robot but not the beam, table tops included.
 # DARK stops the beam and returns nothing, like a window or a black sofa.
@@ -78,6 +77,12 @@ def _span(centre: float, reach: float, size: float, count: int) -> np.ndarray:
 
 def clearance(blocked: np.ndarray, limit: int) -> np.ndarray:
     """Each cell's distance to the nearest blocked cell, in cells, up to `limit`."""
-    if not blocked.any():
-        return np.full(blocked.shape, limit, np.float32)
-    return np.minimum(ndimage.distance_transform_edt(~blocked), limit).astype(np.float32)
+    squares = ~blocked * np.array(limit**2, np.min_scalar_type(2 * limit**2))
+    for _ in range(2):  # along the columns, then the rows; the limit makes this quicker than scipy
+        squares, before = squares.copy(order="K"), squares
+        for step in range(1, limit):
+            further = before + before.dtype.type(step**2)
+            np.minimum(squares[step:], further[:-step], out=squares[step:])
+            np.minimum(squares[:-step], further[step:], out=squares[:-step])
+        squares = squares.T
+    return np.sqrt(squares, dtype=np.float32)
