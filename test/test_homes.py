@@ -146,18 +146,15 @@ def test_the_lasting_grid_is_bounded_replaces_drift_and_follows_a_change_of_fram
 
 
 @cache
-def homes():
-    rngs = [np.random.default_rng(seed) for seed in range(6)]
-    return [
-        [*tour_entries(Tour(random_building(rng, "home"), Lidar(360.0, rate=3.0), rng, 25))]
-        for rng in rngs
-    ]
+def home(seed):
+    rng = np.random.default_rng(seed)
+    return [*tour_entries(Tour(random_building(rng, "home"), Lidar(360.0, rate=3.0), rng, 25))]
 
 
 def recalls(model):
     settings = LidarSettings(motion="odometry")
     pairs = [
-        (s.truth, r.label) for home in homes() for s, r in played(home, Pipeline(model, settings))
+        (s.truth, r.label) for n in range(24) for s, r in played(home(n), Pipeline(model, settings))
     ]
     return [
         np.mean([said == name for truth, said in pairs if truth == name])
@@ -168,8 +165,8 @@ def recalls(model):
 @pytest.mark.slow
 def test_the_place_elm_finds_the_halls_that_the_ring_misses():
     room, hall = recalls(load_model())
-    assert room > 0.8 and hall > 0.58
-    assert recalls(replace(load_model(), place=None))[1] < hall - 0.42
+    assert room > 0.83 and hall > 0.74
+    assert recalls(replace(load_model(), place=None))[1] < hall - 0.38
 
 
 @pytest.mark.slow
@@ -191,11 +188,13 @@ def test_the_floor_is_judged_by_the_metre_and_after_the_label(monkeypatch):
 
 
 def test_where_the_ring_is_sure_it_wins_but_for_a_room_in_a_home():
-    elm, leads = load_model().place, np.array([-7.0, 7.0])
-    rows = elm.rehearsal.rows[elm.rehearsal.labels == 1][:, :-2]
-    hall = rows[[vote.joined(elm, rows, np.full(len(rows), -7.0), 8).argmax()] * 2]
-    assert vote.joined(elm, hall, leads, 20) == pytest.approx(leads)
-    in_a_home = vote.joined(elm, hall, leads, 8)
+    model, leads = load_model(), np.array([-7.0, 7.0])
+    rows = model.place.rehearsal.rows[model.place.rehearsal.labels == 1][:, :-2]
+    hall = rows[[vote.joined(model, rows, np.full(len(rows), -7.0), 8).argmax()] * 2]
+    taught = replace(model, trained_on=model.trained_on * 2)
+    assert vote.joined(model, hall, leads, 20) == pytest.approx(leads)
+    assert vote.joined(taught, hall, leads, 8) == pytest.approx(leads)
+    in_a_home = vote.joined(model, hall, leads, 8)
     assert in_a_home[0] > 0 and in_a_home[1] == pytest.approx(7)
 
 
@@ -209,11 +208,11 @@ def test_other_classes_keep_their_odds():
 
 @pytest.mark.slow
 def test_teaching_reaches_the_place_elm(scene_elm, tmp_path):
-    write_bag(bag := tmp_path / "bag", homes()[0])
+    write_bag(bag := tmp_path / "bag", home(0))
     scene_elm("train", f"corridor={bag}", "--from", "shipped", "-o", path := tmp_path / "m.npz")
     only_the_place = replace(load_model(), place=load_model(path).place)
     before, after = (
-        np.mean([result.label == "corridor" for _, result in played(homes()[0], Pipeline(model))])
+        np.mean([result.label == "corridor" for _, result in played(home(0), Pipeline(model))])
         for model in (load_model(), only_the_place)
     )
     assert after > before + 0.2

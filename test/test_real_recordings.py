@@ -10,7 +10,7 @@ from scenes import labels_of, rows_of
 from lidar_scene_elm.recordings.recording import open_recording
 
 # Where the shipped model misses a bound below, these hold it to what it does reach.
-SHARES_REACHED = {"lds01_escorted": 0.72, "neato_zeros": 0.52, "sick_lms1xx_ros1.bag": 0.43}
+SHARES_REACHED = {"neato_zeros": 0.52, "sick_lms1xx_ros1.bag": 0.43}
 SCORES_REACHED = {
     "fr079_west": (0.96, 0.918, 17, 1, 0.05),
     "saarbruecken_360": (0.925, 0.878, 30, 1, 0.048),

@@ -17,14 +17,14 @@ from lidar_scene_elm.floor.features import (
     with_doors,
     with_leads,
 )
-from lidar_scene_elm.learn.model import Head, Model
+from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.world.overview import Overview
 from lidar_scene_elm.world.world import World
 
 # Leads are the logit of corridor less that of room.
 _SURE_FROM, _SURE_AT = 2.0, 5.0  # between these leads, either way, the ring takes over
-# The ring has learnt from offices, and is sure that a home's hall is a room. So its `room` counts
-# only in a larger building. Most simulated homes are shorter, and the offices longer.
+# The ring has learnt from offices, and is sure that a home's hall is a room. So until it is taught,
+# its `room` counts only in a larger building. Most simulated homes are shorter, and offices longer.
 _HOME_UP_TO, _OFFICE_FROM = 12.0, 14.0  # metres
 _LENGTHS_KEPT = 60  # one for each spot, so about as many metres of driving
 _LEADS = np.linspace(-MOST_LEAD, MOST_LEAD, 17)
@@ -35,14 +35,17 @@ _THROUGH_A_DOOR = (1.1, 0.85, 0.6)  # likewise, from the doorway's edge
 _STALE_METRES, _STALE_SECONDS = 0.55, 10.0  # from the spot; for a robot that stands
 
 
-def joined(elm: Head, rows: np.ndarray, leads: np.ndarray, length: float) -> np.ndarray:
+def joined(model: Model, rows: np.ndarray, leads: np.ndarray, length: float) -> np.ndarray:
     """The leads by both ELMs, of spots with these floor features and these leads by the ring.
 
     `length` is the building's, in metres.
     """
+    if not (elm := model.place):
+        return leads
     by_the_floor = elm.outputs(with_leads(rows, leads))[:, 0] * elm.sharpness
     sureness = np.interp(np.abs(leads), (_SURE_FROM, _SURE_AT), (0, 1))
-    sureness[leads < 0] *= np.interp(length, (_HOME_UP_TO, _OFFICE_FROM), (0, 1))
+    if len(model.trained_on) <= 1:
+        sureness[leads < 0] *= np.interp(length, (_HOME_UP_TO, _OFFICE_FROM), (0, 1))
     return np.asarray(by_the_floor + sureness * (leads - by_the_floor))
 
 
@@ -50,7 +53,7 @@ class PlaceVote:
     """Along a drive. It asks the ELM about every lead at once, so a label only looks one up."""
 
     def __init__(self, model: Model, world: World) -> None:
-        self._elm, self._world = model.place, world
+        self._model, self._world = model, world
         known = ROOM in model.classes and CORRIDOR in model.classes
         self._classes = [model.classes.index(name) for name in (ROOM, CORRIDOR)] if known else []
         self.features: np.ndarray | None = None  # of the spot that was judged last
@@ -77,7 +80,7 @@ class PlaceVote:
 
     def judge(self, elapsed: float, in_a_doorway: bool, doors: Sequence[Door]) -> None:
         """Read the floor, if that is due."""
-        if not (self._elm and self._classes and (motion := self._world.motion)):
+        if not (self._model.place and self._classes and (motion := self._world.motion)):
             return
         enters, self._in_a_doorway = in_a_doorway and not self._in_a_doorway, in_a_doorway
         lidar, self._seconds = motion.pose.position, self._seconds + elapsed
@@ -90,7 +93,7 @@ class PlaceVote:
         self.features = floor_features(overview, np.array([self._spot]))
         self._lengths.append(building_length(self.features))
         rows = self.features.repeat(len(_LEADS), 0)
-        self._curve = joined(self._elm, rows, _LEADS, max(self._lengths)).tolist()
+        self._curve = joined(self._model, rows, _LEADS, max(self._lengths)).tolist()
 
 
 def _spot_ahead(

@@ -74,7 +74,7 @@ def vote_field(canvas: Canvas, doors: Iterable[Door], model: Model) -> np.ndarra
     overview, cells, spots, rows, leads = ballot_of(canvas, doors, model)
     if not len(spots):
         return np.zeros(canvas.free.shape, np.float32)
-    leads = joined(model.place, rows, leads, building_length(rows)) if model.place else leads
+    leads = joined(model, rows, leads, building_length(rows))
     free = overview.states == plan.FREE
     spread = np.zeros(free.shape, np.complex64)  # the votes' sum, and their weight
     spread[cells] = np.tanh(leads / 2) + 1j
