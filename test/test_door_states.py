@@ -12,6 +12,7 @@ from floors import DOORS, localised, way, with_leaf
 from scenes import DOOR_X, Page, rows_of, through_a_door
 
 from lidar_scene_elm import Odometry, Pipeline, Scan
+from lidar_scene_elm.doors import tracks
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.leaf import is_shut
 from lidar_scene_elm.doors.log import StateLog
@@ -218,3 +219,33 @@ def test_no_fault_raises_the_limit(kind, fault, seed):
 
 def test_a_lidar_alone_draws_no_caution():
     assert not any(r.caution for r in run(wrong.only(through_a_door(THERE), lambda _: False))[0])
+
+
+def test_odometry_that_stops_draws_a_caution_while_it_is_silent():
+    results = run(wrong.only(through_a_door(THERE), lambda number: number < 30))[0]
+    assert not results[29].caution and results[-1].caution == "the odometry has stopped"
+
+
+def test_a_gap_in_the_scans_draws_a_caution_for_three_metres():
+    entries = through_a_door(np.r_[THERE[:20], [THERE[20]] * 10, THERE[20:]])
+    cautions = [result.caution for result in run(entries[:40] + entries[58:])[0]]
+    assert not cautions[19] and set(cautions[20:78]) == {"scans or poses were missing"}
+    assert not any(cautions[84:])
+
+
+def test_the_lidar_in_a_door_shows_it_open_and_a_far_door_shows_nothing():
+    assert verdict(ring_among((1.5, 5)), 0.1) is False
+    assert [verdict(ring_among((x, 5)), x) for x in (3.1, 3.3)] == [True, None]
+
+
+def test_a_door_that_opens_again_leaves_no_leaf_in_the_grid():
+    pipeline, entries = Pipeline(), shut_during(WAITING[:264], range(60, 260))
+    list(played(entries, pipeline))
+    leaf = DOOR_X + np.add.outer([-0.03, 0.03], 1j * np.linspace(2.8, 3.2, 9)).ravel()
+    assert not pipeline.known_doors[0].shut and not pipeline.world.grid.grid.are_walls(leaf).any()
+
+
+def test_a_doubtful_gap_that_gets_a_leaf_is_a_door(monkeypatch):
+    monkeypatch.setattr(tracks, "_CONFIRMED_AT", 99)  # no verdict of the ELM is sure enough
+    changes = run(shut_during(WAITING[:80], range(60, 80)))[1]
+    assert [change[1:] for change in changes] == [(1, "shut")]

@@ -264,3 +264,30 @@ def test_the_report_names_the_fault(scene_elm, tmp_path):
 def test_a_stamp_that_never_rises_breaks_no_check():
     results, _, _ = run(each_scan(drive(360.0)[:200], lambda scan: scan._replace(stamp=5.0)))
     assert "unknown" not in {result.label for result in results}
+
+
+def test_frozen_odometry_is_dropped_within_half_a_metre():
+    results = run(wrong.frozen(through_a_door(THERE), 33))[0]
+    assert results[43].motion_from == "scans" and "stands still" in results[43].caution
+
+
+def test_odometry_that_errs_at_random_is_named_too():
+    rng = np.random.default_rng(0)
+    slipping = wrong.each_step(
+        through_a_door(THERE_AND_BACK), lambda s, t, _: (s, t + rng.normal(0, 0.15))
+    )
+    assert "in no regular way" in run(slipping)[1][0]
+
+
+def test_motion_odometry_never_falls_back_on_the_scans():
+    pipeline = Pipeline(lidar=LidarSettings(motion="odometry"))
+    assert {r.motion_from for r in run(bare(through_a_door(THERE[:20])), pipeline)[0]} == {"none"}
+
+
+def test_the_grids_follow_odometry_that_returns_in_another_frame():
+    def resumed(pose, number):
+        return pose if number < 30 else pose._replace(x=pose.x + 2) if number >= 50 else None
+
+    run(wrong.each_pose(through_a_door(THERE[:53]), resumed), pipeline := Pipeline())
+    walls = DOOR_X + np.add.outer([0, 2], np.arange(-0.1, 0.1, 0.02)) + 2j
+    assert pipeline.world.grid.grid.are_walls(walls).any(axis=1).tolist() == [False, True]

@@ -183,3 +183,12 @@ def test_the_places_of_a_real_drive(scene_elm, data, tmp_path):
         pytest.xfail(
             "the shipped model misses two doors of the map, and takes some room for corridor"
         )
+
+
+def test_a_real_localiser_is_followed_when_it_corrects_close_to_a_stand_in():
+    def real(step):
+        return max(2 - step / 100, 0.05) if step < 250 else 1.5
+
+    xs, doubts = corrected(lambda step: [real(step), 0.0])
+    assert xs[10:] == pytest.approx([real(step) for step in range(10, len(xs))], abs=0.01)
+    assert "two localisers" in doubts[-1]
