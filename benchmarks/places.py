@@ -63,7 +63,7 @@ def rooms() -> None:
                 [*recall_and_precision(read_numbers(folder / "rooms.png"), found), seconds]
             )
         recall, precision, seconds = np.mean(results, axis=0)
-        return [f"{100 * recall:.1f} / {100 * precision:.1f}", f"{seconds:.1f}"]
+        return [f"{100 * recall:.1f} / {100 * precision:.1f}", f"{seconds:.2f}"]
 
     rows = (
         [kind, *(c for method in methods.values() for c in cells(kind, method))]

@@ -79,10 +79,10 @@ def floor_features(overview: Overview, spots: np.ndarray) -> np.ndarray:
     """All but the last group, for N spots of an overview with its doors drawn."""
     states = overview.states
     cells = flat_indices((spots - overview.origin) / COARSE, states.shape[1])
-    rays, window, wide = (
-        states.take(np.add.outer(cells, offsets)) for offsets in _offsets(states.shape[1])
-    )
-    columns = [*_views(rays), *_floods(window), *_building(wide == FREE)]
+    rays, wide = (states.take(np.add.outer(cells, each)) for each in _offsets(states.shape[1]))
+    corners = np.column_stack(np.divmod(cells, states.shape[1])) - _SIDE
+    blocks = np.array([states[r : r + 2 * _SIDE, c : c + 2 * _SIDE] for r, c in corners.tolist()])
+    columns = [*_views(rays), *_floods(blocks), *_building(wide == FREE)]
     return np.arcsinh(np.concatenate(columns, axis=1, dtype=np.float32))
 
 
@@ -99,11 +99,10 @@ def with_leads(rows: np.ndarray, leads: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=2)
 def _offsets(columns: int) -> list[np.ndarray]:
-    """How a flat index changes along the rays, and over the windows."""
+    """How a flat index changes along the rays, and over the wide window."""
     steps = np.arange(2, _STEPS + 2) * _STEP / COARSE
     rays = np.exp(2j * np.pi * np.arange(_RAYS) / _RAYS)[:, None] * steps
-    windows = np.array([_WINDOW, *(2 * _WINDOW + corner for corner in (0, 1, 1j, 1 + 1j))])
-    cells = (rays, windows, _WIDE_WINDOW)
+    cells = (rays, _WIDE_WINDOW)
     return [(each.imag.round() * columns + each.real.round()).astype(np.intp) for each in cells]
 
 
@@ -127,9 +126,10 @@ def _views(rays: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def _floods(windows: np.ndarray) -> list[np.ndarray]:
-    """The next four groups, of the cells [N, 5, 64 × 64]."""
-    count, near = len(windows), windows[:, 0]
+def _floods(blocks: np.ndarray) -> list[np.ndarray]:
+    """The next four groups, of the cells [N, 128, 128]."""
+    count, middle = len(blocks), slice(_SIDE // 2, -_SIDE // 2)
+    near = blocks[:, middle, middle].reshape(count, -1)
     marks = np.stack([near == FREE, near == WALL, near == _DOOR], axis=1)
     free, wall, door = _packed(marks).transpose(1, 0, 2)
     wide = _shrunk(_shrunk(free, diagonal=True))
@@ -137,7 +137,8 @@ def _floods(windows: np.ndarray) -> list[np.ndarray]:
     seed[:, _SIDE // 2] = 1 << _SIDE // 2
     for _ in range(3):  # far enough to reach the wide ways from beside a wall
         seed |= _grown(seed) & free
-    far = _packed((windows[:, 1:] == FREE).all(axis=1))
+    pairs = (blocks[:, ::2] == FREE) & (blocks[:, 1::2] == FREE)
+    far = _packed((pairs[..., ::2] & pairs[..., 1::2]).reshape(count, -1))
     # Within doors; through doors; at least 0.75 m wide; at least 1.05 m wide; twice as far.
     ways = np.stack([free, free | door, wide, _shrunk(wide), far], axis=1)
     ways = np.asfortranarray(ways)  # so that a shift of rows moves whole blocks of memory

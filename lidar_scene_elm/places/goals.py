@@ -12,6 +12,7 @@ from lidar_scene_elm.maps.grid_map import Layout, nearest
 from lidar_scene_elm.places.localisation import ROBOT_RADIUS
 from lidar_scene_elm.places.mask import kept_out
 from lidar_scene_elm.places.places import Place, Places, Pose, Window
+from lidar_scene_elm.sim.floor import clearance
 
 _NEARLY_THE_MOST = 0.9  # of the best clearance; the pose is the middle of such cells
 _WAY_OUT = 0.6  # metres round a place in which its way out is looked for
@@ -53,8 +54,9 @@ def clearance_of(floor: np.ndarray) -> np.ndarray:
     return ndimage.distance_transform_edt(np.pad(floor, 1))[1:-1, 1:-1]
 
 
-def roomiest(clearance: np.ndarray, layout: Layout) -> Pose:
-    roomy = layout.some_points(clearance >= _NEARLY_THE_MOST * clearance.max())
+def roomiest(room: np.ndarray, layout: Layout) -> Pose:
+    """`room` is each cell's clearance."""
+    roomy = layout.some_points(room >= _NEARLY_THE_MOST * room.max())
     return _pose_near(roomy, roomy.mean(), 0.0)
 
 
@@ -74,8 +76,9 @@ def _usable(
     margin = round((max(_WAY_OUT, 2 * radius) if robot is None else _DETOUR) / resolution)
     rows, columns = window = tuple(slice(max(s.start - margin, 0), s.stop + margin) for s in box)
     layout, ids = places.layout.of_window((rows, columns)), places.ids[window]
-    clearance = clearance_of(floor[window]) * resolution
-    parts, _ = ndimage.label(clearance > radius + resolution / 2)  # to a wall's face
+    needed = radius / resolution + 0.5  # cells, to a wall's face
+    near = clearance(~np.pad(floor[window], 1), int(needed) + 1)[1:-1, 1:-1]
+    parts, _ = ndimage.label(near > needed)
     fits = (parts > 0) & (ids == place.id)
     starts = [parts[(ids > 0) & (ids != place.id)], parts[fits]]  # the best kind first
     if robot is not None:
@@ -87,7 +90,7 @@ def _usable(
                 return place.pose
             if place.own_pose:
                 return _pose_near(layout.some_points(usable), complex(x, y), yaw)
-            return roomiest(clearance * usable, layout)
+            return roomiest(clearance_of(floor[window]) * usable, layout)
     return None
 
 
