@@ -83,7 +83,7 @@ def _recoloured(
     """The ids and classes after the strokes, and the places that changed as a whole."""
     cell_area, side = places.layout.resolution**2, 2 * round(_RIM / places.layout.resolution) + 1
     core, white = narrowed(places.ids > 0, side) & ~red, strokes == UNPAINTED
-    ids, count = np.where(white, 0, places.ids).astype(np.int32), places.ids.max() + 1
+    ids, count = np.where(white, 0, places.ids).astype(np.int32), int(places.ids.max()) + 1
     before, cores, sizes = (
         np.bincount(each, minlength=count) for each in (places.ids[core], ids[core], ids[~red])
     )

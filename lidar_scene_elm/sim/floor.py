@@ -77,7 +77,7 @@ def _span(centre: float, reach: float, size: float, count: int) -> np.ndarray:
 
 def clearance(blocked: np.ndarray, limit: int) -> np.ndarray:
     """Each cell's distance to the nearest blocked cell, in cells, up to `limit`."""
-    squares = ~blocked * np.array(limit**2, np.min_scalar_type(2 * limit**2))
+    squares = (~blocked).astype(np.min_scalar_type(2 * limit**2)) * limit**2
     for _ in range(2):  # along the columns, then the rows; the limit makes this quicker than scipy
         squares, before = squares.copy(order="K"), squares
         for step in range(1, limit):
