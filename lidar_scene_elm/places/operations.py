@@ -37,9 +37,9 @@ _log = logging.getLogger(__name__)
 def rename(folder: Folder, old: str, new: str) -> Folder:
     """A place, a door or a keep-out zone."""
     places, doors = folder.places, folder.places.doors_by_name()
-    old = meant(old, _all_names(places), "place, door or zone")
+    old = meant(old, names := _all_names(places), "place, door or zone")
     new = checked_name(new, of_a_door=not places.named(old) and old in doors)
-    taken = (name for name in _all_names(places) if name != old)
+    taken = (name for name in names if name != old)
     if clash := next((name for name in taken if name.casefold() == new.casefold()), None):
         raise InputError(f"the name {clash!r} is taken")
     if places.named(old):

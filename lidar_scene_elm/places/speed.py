@@ -42,7 +42,8 @@ class SpeedSettings(Settings):
         return np.minimum(percent, self.doorway_percent + share * (percent - self.doorway_percent))
 
     def limit(self, label: str, door_distance: float) -> float:
-        return round(self.wanted(label, door_distance), 1)
+        percent = self.wanted(label, door_distance)
+        return round(percent, 1) if door_distance < math.inf else percent
 
     def wanted(self, label: str, door_distance: float, by_the_map: float | None = None) -> float:
         """`by_the_map` is the speed mask's value at the robot, which stands for the label's."""

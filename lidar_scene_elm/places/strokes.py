@@ -11,6 +11,7 @@ from scipy import ndimage
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.maps.grid_map import Layout, in_words
 from lidar_scene_elm.maps.paint import NO_STROKE, OWN_CLASS, UNPAINTED, read_colour_codes
+from lidar_scene_elm.maps.squares import narrowed, widened
 from lidar_scene_elm.places.record import NOT_FREE, Record, bit_of
 
 _MOSTLY = 0.5  # of a patch shows its old colour, if the image is an old one
@@ -32,7 +33,7 @@ def new_strokes(image: Path, record: Record, layout: Layout) -> np.ndarray | Non
     read_colour_codes(image, record.paint.shape)  # says how the colours were read
     stroked &= (colours != NO_STROKE) & (colours != OWN_CLASS)  # a soft brush blends its rim
     pale = colours == UNPAINTED
-    stroked &= ~pale | ndimage.grey_opening(pale, _THINNEST_ERASURE)
+    stroked &= ~pale | widened(narrowed(pale, _THINNEST_ERASURE), _THINNEST_ERASURE)
     if (
         record.outdated is not None
         and (old := _out_of_date(colours, record.outdated) & stroked).any()

@@ -30,8 +30,8 @@ class Whereabouts:
 
     def _index(self, places: Places) -> None:
         self.places = places
-        self._middles = np.array([door.position for door, _ in places.passages], complex)
-        self._reaches = np.array([door.width + door.band for door, _ in places.passages])
+        self._middles = np.array([door.position for door in places.doors], complex)
+        self._reaches = np.array([door.width + door.band for door in places.doors])
 
     def follow(self, position: complex | None) -> None:
         places, self.name, self.kind = self.places, UNKNOWN, UNKNOWN

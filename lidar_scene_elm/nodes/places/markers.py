@@ -42,7 +42,7 @@ class PlaceDrawing:
             *self._areas_and_names(tiles),
             self._lines("outlines", *_OUTLINE, [*itertools.chain(*self._outlines.values())]),
             self._lines("keepouts", SHUT_COLOUR, 0.08, [*itertools.chain(*sides)]),
-            *door_markers([door for door, _ in places.passages], places.frame),
+            *door_markers(places.doors, places.frame),
         ]
         for marker in self._lasting:
             marker.frame_locked = False  # that would cost a transform for each, in every picture
