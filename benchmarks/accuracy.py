@@ -25,16 +25,16 @@ from common import (
 )
 
 from lidar_scene_elm import Pipeline, Scan, load_model, open_recording, train
-from lidar_scene_elm.learn.metrics import Scores
-from lidar_scene_elm.places.localisation import Localisation
+from lidar_scene_elm.demo.demo import demo_tour
+from lidar_scene_elm.places.navigation.localisation import Localisation
 from lidar_scene_elm.recordings.bag import open_bag
 from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import tour_entries
-from lidar_scene_elm.replay.demo import demo_tour
 from lidar_scene_elm.scan.messages import static_transforms
+from lidar_scene_elm.scoring.metrics import Scores
 from lidar_scene_elm.sim.lidar import Lidar
-from lidar_scene_elm.sim.painted_map import load_map
+from lidar_scene_elm.sim.maps import load_map
 from lidar_scene_elm.sim.tour import Tour
 
 DRIVES = (*HALVES, "saarbruecken_360", "intel", "csail")

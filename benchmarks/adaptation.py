@@ -12,14 +12,14 @@ from common import DATA, both, entries_of, print_table, run_parts, scores_of, sp
 from lidar_scene_elm import load_model, train
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.labels import UNKNOWN
-from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import TourSettings, write_tour
 from lidar_scene_elm.recordings.writer import write_bag
+from lidar_scene_elm.scoring.metrics import Scores
 from lidar_scene_elm.sim.lidar import Lidar
-from lidar_scene_elm.sim.painted_map import load_map
-from lidar_scene_elm.training.examples.holdout import GUARD_SECONDS
+from lidar_scene_elm.sim.maps import load_map
+from lidar_scene_elm.training.holdout import GUARD_SECONDS
 
 LESSON_METRES = {"Two minutes, 40 m": 40, "A tour of 600 m": 600}
 WIDE_PEOPLE = {"aside": 0.62, "stance": 0.0, "radius": 0.25, "every": 4.0}

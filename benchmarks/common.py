@@ -16,16 +16,16 @@ from typing import Any
 import numpy as np
 
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.maps.grid_map import GridMap
+from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
-from lidar_scene_elm.places.operations import replayed
+from lidar_scene_elm.places.derive import derived
 from lidar_scene_elm.places.places import Places
-from lidar_scene_elm.places.segment import segment
+from lidar_scene_elm.places.segmentation.segment import segment
 from lidar_scene_elm.recordings.recording import Entry, Recording, SourceSettings, open_recording
-from lidar_scene_elm.training.scoring.evaluation import Evaluation
+from lidar_scene_elm.scoring.evaluation import Evaluation
+from lidar_scene_elm.scoring.metrics import Scores
 
 DATA = Path(os.environ.get("SCENE_ELM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LOCALISED = DATA / "localised" / "fr079"
@@ -77,8 +77,8 @@ def doors_found(scores: Scores) -> list[str]:
     return [f"{scores.doors_found} of {scores.doors}", str(scores.false_doors)]
 
 
-def places_of(grid: GridMap) -> Places:
-    return replayed(segment(grid, chosen_model()), grid, None)[0]
+def places_of(grid: OccupancyGrid) -> Places:
+    return derived(segment(grid, chosen_model()), grid)[0]
 
 
 def recall_and_precision(true: np.ndarray, found: np.ndarray) -> list[float]:
@@ -96,7 +96,7 @@ def recall_and_precision(true: np.ndarray, found: np.ndarray) -> list[float]:
 
 @cache
 def chosen_model() -> Model:
-    return load_model(MODEL_PATH, rehearsal=False)
+    return load_model(MODEL_PATH, replay_buffers=False)
 
 
 def true_doors(folder: Path = LOCALISED) -> list[Door]:

@@ -9,9 +9,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from common import HALVES, both, entries_of, print_table, scores_of
 
-from lidar_scene_elm.learn.converter import ConverterSettings
+from lidar_scene_elm.learn.converter import ConverterSettings, ScanConverter
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.learn.scan_converter import ScanConverter
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.scan.messages import Scan

@@ -15,8 +15,8 @@ from lidar_scene_elm.doors.log import StateLog
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry, Labels
 from lidar_scene_elm.recordings.tours import tour_entries
-from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
 
 SIMULATED, WITHIN_SECONDS = 40, 1.0

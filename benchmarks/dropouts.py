@@ -9,11 +9,10 @@ import numpy as np
 from common import entries_of, print_table
 
 from lidar_scene_elm.scan.classic import neighbour_mean
-from lidar_scene_elm.scan.clean import clean
 from lidar_scene_elm.scan.messages import Scan
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.resample import NO_RETURN, resample
-from lidar_scene_elm.scan.ring import FAR, FRONT_SIZE, front_of
+from lidar_scene_elm.scan.resample import resample
+from lidar_scene_elm.scan.ring import FAR, FRONT_SIZE, NO_RETURN, clean, front_of
 
 DEGREES = np.arange(FRONT_SIZE)
 WRONG_METRES = 0.1

@@ -16,13 +16,13 @@ import numpy as np
 from common import print_machine, print_table
 from playwright.sync_api import sync_playwright
 
+from lidar_scene_elm.demo.process import running
 from lidar_scene_elm.jobs.mapping import map_places
-from lidar_scene_elm.maps.grid_map import OCCUPIED, GridMap, Layout
 from lidar_scene_elm.maps.nav2_file import write_map
+from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, Layout, OccupancyGrid
 from lidar_scene_elm.places.places import Places
-from lidar_scene_elm.replay.process import running
-from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.floor_map import map_of_floor
+from lidar_scene_elm.sim.maps import map_of_building
+from lidar_scene_elm.sim.styles import random_building
 
 VERBS = ("rename", "class", "split", "merge", "keepout add", "undo")
 TIMED = """async ([verb, values]) => {
@@ -37,13 +37,13 @@ TIMED = """async ([verb, values]) => {
 }"""
 
 
-def thousand_rooms() -> GridMap:
+def thousand_rooms() -> OccupancyGrid:
     """Twenty corridors with rooms of 3.2 × 4.5 m on both sides."""
     room = np.full((96, 67), OCCUPIED, np.int8)
     room[3:93, 3:] = room[93:, 9:27] = 0
     side = np.tile(room, 25)
     cells = np.tile(np.vstack([side, np.zeros((36, side.shape[1]), np.int8), side[::-1]]), (20, 1))
-    return GridMap(np.pad(cells, 3, constant_values=OCCUPIED), Layout(0.05))
+    return OccupancyGrid(np.pad(cells, 3, constant_values=OCCUPIED), Layout(0.05))
 
 
 def seconds(page: Any, places: Places) -> Iterator[str]:
@@ -73,7 +73,7 @@ def editor_of(folder: Path) -> Iterator[str]:
 
 
 def rows(browser: Any, scratch: Path) -> Iterator[list[object]]:
-    home = map_of_floor(random_building(np.random.default_rng(0), "home"))
+    home = map_of_building(random_building(np.random.default_rng(0), "home"))
     for name, grid in (("home", home), ("hotel", thousand_rooms())):
         write_map(scratch / "map.yaml", grid)
         places = map_places(scratch / "map.yaml", scratch / name)

@@ -13,8 +13,8 @@ from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scan.features import WALL_PROBES, geometric_features, narrowest_gap
 from lidar_scene_elm.scan.ring import FAR
 from lidar_scene_elm.scan.walls import UNIT, straight_segments, wall_distances, wall_frame
-from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
 
 OUTPUT = Path(__file__).parents[1] / "docs" / "features.png"

@@ -25,10 +25,10 @@ from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.nav2_file import read_map
 from lidar_scene_elm.maps.paint import read_paint
 from lidar_scene_elm.recordings.tours import tour_entries
+from lidar_scene_elm.scoring.evaluation import Evaluation
 from lidar_scene_elm.sim.lidar import Lidar
-from lidar_scene_elm.sim.painted_map import load_map
+from lidar_scene_elm.sim.maps import load_map
 from lidar_scene_elm.sim.tour import Tour
-from lidar_scene_elm.training.scoring.evaluation import Evaluation
 
 PLANS = DATA / "plans"
 DOOR_WITHIN, CAMPUS_TOUR_METRES = 0.4, 200

@@ -28,10 +28,10 @@ from lidar_scene_elm import Pipeline, Scan, open_recording
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.jobs.mapping import map_places
-from lidar_scene_elm.learn.metrics import Answer, score
 from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import Labels, SourceSettings, itinerary_of
-from lidar_scene_elm.training.scoring.evaluation import Evaluation
+from lidar_scene_elm.scoring.evaluation import Evaluation
+from lidar_scene_elm.scoring.metrics import Answer, score
 
 Trait = tuple[str, dict[str, Any]]
 CLEAN: Trait = ("", {})

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from lidar_scene_elm.demo.player import Player
+from lidar_scene_elm.demo.process import node_command, running
 from lidar_scene_elm.recordings.writer import serialised
-from lidar_scene_elm.replay.player import Player
-from lidar_scene_elm.replay.process import node_command, running
 from lidar_scene_elm.scan.messages import Odometry, Scan
 
 COMMANDS = {

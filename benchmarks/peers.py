@@ -14,14 +14,14 @@ from sklearn.preprocessing import KBinsDiscretizer, StandardScaler
 from sklearn.svm import SVC
 
 from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN
-from lidar_scene_elm.learn.metrics import Answer, Scores, score
 from lidar_scene_elm.learn.model import UNTRAINED, Sample
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.scan.inputs import GEOMETRIC, SURROUND, inputs_of
+from lidar_scene_elm.scoring.metrics import Answer, Scores, score
+from lidar_scene_elm.training.fitting import joined
 from lidar_scene_elm.training.recipe import TrainingSettings
-from lidar_scene_elm.training.scene.fitting import joined
 from lidar_scene_elm.training.train import train
 
 PEERS = {
@@ -52,7 +52,10 @@ def microseconds(answer: Callable[[], object]) -> str:
 
 
 def rows() -> Iterator[list[str]]:
-    halves, simulated = [sample_of(name) for name in HALVES], load_model().heads[SURROUND].rehearsal
+    halves, simulated = (
+        [sample_of(name) for name in HALVES],
+        load_model().heads[SURROUND].replay_buffer,
+    )
     row, one = ["ELM"], halves[0].rows[:1]
     for weight in (0.0, 1.0):
         models = [

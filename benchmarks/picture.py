@@ -14,12 +14,12 @@ from lidar_scene_elm import Pipeline
 from lidar_scene_elm.base.labels import SCENE_CLASSES, colours_of
 from lidar_scene_elm.jobs.mapping import map_places
 from lidar_scene_elm.maps.nav2_file import write_map
-from lidar_scene_elm.places.naming import named
+from lidar_scene_elm.places.editing.numbering import named
 from lidar_scene_elm.places.places import Segments
-from lidar_scene_elm.report.map_plots import places_figure
-from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.floor_map import map_of_floor
+from lidar_scene_elm.report.places_page import places_figure
 from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.maps import map_of_building
+from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
 
 METRES = 200
@@ -29,7 +29,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 def tour_picture() -> None:
     rng, pipeline, labels, doors = np.random.default_rng(0), Pipeline(), [], {}
     floor = random_building(rng, "office")
-    tour, grid = Tour(floor, Lidar(), rng, METRES), map_of_floor(floor)
+    tour, grid = Tour(floor, Lidar(), rng, METRES), map_of_building(floor)
     for step, heading in zip(tour, tour.headings, strict=True):
         pipeline.add(step.odometry)
         labels.append(pipeline.process(step.scan).label)
@@ -56,7 +56,7 @@ def tour_picture() -> None:
 
 
 def home_pictures() -> None:
-    grid = map_of_floor(random_building(np.random.default_rng(0), "home"))
+    grid = map_of_building(random_building(np.random.default_rng(0), "home"))
     with TemporaryDirectory() as scratch, sync_playwright() as driver:
         write_map(path := Path(scratch, "map.yaml"), grid)
         places = map_places(path, folder := Path(scratch, "places"))

@@ -32,13 +32,13 @@ from skimage import measure, segmentation
 
 from lidar_scene_elm import Pipeline, open_recording
 from lidar_scene_elm.base.labels import DOORWAY
-from lidar_scene_elm.learn.metrics import Answer, score
 from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.nav2_file import read_map
-from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.recordings.bag import open_bag
 from lidar_scene_elm.recordings.itinerary import Itinerary
 from lidar_scene_elm.recordings.playback import classified
+from lidar_scene_elm.scoring.metrics import Answer, score
 
 
 def voronoi(path: Path) -> np.ndarray:
@@ -131,7 +131,7 @@ def drive() -> None:
         itinerary = Itinerary(bag, "/scan", places)
     with open_recording(str(LOCALISED / "drive")) as recording:
         scans = [
-            (s.truth, *itinerary.at(s.time), speeds.limit(r.label, r.door_distance))
+            (s.truth, *itinerary.at(s.time), speeds.wanted(r.label, r.door_distance))
             for s, r in classified(recording, Pipeline(chosen_model()))
         ]
     scores = score([[Answer(truth, kind, 1) for truth, _, kind, _ in scans]])

@@ -17,17 +17,16 @@ from nav_msgs.msg import OccupancyGrid
 from node_cost import Subject, started
 from visualization_msgs.msg import MarkerArray
 
+from lidar_scene_elm.demo.player import Player
+from lidar_scene_elm.demo.process import node_command, running, stay_on_loopback
+from lidar_scene_elm.motion.motion import driven_along
 from lidar_scene_elm.nodes.common.runtime import latched, ros_started
 from lidar_scene_elm.recordings.writer import serialised
-from lidar_scene_elm.replay.loopback import stay_on_loopback
-from lidar_scene_elm.replay.player import Player
-from lidar_scene_elm.replay.process import node_command, running
 from lidar_scene_elm.scan.messages import Scan
-from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.floor_map import map_of_floor
 from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.maps import map_of_building
+from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
-from lidar_scene_elm.world.motion import driven_along
 
 SCANS, READINGS = 250_000, 5
 SCANS_AT_ONCE = 8  # fewer than the node's queue holds
@@ -92,7 +91,7 @@ def drive() -> None:
 
 def maps() -> None:
     """The map is explored from left to right, and its origin moves with each message."""
-    grid, memory = map_of_floor(random_building(np.random.default_rng(0), "office")), {}
+    grid, memory = map_of_building(random_building(np.random.default_rng(0), "office")), {}
     player, answers = Player("soak"), deque[bytes](maxlen=1)
     publisher = player.create_publisher(OccupancyGrid, "map", latched(1))
     player.create_subscription(

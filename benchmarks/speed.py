@@ -20,17 +20,16 @@ import numpy as np
 from common import LOCALISED, entries_of, print_machine, print_table
 from node_cost import COMMANDS, Subject, as_messages, started
 
+from lidar_scene_elm.demo.process import node_command, running, stay_on_loopback
 from lidar_scene_elm.jobs.mapping import map_places
 from lidar_scene_elm.learn.elm import ELMClassifier
 from lidar_scene_elm.nodes.common.runtime import latched, ros_started
 from lidar_scene_elm.recordings.bag import open_bag, ros2_types
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import serialised, write_bag
-from lidar_scene_elm.replay.loopback import stay_on_loopback
-from lidar_scene_elm.replay.process import node_command, running
 from lidar_scene_elm.scan.messages import Scan, StaticTransform
-from lidar_scene_elm.sim.building import random_building
 from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour, TourStep
 
 Row = list[str]

@@ -9,8 +9,6 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-from lidar_scene_elm.released import paths
-
 _MODULE_OF = {
     "Pipeline": "pipeline",
     "Result": "pipeline",
@@ -20,25 +18,23 @@ _MODULE_OF = {
     "Odometry": "scan.messages",
     "StaticTransform": "scan.messages",
     "Door": "doors.door",
-    "load_places": "places.folder",
+    "load_places": "places.storage.folder",
     "load_model": "learn.model_file",
     "save_model": "learn.model_file",
     "open_recording": "recordings.recording",
     "train": "training.train",
-    "evaluate": "training.scoring.evaluation",
+    "evaluate": "scoring.evaluation",
     "ELM": "learn.elm",
     "ELMClassifier": "learn.elm",
     "InputError": "base.errors",
 }
 __all__ = list(_MODULE_OF)
 
-paths.serve_old_modules()
-
 
 def __getattr__(name: str) -> Any:
     if name in _MODULE_OF:
         return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
-    return paths.old_names(__name__)(name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.base.settings import setting
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import DoorRegister, KnownDoor
-from lidar_scene_elm.doors.schedule import Reading, SceneSchedule
 from lidar_scene_elm.doors.tracking import DoorTracker, DoorwaySource
-from lidar_scene_elm.floor.vote import PlaceVote
+from lidar_scene_elm.halls.vote import PlaceVote
+from lidar_scene_elm.learn.converter import ScanConverter
 from lidar_scene_elm.learn.model import Head, Model
 from lidar_scene_elm.learn.model_file import door_elm_of, load_model
-from lidar_scene_elm.learn.scan_converter import ScanConverter
 from lidar_scene_elm.learn.smoothing import Decision, Smoother, SmoothingSettings
-from lidar_scene_elm.released.paths import old_names
-from lidar_scene_elm.scan.inputs import inputs_of
+from lidar_scene_elm.local_map.caution import Caution
+from lidar_scene_elm.local_map.local_map import LocalMap
+from lidar_scene_elm.motion.poses import AUTO, MOTIONS, NONE, ODOMETRY, PoseSource
 from lidar_scene_elm.scan.lidars import Lidars
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountSettings
-from lidar_scene_elm.scan.sweep import Observation, Sweep, View
-from lidar_scene_elm.world.caution import Caution
-from lidar_scene_elm.world.poses import AUTO, MOTIONS, NONE, ODOMETRY, PoseSource
-from lidar_scene_elm.world.world import World
+from lidar_scene_elm.scan.sweep import Observation, Sweep
+from lidar_scene_elm.schedule import Schedule
 
 
 @dataclass(frozen=True)
@@ -51,26 +47,26 @@ class LidarSettings(MountSettings):
         path = self.converter_path
         return Lidars(self, ScanConverter.load(path) if path else None, self.blind_bearings)
 
-    def observer(self) -> Any:
-        """For programs of earlier releases."""
-        return old_names(__name__)("Observer").sharing(self.lidars(), PoseSource(self.motion))
 
-
-class _Result(NamedTuple):
+class Result(NamedTuple):
     label: str
     confidence: float
     probabilities: list[float]  # in the order of the model's classes
     observation: Observation
+    door_distance: float  # metres to the door that the robot is heading for
+    doorway_source: DoorwaySource
+    motion_from: str  # odometry, scans or none
+    doubts: Sequence[str]  # about the poses
+    caution: str  # why a door ahead could be missed just now
 
 
-class Result(_Result):
-    """Users unpack its four fields, so more are attributes."""
+class _Frame:
+    """One scan, and what each step has made of it."""
 
-    door_distance = math.inf  # metres to the door that the robot is heading for
-    doorway_source = DoorwaySource.MODEL
-    motion_from = NONE  # or odometry, or scans
-    doubts: Sequence[str] = ()  # about the poses
-    caution = ""  # why a door ahead could be missed just now
+    scan: Scan
+    sweep: Sweep
+    observation: Observation
+    decision: Decision
 
 
 class Pipeline:
@@ -82,87 +78,60 @@ class Pipeline:
         lidar: LidarSettings | None = None,
         smoothing: SmoothingSettings | None = None,
     ) -> None:
-        self.model = model or load_model(rehearsal=False)
+        self.model = model or load_model(replay_buffers=False)
         lidar = lidar or LidarSettings()
-        self.lidars, self.world = lidar.lidars(), World(PoseSource(lidar.motion))
+        self.lidars, self.poses, self.local_map = (
+            lidar.lidars(),
+            PoseSource(lidar.motion),
+            LocalMap(),
+        )
         self.smoother = Smoother(self.model.classes, smoothing)
-        self.tracker = DoorTracker(_door_elm(self.model), self.world)
-        self.register = DoorRegister(self.tracker.tracks, self.world)
-        self.place = PlaceVote(self.model, self.world)
-        self._caution = Caution(self.world)
-        self._schedule, self._settled_seconds = SceneSchedule(), 0.0
+        self.tracker = DoorTracker(_door_elm(self.model), self.local_map)
+        self.register = DoorRegister(self.tracker.tracks, self.local_map)
+        self.place = PlaceVote(self.model, self.local_map)
         self.logits: list[float] | None = None  # of the scene ELM's last reading
+        self._caution = Caution(self.poses, self.local_map)
+        self._schedule = Schedule(self.tracker, self._may_wait)
 
     def process(
         self,
-        scan: Scan | Observation,
-        on_label: Callable[[str], None] | None = None,
-        catch_up: Callable[[], None] | None = None,
+        scan: Scan,
+        on_label: Callable[[str], None] = lambda _: None,
+        catch_up: Callable[[], None] = lambda: None,
     ) -> Result:
         """Label one scan. A scan that cannot be used is `unknown`; nothing is raised.
 
         `on_label` gets the label as soon as it is known, before the work that can wait. `catch_up`
-        is called when poses are needed, to `add` those that have arrived. A stored observation may
-        stand for its scan: it brings its sweep, its pose and its ring.
+        is called when poses are needed, to `add` those that have arrived.
         """
-        world, tracker = self.world, self.tracker
-        stored, decision = scan if isinstance(scan, Observation) else None, None
+        frame = _Frame()
+        frame.scan = scan
+        steps = [
+            self._glance,  # is the scan usable, and on time?
+            lambda _: catch_up(),
+            self._sweep,  # 360 ranges in the robot's frame
+            self._time,  # on time, where a glance could not tell
+            self._locate,  # by odometry or by matching
+            self._follow,  # how the lidar has moved, and which doors it is among
+            self._observe,  # with a remembered rear, and repaired
+            self._read_the_scene,
+            self._update_the_map,  # grid, doors and place, which count from the next label on
+            self._check_the_sensors,
+        ]
+        return self._run(frame, steps, on_label)
 
-        # Sweep: 360 ranges in the robot's frame, less the robot's own parts. Well away from doors,
-        # the label only needs to know that the scan is usable, so it goes out first.
-        if isinstance(scan, Observation):
-            sweep = scan.sweep or Sweep(scan.elapsed)
-        else:
-            if self._settled_seconds > 0:
-                decision = self._settled_label(self.lidars.seconds_to(scan), on_label)
-            if catch_up:
-                catch_up()
-            sweep = self.lidars.sweep(scan, world.poses.odometry.paired)
-        if not (decision or sweep.problem):
-            decision = self._settled_label(sweep.elapsed, on_label)
-
-        # Pose: where the lidar is, how it has moved, and which doors it is among.
-        sweep = sweep if stored else world.poses.located(sweep)
-        world.follow(sweep)
-        tracker.follow(sweep)
-        self._caution.follow(sweep)
-        if tracker.source is not DoorwaySource.DOORS or world.restarted:
-            self.place.forget()
-
-        # Scene and label. Between doors, the scene ELM reads after the label, or not at all.
-        reading = self._reading(sweep)
-        if reading is not Reading.BEFORE_THE_LABEL:
-            decision = decision or self._label(sweep.elapsed, on_label)
-        observation = stored or world.observe(sweep)  # with a remembered rear, and repaired
-        if reading is not Reading.NONE:
-            self.logits = self._read(observation)
-        decision = decision or self._label(sweep.elapsed, on_label)
-
-        # Grid, doors and place, which count from the next label on.
-        plan = world.update_grid(sweep)
-        tracker.judge(plan)
-        self.register.follow(sweep)  # open or shut
-        if tracker.source is DoorwaySource.DOORS:
-            self.place.judge(sweep.elapsed, decision.label == DOORWAY, self.doors)
-        if not stored:
-            world.poses.check(sweep)  # whether the scans bear the odometry out
-            if self.lidars.learn():
-                world.memory.forget()  # it holds a trail of the robot's own parts
-        self._settled_seconds = self._schedule.settled_seconds(sweep.elapsed, tracker, world.motion)
-        return self._result(decision, observation)
+    def replay(self, observation: Observation) -> Result:
+        """`process` for a scan that training has stored, with its pose and its ring."""
+        frame = _Frame()
+        frame.sweep, frame.observation = observation.sweep, observation
+        steps = [self._time, self._follow, self._read_the_scene, self._update_the_map]
+        return self._run(frame, steps, lambda _: None)
 
     def add(self, event: Odometry | StaticTransform) -> None:
         if isinstance(event, Odometry):
-            self.world.poses.odometry.add(self.lidars.mounts.of_the_base(event))
+            self.poses.odometry.add(self.lidars.mounts.of_the_base(event))
         else:
             self.lidars.mounts.add(event)
-
-    def results(self, observations: Sequence[Observation]) -> Iterator[Result]:
-        """`process` for each of consecutive observations, with `doors` as they were then."""
-        return map(self.process, observations)
-
-    def classify(self, observations: Sequence[Observation]) -> list[Result]:
-        return list(self.results(observations))
 
     @property
     def doors(self) -> list[Door]:
@@ -176,7 +145,7 @@ class Pipeline:
 
     def doubts(self) -> list[str]:
         """What a user should hear about the frames, the clocks and the odometry."""
-        return self.lidars.doubts() + self.world.poses.doubts()
+        return self.lidars.doubts() + self.poses.doubts()
 
     def blind_bearings(self) -> str:
         return self.lidars.blind_bearings()
@@ -185,62 +154,85 @@ class Pipeline:
         """Swap the model, and keep the mount, the scan memory and the doors."""
         self.model, self.smoother = model, Smoother(model.classes, self.smoother.settings)
         self.tracker.elm, self.logits = _door_elm(model), None
-        self.place = PlaceVote(model, self.world)
+        self.place = PlaceVote(model, self.local_map)
 
-    @cached_property
-    def observer(self) -> Any:
-        """For programs of earlier releases."""
-        return old_names(__name__)("Observer").sharing(self.lidars, self.world.poses)
+    def _run(
+        self, frame: _Frame, steps: Sequence[Callable[..., None]], on_label: Callable[[str], None]
+    ) -> Result:
+        self._schedule.start()
+        for step in steps:
+            step(frame)
+            if self._schedule.take_the_label():
+                frame.decision = self._label()
+                on_label(frame.decision.label)
+        self._schedule.finish(self.local_map.motion)
+        return self._result(frame)
 
-    def _reading(self, sweep: Sweep) -> Reading:
-        reading = self._schedule.reading(sweep, self.tracker)
-        return reading if self._may_wait() else Reading.BEFORE_THE_LABEL
+    def _glance(self, frame: _Frame) -> None:
+        if self._schedule.is_settled:
+            self._schedule.glance(self.lidars.seconds_to(frame.scan))
+
+    def _sweep(self, frame: _Frame) -> None:
+        frame.sweep = self.lidars.sweep(frame.scan, self.poses.odometry.paired)
+
+    def _time(self, frame: _Frame) -> None:
+        if not frame.sweep.problem:
+            self._schedule.glance(frame.sweep.elapsed)
+
+    def _locate(self, frame: _Frame) -> None:
+        frame.sweep = self.poses.located(frame.sweep)
+
+    def _follow(self, frame: _Frame) -> None:
+        for follower in (self.local_map, self.tracker, self._caution, self._schedule):
+            follower.follow(frame.sweep)
+        if self.tracker.source is not DoorwaySource.DOORS or self.local_map.restarted:
+            self.place.forget()
+
+    def _observe(self, frame: _Frame) -> None:
+        frame.observation = self.local_map.observe(frame.sweep)
+
+    def _read_the_scene(self, frame: _Frame) -> None:
+        if self._schedule.take_the_reading():
+            self.logits = self.model.logits_of(frame.observation)
+
+    def _update_the_map(self, frame: _Frame) -> None:
+        self.tracker.judge(self.local_map.update_grid(frame.sweep))
+        self.register.follow(frame.sweep)  # open or shut
+        if self.tracker.source is DoorwaySource.DOORS:
+            self.place.judge(frame.sweep.elapsed, frame.decision.label == DOORWAY, self.doors)
+
+    def _check_the_sensors(self, frame: _Frame) -> None:
+        self.poses.check(frame.sweep)  # whether the scans bear the odometry out
+        if self.lidars.learn():
+            self.local_map.memory.forget()  # it holds a trail of the robot's own parts
 
     def _may_wait(self) -> bool:
         """Whether a label can rest on the scene ELM's last reading."""
         return bool(self.model.door and self.logits and self.smoother.settings.smoothing_seconds)
 
-    def _settled_label(
-        self, elapsed: float, on_label: Callable[[str], None] | None
-    ) -> Decision | None:
-        if elapsed < self._settled_seconds and self._may_wait():
-            return self._label(elapsed, on_label, between_doors=True)
-        return None
-
-    def _read(self, observation: Observation) -> list[float] | None:
-        if observation.view is View.NONE or not self.model.heads:
-            return None
-        head = self.model.head_for(observation.has_rear)
-        features = inputs_of(self.model.inputs, head, [observation])
-        return list(self.model.logits_from(head, features)[0].tolist())
-
-    def _label(
-        self, elapsed: float, on_label: Callable[[str], None] | None, between_doors: bool = False
-    ) -> Decision:
+    def _label(self) -> Decision:
         """Steady in time, and doorway at a tracked door."""
-        smoother, logits = self.smoother, self.logits
+        smoother, logits, elapsed = self.smoother, self.logits, self._schedule.elapsed
         if logits is None:
-            decision = smoother.skip(elapsed)
-        elif self.model.door is None:
-            decision = smoother.decide(logits, elapsed)
-        else:
-            doorway = 0.0 if between_doors else self.tracker.doorway(smoother.doorway_in(logits))
-            decision = smoother.decide(self.place.join(logits), elapsed, doorway).agreeing()
-        if on_label:
-            on_label(decision.label)
-        return decision
+            return smoother.skip(elapsed)
+        if self.model.door is None:
+            return smoother.decide(logits, elapsed)
+        is_clear = self._schedule.is_between_doors
+        doorway = 0.0 if is_clear else self.tracker.doorway(smoother.doorway_in(logits))
+        return smoother.decide(self.place.join(logits), elapsed, doorway).agreeing()
 
-    def _result(self, decision: Decision, observation: Observation) -> Result:
-        result = Result(*decision, observation)
-        result.door_distance, result.doubts = self.tracker.distance(), self.world.poses.doubts()
-        result.caution = self._caution.reason
-        if observation.position is not None:
-            sensor = self.lidars.mounts.sensor_of_the_odometry()
-            result.motion_from = source = self.world.poses.source
-            result.motion_from += f" of {sensor}" if sensor and source == ODOMETRY else ""
-        if self.model.door:
-            result.doorway_source = self.tracker.source
-        return result
+    def _result(self, frame: _Frame) -> Result:
+        motion, sensor = self.poses.source, self.lidars.mounts.sensor_of_the_odometry()
+        motion += f" of {sensor}" if sensor and motion == ODOMETRY else ""
+        return Result(
+            *frame.decision,
+            frame.observation,
+            self.tracker.distance(),
+            self.tracker.source if self.model.door else DoorwaySource.MODEL,
+            motion if frame.sweep.pose else NONE,
+            self.poses.doubts(),
+            self._caution.reason,
+        )
 
 
 def _door_elm(model: Model) -> Head | None:

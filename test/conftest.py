@@ -9,9 +9,9 @@ import pytest
 from scenes import tour
 
 from lidar_scene_elm.cli.main import main
+from lidar_scene_elm.demo.process import stay_on_loopback
 from lidar_scene_elm.maps.nav2_file import write_map
 from lidar_scene_elm.recordings.writer import write_bag
-from lidar_scene_elm.replay.loopback import stay_on_loopback
 
 stay_on_loopback()
 _MESSAGES = ("tf2_msgs", "vision_msgs", "nav2_msgs", "nav2_msgs.action")

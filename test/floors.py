@@ -7,14 +7,13 @@ import yaml
 from PIL import Image
 from scenes import link
 
-from lidar_scene_elm.maps.grid_map import OCCUPIED, UNEXPLORED, GridMap, Layout
+from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, UNEXPLORED, Layout, OccupancyGrid
 from lidar_scene_elm.maps.paint import COLOURS
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import Moving
 from lidar_scene_elm.scan.messages import Odometry, Scan
+from lidar_scene_elm.sim.building import FREE, SOLID, Box, Building
 from lidar_scene_elm.sim.door_plays import add_leaf
-from lidar_scene_elm.sim.floor import FREE, SOLID, Box, Floor
-from lidar_scene_elm.sim.lidar import RayCaster
 
 CORRIDOR, ROOMS, DOORS = 7 + 1.3j, (2.6 + 5j, 7 + 5j, 11.4 + 5j), (2 + 2.3j, 6.5 + 2.3j, 11 + 2.3j)
 GREEN, RED, BLUE = COLOURS
@@ -31,7 +30,7 @@ def flat(resolution=0.05, layout=None):
     for left, door in zip((0.5, 4.9, 9.3), DOORS, strict=True):
         free |= box(left, left + 4.2, 2.4, 7.4) | box(door.real - 0.45, door.real + 0.45, 2, 3)
     cells = np.select([free, box(0.3, 13.7, 0.2, 7.6)], [0, OCCUPIED], UNEXPLORED)
-    return GridMap(cells.astype(np.int8), layout or Layout(resolution))
+    return OccupancyGrid(cells.astype(np.int8), layout or Layout(resolution))
 
 
 def way(*points, step=0.05):
@@ -46,7 +45,7 @@ def localised(positions=WAY, prefix=""):
     """A drive in `flat`, with map → odom → base_link on /tf."""
     materials = np.where(flat().free, FREE, SOLID).astype(np.uint8)
     angles, shift = np.radians(np.arange(360)), 3 - 2j
-    caster = RayCaster(Floor(materials, materials, 0.05, ("room",)))
+    caster = Building(materials, materials, 0.05, ("room",)).ray_caster()
     ranges, entries = caster.cast(positions, np.tile(angles, (len(positions), 1)), 12), []
     for number, (position, row) in enumerate(zip(positions - shift, ranges, strict=True)):
         time, (x, y) = 100 + number / 10, (float(position.real), float(position.imag))
@@ -118,4 +117,4 @@ def hotel(
     way = np.zeros((round(corridor / 0.05), side.shape[1]), np.int8)
     way[:, :3] = OCCUPIED
     cells = np.vstack([side, way, side[::-1]])
-    return GridMap(np.pad(cells, ((0, 0), (0, 3)), constant_values=OCCUPIED), Layout(0.05))
+    return OccupancyGrid(np.pad(cells, ((0, 0), (0, 3)), constant_values=OCCUPIED), Layout(0.05))

@@ -10,8 +10,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
-from lidar_scene_elm.replay.player import Player
-from lidar_scene_elm.replay.process import node_command, running
+from lidar_scene_elm.demo.player import Player
+from lidar_scene_elm.demo.process import node_command, running
 from lidar_scene_elm.scan.messages import Odometry, Scan
 
 _numbers = itertools.count()

@@ -16,9 +16,9 @@ from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import to_message
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
-from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.floor import FREE, SOLID, Floor
-from lidar_scene_elm.sim.lidar import Lidar, RayCaster, add_legs
+from lidar_scene_elm.sim.building import FREE, SOLID, Building
+from lidar_scene_elm.sim.lidar import Lidar, add_legs
+from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
 
 AHEAD, LEFT, BEHIND, RIGHT = 3.0, 2.0, 1.0, 1.5
@@ -100,14 +100,14 @@ def two_rooms():
     """Rooms of 4.5 x 6 m, side by side, and a door of 0.9 m between them at y = 3."""
     materials = np.full((304, 460), SOLID, np.uint8)
     materials[2:300, 2:222] = materials[2:300, 228:450] = materials[128:173, 220:230] = FREE
-    return Floor(materials, np.zeros(materials.shape, np.int8), 0.02, ("room",))
+    return Building(materials, np.zeros(materials.shape, np.int8), 0.02, ("room",))
 
 
 def through_a_door(xs, field_of_view=360.0, legs=(), period=0.1):
     """A pose and a scan at each x, along y = 3 in `two_rooms`."""
     angles, places = Lidar(field_of_view).angles, np.asarray(xs) + 3j
     bearings = np.tile(angles, (len(places), 1))
-    ranges = RayCaster(two_rooms()).cast(places, bearings, 12)
+    ranges = two_rooms().ray_caster().cast(places, bearings, 12)
     ranges += np.random.default_rng(0).normal(0, 0.005, ranges.shape).astype(np.float32)
     for leg in legs:
         add_legs(ranges, bearings, leg - places, 0.07)

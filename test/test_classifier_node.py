@@ -15,12 +15,12 @@ from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm.base.labels import colours_of
+from lidar_scene_elm.demo.process import node_command
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.recording import open_recording
 from lidar_scene_elm.recordings.writer import serialised
-from lidar_scene_elm.replay.process import node_command
 
 pytestmark = pytest.mark.usefixtures("ros")
 DEAD = box_scan()._replace(ranges=np.full(360, math.inf))

@@ -16,16 +16,16 @@ from lidar_scene_elm.doors import tracks
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.leaf import is_shut
 from lidar_scene_elm.doors.log import StateLog
-from lidar_scene_elm.places.speed import Governor, SpeedSettings
+from lidar_scene_elm.places.navigation.speed import Governor, SpeedSettings
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.ring import BEARINGS
 from lidar_scene_elm.scan.sweep import Pose
-from lidar_scene_elm.sim.building import random_building
+from lidar_scene_elm.sim.building import Box
 from lidar_scene_elm.sim.door_plays import add_leaf
-from lidar_scene_elm.sim.floor import Box
 from lidar_scene_elm.sim.lidar import Lidar, add_legs
+from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
 
 THERE = np.arange(1, 8, 0.05)
@@ -242,7 +242,9 @@ def test_a_door_that_opens_again_leaves_no_leaf_in_the_grid():
     pipeline, entries = Pipeline(), shut_during(WAITING[:264], range(60, 260))
     list(played(entries, pipeline))
     leaf = DOOR_X + np.add.outer([-0.03, 0.03], 1j * np.linspace(2.8, 3.2, 9)).ravel()
-    assert not pipeline.known_doors[0].shut and not pipeline.world.grid.grid.are_walls(leaf).any()
+    assert (
+        not pipeline.known_doors[0].shut and not pipeline.local_map.grid.grid.are_walls(leaf).any()
+    )
 
 
 def test_a_doubtful_gap_that_gets_a_leaf_is_a_door(monkeypatch):

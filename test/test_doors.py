@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from scenes import DOOR_X, Observer, rows_of, through_a_door, tour
 
-from lidar_scene_elm.doors.announcements import Approach, announcements
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.features import GAP_FEATURE_COUNT
 from lidar_scene_elm.doors.tracking import DoorwaySource
 from lidar_scene_elm.learn.model import DOOR_INPUT_COUNT, Model
 from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.local_map.grid import LocalGrid
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry, Scan
-from lidar_scene_elm.world.grid import LocalGrid
+from lidar_scene_elm.scoring.metrics import Approach, announcements
 
 THERE = np.arange(1, 8, 0.05)
 

@@ -7,7 +7,7 @@ import pytest
 from driver_forms import FORMS, INF, NAN, rewritten
 from scenes import AHEAD, BEHIND, LEFT, RIGHT, Observer, box_ranges, box_scan, labels_of, link, tour
 
-from lidar_scene_elm.base.limits import MAX_BEAMS
+from lidar_scene_elm.base.errors import MAX_BEAMS
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.writer import to_message
 from lidar_scene_elm.scan.messages import StaticTransform, scan_of
@@ -78,7 +78,7 @@ def test_an_open_corridor_is_far_and_not_a_wall(driver):
 def test_an_unusable_scan_is_unknown_with_the_reason(scan, cause):
     result = Pipeline().process(scan)
     assert (result.label, result.confidence) == ("unknown", 0)
-    assert cause in result.observation.problem
+    assert cause in result.observation.sweep.problem
 
 
 def test_geometry_may_change_with_every_scan():
@@ -135,7 +135,7 @@ def test_a_misspelt_base_frame_draws_one_warning(caplog, monkeypatch):
     observer = Observer(LidarSettings(base_frame="base_lnk"))
     for _ in range(2):
         observer.add(link("base_link", "laser", yaw=90))
-        assert observer.observe(box_scan()).mount.yaw == pytest.approx(np.pi / 2)
+        assert observer.observe(box_scan()).sweep.mount.yaw == pytest.approx(np.pi / 2)
     assert len({id(record) for record in caplog.records}) == 1 and "'base_lnk'" in caplog.text
 
 
@@ -147,7 +147,7 @@ def test_broken_frames_are_ignored():
 def test_a_tilted_lidar_is_unknown():
     observer = Observer()
     observer.add(StaticTransform("base_link", "laser", (0, 0, 0), (0.7071, 0, 0, 0.7071)))
-    assert "tilted" in observer.observe(box_scan()).problem
+    assert "tilted" in observer.observe(box_scan()).sweep.problem
 
 
 def test_a_lidar_that_faces_backwards_is_still_usable():

@@ -13,8 +13,8 @@ from floors import CORRIDOR, DOORS, ROOMS, percent_at, place_at
 from scenes import Page
 
 from lidar_scene_elm import load_places
+from lidar_scene_elm.demo.process import running
 from lidar_scene_elm.maps.nav2_file import read_map
-from lidar_scene_elm.replay.process import running
 
 pytestmark = pytest.mark.slow
 NASTY = '<img src=x onerror="document.title=1">'

@@ -17,11 +17,11 @@ from PIL import Image, ImageFilter
 from lidar_scene_elm import InputError, load_places
 from lidar_scene_elm.jobs import mapping, saving
 from lidar_scene_elm.jobs.saving import Conflict, PlacesFolder
-from lidar_scene_elm.maps.grid_map import OCCUPIED, UNEXPLORED, GridMap, Layout
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
-from lidar_scene_elm.places import operations
-from lidar_scene_elm.places.folder import FILES, read_folder
-from lidar_scene_elm.places.history import History
+from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, UNEXPLORED, Layout, OccupancyGrid
+from lidar_scene_elm.places.editing import operations
+from lidar_scene_elm.places.storage.folder import FILES, read_folder
+from lidar_scene_elm.places.storage.history import History
 
 STORED = Path(__file__).parent / "stored"
 
@@ -57,7 +57,7 @@ def name_at(folder, point):
 
 def grown(cells=10, shift=0j):
     padded = np.pad(flat_map().cells, cells, constant_values=UNEXPLORED)
-    return GridMap(padded, Layout(0.05, shift - 0.05 * cells * (1 + 1j)))
+    return OccupancyGrid(padded, Layout(0.05, shift - 0.05 * cells * (1 + 1j)))
 
 
 def without_the_last_room():

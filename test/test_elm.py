@@ -106,3 +106,12 @@ def test_balance_favours_the_rare_class():
 def test_misuse_is_named(misuse, cause):
     with pytest.raises(InputError, match=cause):
         misuse()
+
+
+@pytest.mark.parametrize("inputs", [[1.0], [[1.0, 2.0, 3.0]], "abc", 5.0])
+def test_the_wrong_number_of_inputs_is_named(inputs):
+    elm = ELM(neurons=5).fit(np.eye(2), [0, 1])
+    with pytest.raises(InputError, match="expected rows of 2 numbers"):
+        elm.predict(inputs)
+    with pytest.raises(InputError, match="expected rows of 2 numbers"):
+        elm.partial_fit(np.eye(3), [0, 1, 2])

@@ -10,10 +10,10 @@ from floors import flat as flat_map
 
 from lidar_scene_elm import InputError, load_places
 from lidar_scene_elm.jobs import mapping
-from lidar_scene_elm.maps.grid_map import OCCUPIED, Layout
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
-from lidar_scene_elm.places import folder as folder_module
-from lidar_scene_elm.places.goals import goal_of, with_usable_goals
+from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, Layout
+from lidar_scene_elm.places.navigation.goals import goal_of, with_usable_goals
+from lidar_scene_elm.places.storage import folder as folder_module
 
 
 def goal_at(folder, point, **options):

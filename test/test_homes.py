@@ -11,29 +11,29 @@ from floors import flat as flat_map
 from scenes import DOOR_X, Observer, through_a_door
 
 from lidar_scene_elm import LidarSettings, Pipeline, load_model, load_places
-from lidar_scene_elm.floor import vote
-from lidar_scene_elm.floor.features import FLOOR_FEATURE_COUNT, floor_features, with_doors
+from lidar_scene_elm.halls import vote
+from lidar_scene_elm.halls.features import FLOOR_FEATURE_COUNT, floor_features, with_doors
 from lidar_scene_elm.learn.model import PLACE_INPUT_COUNT
-from lidar_scene_elm.maps.grid_map import OCCUPIED, UNEXPLORED
+from lidar_scene_elm.local_map.overview import COARSE, LastingGrid, Overview
+from lidar_scene_elm.local_map.plan import FREE, UNSEEN, WALL, Plan
 from lidar_scene_elm.maps.nav2_file import write_map
-from lidar_scene_elm.places import segment as segmenting
-from lidar_scene_elm.places.operations import replayed
+from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, UNEXPLORED
+from lidar_scene_elm.places.derive import derived
+from lidar_scene_elm.places.segmentation import segment as segmenting
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.floor_map import map_of_floor
 from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.maps import map_of_building
+from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
-from lidar_scene_elm.training.place.fitting import fit_place_elm, spots_of_building
-from lidar_scene_elm.training.scene.fitting import joined
-from lidar_scene_elm.world.overview import COARSE, LastingGrid, Overview
-from lidar_scene_elm.world.plan import FREE, UNSEEN, WALL, Plan
+from lidar_scene_elm.training.fitting import joined
+from lidar_scene_elm.training.place_elm import fit_place_elm, spots_of_building
 
 
 def places_of(grid):
-    return replayed(segmenting.segment(grid, load_model()), grid, None)[0]
+    return derived(segmenting.segment(grid, load_model()), grid)[0]
 
 
 def changed(cells):
@@ -59,7 +59,7 @@ def test_a_missed_door_does_not_join_a_room_to_the_corridor():
 
 @pytest.mark.parametrize("style", ["open_plan", "warehouse"])
 def test_an_open_floor_is_a_room(style):
-    places = places_of(map_of_floor(random_building(np.random.default_rng(0), style)))
+    places = places_of(map_of_building(random_building(np.random.default_rng(0), style)))
     areas = [(place.area, place.kind == "room") for place in places.by_id.values()]
     assert sum(area for area, is_room in areas if is_room) > 0.95 * sum(area for area, _ in areas)
 
@@ -121,7 +121,7 @@ def test_the_lasting_grid_outlasts_the_local_one_and_leaves_people_out():
     entries = through_a_door(xs)
     entries[20:26] = through_a_door(xs, legs=[2.5 + 4j])[20:26]
     list(played(entries, observer))
-    overview, plan = observer.world.floor.overview(), observer.world.grid.grid.plan()
+    overview, plan = observer.local_map.floor.overview(), observer.local_map.grid.grid.plan()
     assert plan.states.take(plan.cells_at(np.array(2.5 + 5j))) == UNSEEN
     assert overview.is_free(2.5 + 5j) and overview.is_free(2.5 + 4j)
     assert not overview.is_free(DOOR_X + 1j) and overview.is_free(DOOR_X + 3j)
@@ -189,7 +189,7 @@ def test_the_floor_is_judged_by_the_metre_and_after_the_label(monkeypatch):
 
 def test_where_the_ring_is_sure_it_wins_but_for_a_room_in_a_home():
     model, leads = load_model(), np.array([-7.0, 7.0])
-    rows = model.place.rehearsal.rows[model.place.rehearsal.labels == 1][:, :-2]
+    rows = model.place.replay_buffer.rows[model.place.replay_buffer.labels == 1][:, :-2]
     hall = rows[[vote.joined(model, rows, np.full(len(rows), -7.0), 8).argmax()] * 2]
     taught = replace(model, trained_on=model.trained_on * 2)
     assert vote.joined(model, hall, leads, 20) == pytest.approx(leads)

@@ -16,8 +16,8 @@ from live import Robot
 from rcl_interfaces.srv import GetParameters
 from scenes import box_scan
 
+from lidar_scene_elm.demo.process import running
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.replay.process import running
 
 LAUNCH = ["ros2", "launch", "lidar_scene_elm"]
 

@@ -28,13 +28,13 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Classification, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
+from lidar_scene_elm.demo.process import running
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
-from lidar_scene_elm.nodes.classifier.door_topics import DoorTopics
+from lidar_scene_elm.nodes.classifier.doors import DoorTopics
 from lidar_scene_elm.nodes.common.markers import readable
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.writer import Moving, serialised, write_bag
-from lidar_scene_elm.replay.process import running
 from lidar_scene_elm.scan.messages import Odometry, Scan
 
 pytestmark = pytest.mark.usefixtures("ros")

@@ -17,9 +17,9 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 from lidar_scene_elm import load_places
+from lidar_scene_elm.demo.process import running
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.writer import Moving, serialised
-from lidar_scene_elm.replay.process import running
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 

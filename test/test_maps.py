@@ -9,10 +9,9 @@ from scipy import ndimage
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import colours_of
+from lidar_scene_elm.maps.morphology import clearance, narrowed, widened
 from lidar_scene_elm.maps.nav2_file import read_map
 from lidar_scene_elm.maps.paint import read_paint
-from lidar_scene_elm.maps.squares import narrowed, widened
-from lidar_scene_elm.sim.floor import clearance
 
 GREYS = [0, 51, 100, 204, 205, 254]
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scenes import BEHIND, Observer, box_ranges, box_scan, link
 
+from lidar_scene_elm.local_map.memory import MAX_POINTS, ScanMemory
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.ring import BEARINGS, FAR
 from lidar_scene_elm.scan.sweep import View
-from lidar_scene_elm.world.memory import MAX_POINTS, ScanMemory
 
 
 class Robot:
@@ -133,8 +133,8 @@ def test_time_that_turns_back_forgets_the_memory_and_keeps_the_mount():
     robot = Robot()
     robot.observer.add(link("base_link", "laser", x=0.01))
     robot.spin().step(seconds=-50)
-    assert (robot.seen.view, robot.seen.elapsed) == (View.FRONT, math.inf)
-    assert robot.seen.mount.x == pytest.approx(0.01)
+    assert (robot.seen.view, robot.seen.sweep.elapsed) == (View.FRONT, math.inf)
+    assert robot.seen.sweep.mount.x == pytest.approx(0.01)
 
 
 def test_the_memory_is_bounded():

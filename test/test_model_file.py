@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 from scenes import box_ranges, box_scan
 
-from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.limits import MAX_CLASSES, MAX_NEURONS, MAX_UNPACKED_BYTES
+from lidar_scene_elm.base.errors import MAX_CLASSES, MAX_NEURONS, MAX_UNPACKED_BYTES, InputError
+from lidar_scene_elm.learn.converter import ScanConverter
 from lidar_scene_elm.learn.model_file import load_model, save_model
-from lidar_scene_elm.learn.scan_converter import ScanConverter
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scan.messages import Odometry
@@ -55,7 +54,7 @@ def test_a_released_model_still_gives_its_answers(name):
 def test_a_released_place_elm_still_gives_its_scores():
     elm = load_model(STORED / "default_v3.npz").place
     expected = json.loads((STORED / "default_v3.json").read_text())["place_scores"]
-    assert elm.outputs(elm.rehearsal.rows)[:, 0] == pytest.approx(expected, abs=0.01)
+    assert elm.outputs(elm.replay_buffer.rows)[:, 0] == pytest.approx(expected, abs=0.01)
 
 
 def test_a_released_converter_still_converts():
@@ -71,9 +70,9 @@ def test_saving_again_changes_nothing(name, tmp_path):
     second = load_model(tmp_path / "copy")
     assert (second.classes, second.trained_on) == (first.classes, first.trained_on)
     for name, head in first.heads.items():
-        rows = head.rehearsal.rows
+        rows = head.replay_buffer.rows
         assert np.array_equal(first.logits_from(name, rows), second.logits_from(name, rows))
-        np.testing.assert_allclose(second.heads[name].rehearsal.rows, rows, atol=1e-4)
+        np.testing.assert_allclose(second.heads[name].replay_buffer.rows, rows, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +123,12 @@ def test_a_huge_model_is_refused_before_it_is_unpacked(tmp_path):
         archive.writestr("meta.npy", bytes(MAX_UNPACKED_BYTES + 2**20))
     with pytest.raises(InputError, match="the limit is 256 MiB"):
         load_model(path)
+
+
+def test_saving_over_a_private_file_keeps_it_private(tmp_path):
+    (path := tmp_path / "model.npz").touch(0o600)
+    save_model(load_model(STORED / "default_v1.npz"), path)
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_kill_while_saving_leaves_the_old_model(model, tmp_path):

@@ -11,15 +11,15 @@ from scenes import DOOR_X, Observer, Page, box_scan, link, rows_of, through_a_do
 
 from lidar_scene_elm import LidarSettings, Odometry, Pipeline, Scan
 from lidar_scene_elm.doors.log import DoorLog
+from lidar_scene_elm.motion import matcher
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.sim.building import random_building
-from lidar_scene_elm.sim.lidar import Lidar, RayCaster, add_legs
+from lidar_scene_elm.sim.lidar import Lidar, add_legs
+from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
-from lidar_scene_elm.world import matcher
 
 THERE = np.arange(1, 8, 0.05)
 THERE_AND_BACK = np.r_[THERE, THERE[::-1]]
@@ -189,7 +189,7 @@ def test_a_5_hz_lidar_that_turns_at_1_5_radians_a_second(field_of_view):
     angles, headings = Lidar(field_of_view).angles, 0.3 * np.clip(np.arange(50.0) - 3, 0, 42)
     during = np.gradient(headings)[:, None] * angles / math.tau
     bearings = headings[:, None] + angles + during
-    rows = RayCaster(two_rooms()).cast(np.full(50, 3 + 2j), bearings, 12)
+    rows = two_rooms().ray_caster().cast(np.full(50, 3 + 2j), bearings, 12)
     scans = (Scan(n / 5, angles[0], math.radians(1), 0.05, 12.0, r) for n, r in enumerate(rows))
     results, doubts, doors = run([Entry(scan.stamp, scan) for scan in scans])
     shift, turn = lidar_poses(results[-1:])[0].step_to(Rigid(0j, headings[-1]))
@@ -290,4 +290,4 @@ def test_the_grids_follow_odometry_that_returns_in_another_frame():
 
     run(wrong.each_pose(through_a_door(THERE[:53]), resumed), pipeline := Pipeline())
     walls = DOOR_X + np.add.outer([0, 2], np.arange(-0.1, 0.1, 0.02)) + 2j
-    assert pipeline.world.grid.grid.are_walls(walls).any(axis=1).tolist() == [False, True]
+    assert pipeline.local_map.grid.grid.are_walls(walls).any(axis=1).tolist() == [False, True]

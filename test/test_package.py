@@ -20,21 +20,24 @@ SOURCE = ROOT / "lidar_scene_elm"
 LAYERS = [
     "base",
     "scan",
-    "world",
+    "motion",
+    "local_map",
     "learn",
     "doors",
-    "floor",
+    "halls",
+    "schedule",
     "pipeline",
     "maps",
-    "sim",
     "places",
+    "sim",
     "recordings",
+    "scoring",
     "training",
     "report",
     "jobs",
     "editor",
     "nodes",
-    "replay",
+    "demo",
     "cli",
 ]
 ROSDEP_KEYS = {
@@ -69,17 +72,8 @@ def test_imports_point_one_way(layer):
     assert not own & set(LAYERS[LAYERS.index(layer) + 1 :])
     if layer in LAYERS[: LAYERS.index("pipeline") + 1]:
         assert foreign_imports(*files) <= {"numpy"}
-    elif layer not in ("nodes", "replay"):
+    elif layer not in ("nodes", "demo"):
         assert foreign_imports(*files) <= set(ROSDEP_KEYS)
-
-
-def test_old_names_stay_out_of_the_way():
-    users = {
-        file.relative_to(SOURCE).as_posix()
-        for file in SOURCE.rglob("*.py")
-        if file.parent.name != "released" and any("released" in each for each in imports_of(file))
-    }
-    assert users == {"__init__.py", "pipeline.py"}
 
 
 def test_only_the_inbox_reaches_into_rclpy():
@@ -89,7 +83,7 @@ def test_only_the_inbox_reaches_into_rclpy():
 
 
 def test_every_module_is_in_a_layer():
-    assert {path.stem for path in SOURCE.glob("[a-z]*")} == {*LAYERS, "models", "released"}
+    assert {path.stem for path in SOURCE.glob("[a-z]*")} == {*LAYERS, "models"}
 
 
 def test_package_xml_names_what_the_code_imports():

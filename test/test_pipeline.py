@@ -36,7 +36,7 @@ def test_no_header_or_range_breaks_the_pipeline(seed):
         assert result.label in (*pipeline.model.classes, "unknown")
         assert 0 <= result.confidence <= 1 and sum(result.probabilities) == pytest.approx(1)
         assert np.isfinite(result.observation.ring).all()
-        usable += not result.observation.problem
+        usable += not result.observation.sweep.problem
     assert usable > 100
 
 
@@ -44,7 +44,7 @@ def test_no_header_or_range_breaks_the_pipeline(seed):
 def test_stored_observations_give_the_labels_of_their_scans():
     entries = tour(5, 80)
     seen = [each.observation for each in observed(Recording("", 0, entries), LidarSettings())]
-    labels = [result.label for result in Pipeline().results(seen)]
+    labels = [result.label for result in map(Pipeline().replay, seen)]
     assert labels == labels_of(entry.event for entry in entries)
 
 

@@ -14,10 +14,10 @@ from scenes import Page, write_topics
 from scipy import ndimage
 
 from lidar_scene_elm import load_model, load_places
-from lidar_scene_elm.maps.grid_map import GridMap, Layout
 from lidar_scene_elm.maps.nav2_file import write_map
-from lidar_scene_elm.places.naming import named
-from lidar_scene_elm.places.segment import segment
+from lidar_scene_elm.maps.occupancy_grid import Layout, OccupancyGrid
+from lidar_scene_elm.places.editing.numbering import named
+from lidar_scene_elm.places.segmentation.segment import segment
 from lidar_scene_elm.recordings.bag import ros2_types
 
 STORED = Path(__file__).parent / "stored" / "places_v1"
@@ -49,21 +49,21 @@ def test_rooms_and_doors_at_any_resolution_and_origin(layout):
 def test_speckle_and_walls_at_an_angle():
     cells = ndimage.rotate(flat_map().cells, 33, order=0, cval=-1)
     cells[(np.random.default_rng(0).random(cells.shape) < 0.002) & (cells == 0)] = 100
-    places = places_of(GridMap(cells, Layout(0.05)))
+    places = places_of(OccupancyGrid(cells, Layout(0.05)))
     assert (len(places.by_id), len(places.passages)) == (4, 3)
 
 
 @pytest.mark.parametrize("value, count", [(100, 0), (-1, 0), (0, 1)])
 def test_no_free_space_or_one_room(scene_elm, tmp_path, value, count):
     cells = np.pad(np.full((80, 90), value, np.int8), 2, constant_values=100)
-    write_map(tmp_path / "map.yaml", GridMap(cells, Layout(0.05)))
+    write_map(tmp_path / "map.yaml", OccupancyGrid(cells, Layout(0.05)))
     printed = scene_elm("map", tmp_path / "map.yaml", "-o", tmp_path / "out")
     assert len(load_places(tmp_path / "out").by_id) == count
     assert ("no free space" in printed.err) == (count == 0)
 
 
 def test_a_huge_map_is_refused(refusal, tmp_path):
-    write_map(tmp_path / "map.yaml", GridMap(np.zeros((1300, 1300), np.int8), Layout(0.2)))
+    write_map(tmp_path / "map.yaml", OccupancyGrid(np.zeros((1300, 1300), np.int8), Layout(0.2)))
     assert "the limit is 60,000 m²" in refusal("map", tmp_path / "map.yaml", "-o", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
@@ -182,7 +182,7 @@ def test_an_updated_map_keeps_names_and_loses_none_without_a_word(scene_elm, fla
     edit(folder, place_at(places, ROOMS[2]), name="attic")
     (folder / "speed_mask.yaml").write_text("# mine")
     cells = np.pad(flat_map().cells[:, :184], ((40, 0), (20, 0)), constant_values=-1)
-    write_map(flat, GridMap(cells, Layout(0.05, -1 - 2j)))
+    write_map(flat, OccupancyGrid(cells, Layout(0.05, -1 - 2j)))
     said = scene_elm("map", flat, "-o", folder).err
     assert place_at(load_places(folder), ROOMS[1])[1:5:3] == ("kitchen", (6, 6, 1.5))
     assert place_at(load_places(folder), ROOMS[1]).kind == "lab"

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scenes import Page, rows_of, through_a_door
 
-from lidar_scene_elm.learn.metrics import Answer
 from lidar_scene_elm.recordings.writer import write_bag
-from lidar_scene_elm.training.scoring.evaluation import Evaluation
+from lidar_scene_elm.scoring.evaluation import Evaluation
+from lidar_scene_elm.scoring.metrics import Answer
 
 HTML_NAME = "<b>$x^&\"'"
 

@@ -30,11 +30,11 @@ from lidar_scene_elm import (
     Scan,
     open_recording,
 )
+from lidar_scene_elm.demo.process import stay_on_loopback
+from lidar_scene_elm.motion.odometry import OdometryBuffer
 from lidar_scene_elm.recordings.recording import Entry, Labels
 from lidar_scene_elm.recordings.writer import write_bag
-from lidar_scene_elm.replay.loopback import stay_on_loopback
 from lidar_scene_elm.scan.blind import stated
-from lidar_scene_elm.world.odometry import OdometryBuffer
 
 
 @pytest.fixture
@@ -150,7 +150,7 @@ def test_millimetres_clocks_and_a_stray_frame_are_named(scene_elm, tmp_path):
 def test_a_span_that_shrinks_faces_the_same_way():
     observer = Observer()
     observer.observe(box_scan(0))
-    assert observer.observe(box_scan(20, beams=250, stamp=0.2)).mount.yaw == 0
+    assert observer.observe(box_scan(20, beams=250, stamp=0.2)).sweep.mount.yaw == 0
 
 
 def test_odometry_is_not_interpolated_across_a_gap():
@@ -192,7 +192,7 @@ def test_a_real_mount_on_tf(data):
     ) as recording:
         for _, event, _ in recording.entries:
             seen = observer.observe(event) if isinstance(event, Scan) else observer.add(event)
-            mount = seen.mount if seen else None
+            mount = seen.sweep.mount if seen else None
             if mount and (mount.x or mount.yaw):
                 break
     assert (mount.x, mount.yaw) == pytest.approx((0.135, 0), abs=0.001)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lidar_scene_elm.sim.building import STYLES, random_building
-from lidar_scene_elm.sim.floor import GLASS
-from lidar_scene_elm.sim.lidar import Lidar, RayCaster, random_lidar
-from lidar_scene_elm.sim.painted_map import load_map
+from lidar_scene_elm.sim.building import GLASS
+from lidar_scene_elm.sim.lidar import Lidar, random_lidar
+from lidar_scene_elm.sim.maps import load_map
+from lidar_scene_elm.sim.styles import STYLES, random_building
 from lidar_scene_elm.sim.tour import Tour
 
 
@@ -37,7 +37,7 @@ def test_a_tour_passes_doors_and_no_wall(style):
 def test_beams_measure_the_map_and_pass_through_glass(nav2_map):
     floor = load_map(nav2_map)
     floor.materials[3:43, 150] = GLASS
-    ranges = RayCaster(floor).cast(np.array([6 + 1j]), np.radians([[0, 90, 180, 270]]), 30)
+    ranges = floor.ray_caster().cast(np.array([6 + 1j]), np.radians([[0, 90, 180, 270]]), 30)
     np.testing.assert_allclose(ranges, [[4.1, 1.15, 5.9, 0.85]], atol=0.03)
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from lidar_scene_elm.base.labels import SCENE_CLASSES
-from lidar_scene_elm.learn.metrics import Answer, score
 from lidar_scene_elm.learn.smoothing import Smoother, SmoothingSettings
+from lidar_scene_elm.scoring.metrics import Answer, score
 
 ROOM, DOOR, CORRIDOR = 5 * np.eye(3)
 

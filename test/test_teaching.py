@@ -16,11 +16,11 @@ from scenes import Page, box_scan
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 
+from lidar_scene_elm.demo.process import running
 from lidar_scene_elm.nodes.classifier.markers import MAX_STEPS, Trail
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.nodes.labeller import keys_for
 from lidar_scene_elm.recordings.bag import LASER_SCAN, STRING, ros2_types
-from lidar_scene_elm.replay.process import running
 
 pytestmark = pytest.mark.usefixtures("ros")
 SCENE_ELM = [sys.executable, "-m", "lidar_scene_elm"]

@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 
+from lidar_scene_elm.demo.process import node_command, running
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.replay.process import node_command, running
 
 pytestmark = pytest.mark.slow
 

@@ -10,8 +10,8 @@ from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry
-from lidar_scene_elm.training.doors.teaching import PassedGaps, taught
-from lidar_scene_elm.training.examples.holdout import GUARD_SECONDS, hold_out
+from lidar_scene_elm.training.door_lessons import PassedGaps, taught
+from lidar_scene_elm.training.holdout import GUARD_SECONDS, hold_out
 from lidar_scene_elm.training.recipe import TrainingSettings
 
 pytestmark = pytest.mark.slow
@@ -171,7 +171,7 @@ def test_a_short_lesson_in_a_real_home_adds_no_false_doors(scene_elm, scores, da
 
 def test_a_careful_lesson_unlearns_doors_and_learns_none():
     door = load_model().door
-    rows, labels = door.rehearsal
+    rows, labels = door.replay_buffer
     wrong = (door.outputs(rows)[:, 0] > 0) != labels
     gaps = PassedGaps(rows[wrong], labels[wrong], np.zeros(wrong.sum(), int))
 

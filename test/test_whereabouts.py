@@ -11,12 +11,12 @@ from floors import flat as flat_map
 from scenes import link, rows_of
 
 from lidar_scene_elm import InputError, Scan, load_model, load_places, open_recording
-from lidar_scene_elm.learn.metrics import Answer, score
-from lidar_scene_elm.maps.grid_map import Layout
-from lidar_scene_elm.places.localisation import Localisation
-from lidar_scene_elm.places.speed import SpeedSettings
-from lidar_scene_elm.places.whereabouts import Whereabouts
+from lidar_scene_elm.maps.occupancy_grid import Layout
+from lidar_scene_elm.places.navigation.localisation import Localisation
+from lidar_scene_elm.places.navigation.speed import SpeedSettings
+from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.recordings.writer import Moving, write_bag
+from lidar_scene_elm.scoring.metrics import Answer, score
 
 
 def runs(values):

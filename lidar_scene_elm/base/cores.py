@@ -1,4 +1,4 @@
-"""Independent jobs on all cores, with the results in the jobs' order."""
+"""Long work: independent jobs on all cores, and progress as log lines."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
@@ -22,6 +23,10 @@ Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 BLAS_THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 _log = logging.getLogger("lidar_scene_elm")
+
+Item = TypeVar("Item")
+
+_SECONDS_BETWEEN_LINES = 2.0  # often enough to show life, and no flood
 
 
 def usable_cores() -> int:
@@ -85,3 +90,13 @@ def _one_blas_thread() -> Iterator[None]:
     finally:
         os.environ.clear()
         os.environ.update(before)
+
+
+def counted(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
+    """Pass the items on, and say every few seconds how far they are."""
+    due = time.monotonic() + _SECONDS_BETWEEN_LINES
+    for done, item in enumerate(items):
+        if time.monotonic() > due:
+            _log.info("%s: %d of %d", what, done, total)
+            due = time.monotonic() + _SECONDS_BETWEEN_LINES
+        yield item

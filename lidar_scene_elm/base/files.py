@@ -58,6 +58,8 @@ def replacing(path: str | Path) -> Iterator[Path]:
         yield (draft := scratch / "draft")
         with draft.open("rb") as file:
             os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
 
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.limits import MAX_CLASS_NAME_LENGTH, MAX_CLASSES
+from lidar_scene_elm.base.errors import MAX_CLASS_NAME_LENGTH, MAX_CLASSES, InputError
 
 ROOM, DOORWAY, CORRIDOR = SCENE_CLASSES = ("room", "doorway", "corridor")
 UNKNOWN = "unknown"

@@ -21,7 +21,7 @@ from lidar_scene_elm.recordings.recording import (
 )
 from lidar_scene_elm.recordings.text import as_cell
 from lidar_scene_elm.report.tables import door_table, state_tables
-from lidar_scene_elm.training.scoring.evaluation import Evaluation
+from lidar_scene_elm.scoring.evaluation import Evaluation
 
 _DETAILS = ["x", "y", "yaw", "door_distance"]
 _PLACES = ["place", "place_class"]
@@ -53,11 +53,11 @@ def run(options: argparse.Namespace) -> None:
             row += _details(result) if options.details else []
             writer.writerow(row + list(map(as_cell, itinerary.at(seen.time) if itinerary else ())))
             if options.report:
-                drive.add_result(seen, result, pipeline.tracker.tracks.near)
+                drive.add(seen, result, pipeline)
                 doors.follow(seen.time, pipeline.tracker.tracks)
                 states.follow(seen.time, pipeline.known_doors)
     if options.report:
-        from lidar_scene_elm.report.html import drive_tables, write_report
+        from lidar_scene_elm.report.drive_page import drive_tables, write_report
 
         drive.describe(pipeline)
         tables = [
@@ -70,5 +70,5 @@ def run(options: argparse.Namespace) -> None:
 
 def _details(result: Result) -> list[str]:
     sweep = result.observation.sweep
-    pose = [f"{each:.4f}" for each in sweep.pose.robot[1:4]] if sweep and sweep.pose else [""] * 3
+    pose = [f"{each:.4f}" for each in sweep.pose.robot[1:4]] if sweep.pose else [""] * 3
     return [*pose, f"{result.door_distance:.3f}"]

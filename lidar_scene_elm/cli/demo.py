@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     require_ros()
-    from lidar_scene_elm.replay.demo import run_demo
+    from lidar_scene_elm.demo.demo import run_demo
 
     demo, source = DemoSettings.pick(vars(options)), SourceSettings.pick(vars(options))
     run_demo(options.bag, options.output, demo.speed, source, demo.seed)

@@ -10,8 +10,8 @@ from typing import Any
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.jobs.saving import PlacesFolder
-from lidar_scene_elm.places import operations
-from lidar_scene_elm.places.folder import Folder
+from lidar_scene_elm.places.editing import operations
+from lidar_scene_elm.places.storage.folder import Folder
 from lidar_scene_elm.report.places_page import summary
 
 _LINE = ("X1", "Y1", "X2", "Y2")

@@ -18,7 +18,7 @@ from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
 from lidar_scene_elm.report.tables import announcement_tables, as_text, score_tables
-from lidar_scene_elm.training.scoring.evaluation import evaluate
+from lidar_scene_elm.scoring.evaluation import evaluate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> None:
     check_outputs([options.report], [model_path(options.model), *paths_of(options.recordings)])
     evaluation = evaluate(
         options.recordings,
-        load_model(options.model, rehearsal=False),
+        load_model(options.model, replay_buffers=False),
         SourceSettings.pick(vars(options)),
         LidarSettings.pick(vars(options)),
         SmoothingSettings.pick(vars(options)),
@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> None:
     scores = evaluation.scores()
     tables = score_tables("Scores", {"": scores}) + announcement_tables(scores)
     if options.report:
-        from lidar_scene_elm.report.html import write_report
+        from lidar_scene_elm.report.drive_page import write_report
 
         name = model_path(options.model).name if options.model else "the shipped model"
         write_report(options.report, f"Evaluation of {name}", tables, evaluation)

@@ -11,11 +11,11 @@ from typing import Any
 
 from lidar_scene_elm.cli.options import add_json, add_settings
 from lidar_scene_elm.learn.archive import kind_of
+from lidar_scene_elm.learn.converter import ScanConverter
 from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.learn.model_file import load_model, model_path
-from lidar_scene_elm.learn.scan_converter import ScanConverter
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
-from lidar_scene_elm.places.folder import is_places, load_places
+from lidar_scene_elm.places.storage.folder import is_places, load_places
 from lidar_scene_elm.recordings.bag import is_bag, open_bag
 from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import (
@@ -65,7 +65,7 @@ def _of_converter(path: Path) -> dict[str, Any]:
 
 
 def _of_model(path: Path) -> dict[str, Any]:
-    model = load_model(path, rehearsal=False)
+    model = load_model(path, replay_buffers=False)
     return {
         "model": str(path),
         "classes": model.classes,

@@ -24,7 +24,7 @@ def run(options: argparse.Namespace) -> None:
     from lidar_scene_elm.nodes.labeller import Labeller
 
     namespace = namespace_of(options)
-    known = load_model(options.model, rehearsal=False).classes
+    known = load_model(options.model, replay_buffers=False).classes
     own = [normalised(name) for names in options.classes for name in names.split(",")]
     classes = in_order([*known, *own])
     check_classes(classes)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from lidar_scene_elm.cli.options import add_model, add_settings
 from lidar_scene_elm.jobs.mapping import map_places
-from lidar_scene_elm.places.folder import REPORT
-from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.navigation.speed import SpeedSettings
+from lidar_scene_elm.places.storage.folder import REPORT
 from lidar_scene_elm.report.places_page import summary
 
 _log = logging.getLogger(__name__)

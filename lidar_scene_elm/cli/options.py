@@ -60,7 +60,7 @@ def add_pipeline(parser: argparse.ArgumentParser) -> None:
 
 
 def pipeline_of(options: argparse.Namespace) -> Pipeline:
-    values, model = vars(options), load_model(options.model, rehearsal=False)
+    values, model = vars(options), load_model(options.model, replay_buffers=False)
     return Pipeline(model, LidarSettings.pick(values), SmoothingSettings.pick(values))
 
 

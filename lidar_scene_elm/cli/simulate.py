@@ -13,7 +13,7 @@ from lidar_scene_elm.cli.options import add_settings
 from lidar_scene_elm.maps.paint import LABEL_IMAGE
 from lidar_scene_elm.recordings.tours import TourSettings, write_tours
 from lidar_scene_elm.sim.lidar import Lidar
-from lidar_scene_elm.sim.painted_map import load_map
+from lidar_scene_elm.sim.maps import load_map
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_json, add_report, a
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
 from lidar_scene_elm.report.tables import as_text, score_tables, study_tables
+from lidar_scene_elm.scoring.evaluation import evaluate
 from lidar_scene_elm.training.classic.study import StudySettings, run_study
-from lidar_scene_elm.training.scoring.evaluation import evaluate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> None:
     study = run_study(options.train, options.test, StudySettings.pick(vars(options)), source, lidar)
     tables = study_tables(study)
     if options.report:
-        from lidar_scene_elm.report.html import write_report
+        from lidar_scene_elm.report.drive_page import write_report
 
         evaluation = evaluate(options.test, study.default_model, source, lidar)
         scores = score_tables("The default recipe on every test scan", {"": evaluation.scores()})

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.local_map.plan import CELL, FREE, WALL, Plan
 from lidar_scene_elm.scan.features import FEATURE_COUNT, FeatureGroup, geometric_features
 from lidar_scene_elm.scan.ring import FAR
-from lidar_scene_elm.world.plan import CELL, FREE, WALL, Plan
 
 GAP_FEATURE_GROUPS = (
     FeatureGroup("width", 3, "m", "Of the gap: as it is, and capped at 0.75 m and 1.2 m"),

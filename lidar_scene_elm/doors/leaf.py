@@ -8,8 +8,7 @@ import math
 import numpy as np
 
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.scan.resample import NO_RETURN
-from lidar_scene_elm.scan.ring import DIRECTIONS
+from lidar_scene_elm.scan.ring import DIRECTIONS, NO_RETURN
 from lidar_scene_elm.scan.sweep import Pose
 
 REACH = 3.2

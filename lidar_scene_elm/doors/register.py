@@ -12,10 +12,10 @@ import numpy as np
 from lidar_scene_elm.doors import leaf
 from lidar_scene_elm.doors.door import SAME_DIRECTION, SAME_DOOR, Door
 from lidar_scene_elm.doors.tracks import Tracks
+from lidar_scene_elm.local_map.local_map import LocalMap
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.sweep import Pose, Sweep
-from lidar_scene_elm.world.world import World
 
 OPEN, SHUT = "open", "shut"
 _PERIOD = 0.18  # seconds between looks at the leaves
@@ -28,10 +28,6 @@ class KnownDoor(NamedTuple):
     door: Door
     shut: bool = False
     name: str = ""  # on the map
-
-    @classmethod
-    def of(cls, door: Door | KnownDoor) -> KnownDoor:
-        return door if isinstance(door, KnownDoor) else cls(door)
 
     @property
     def state(self) -> str:
@@ -54,8 +50,8 @@ class _State:
 class DoorRegister:
     """A door of the map keeps its id and its state for good, whether it is tracked or not."""
 
-    def __init__(self, tracks: Tracks, world: World) -> None:
-        self._tracks, self._world = tracks, world
+    def __init__(self, tracks: Tracks, local_map: LocalMap) -> None:
+        self._tracks, self._map = tracks, local_map
         self.localise: Callable[[Odometry], Rigid | None] = lambda _: None
         """Takes the robot's pose, and gives the change from that pose's frame to the map's."""
         self._to_the_map: Rigid | None = None
@@ -96,7 +92,7 @@ class DoorRegister:
 
     def follow(self, sweep: Sweep) -> None:
         self._seconds += sweep.elapsed
-        motion = self._world.motion
+        motion = self._map.motion
         # A new door is looked at at once, or it would go out beside the map's, without its name.
         is_new = self._mapped and any(door.id not in self._looked_at for door in self._tracks.doors)
         if (self._seconds < _PERIOD and not is_new) or not (sweep.pose and motion) or motion.stuck:
@@ -107,7 +103,7 @@ class DoorRegister:
             state = self._states.setdefault(key, _State(None if isinstance(key, str) else False))
             was_shut, seems_shut = state.shut, leaf.is_shut(door, sweep.ring, sweep.pose, slack)
             if state.hear(seems_shut) and was_shut:
-                self._world.grid.reopen(door.jambs, door.depth)
+                self._map.grid.reopen(door.jambs, door.depth)
             if seems_shut and was_shut:
                 tracks.still_there(door, motion.driven)
             if isinstance(key, str) and state.shut is not None and key not in self._ids:

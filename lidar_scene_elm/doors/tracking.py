@@ -10,9 +10,9 @@ from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.judge import judge, nearby_gaps
 from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.learn.model import Head
+from lidar_scene_elm.local_map.local_map import LocalMap
+from lidar_scene_elm.local_map.plan import Plan
 from lidar_scene_elm.scan.sweep import Sweep
-from lidar_scene_elm.world.plan import Plan
-from lidar_scene_elm.world.world import World
 
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
 _CLOSE, _SCENE_REACH = 1.6, 0.2  # metres from a door's middle, and beyond its band
@@ -34,28 +34,28 @@ class DoorwaySource(Enum):
 
 
 class DoorTracker:
-    """For each sweep that the world has followed: `follow`, then any questions and `judge`."""
+    """For each sweep that the local map has followed: `follow`, then any questions and `judge`."""
 
-    def __init__(self, elm: Head | None, world: World) -> None:
+    def __init__(self, elm: Head | None, local_map: LocalMap) -> None:
         """Without an ELM it finds no doors."""
-        self.elm, self.tracks, self._world = elm, Tracks(), world
+        self.elm, self.tracks, self._map = elm, Tracks(), local_map
         self.source, self._has_judged = DoorwaySource.STARTING, False
 
     def follow(self, sweep: Sweep) -> None:
-        if not (sweep.pose and (motion := self._world.motion)):
+        if not (sweep.pose and (motion := self._map.motion)):
             self.source = DoorwaySource.NO_ODOMETRY
             if sweep.elapsed == math.inf:
                 self.tracks.forget()
             return
-        if self._world.restarted:
+        if self._map.restarted:
             self._has_judged = False
             self.tracks.forget()
             if sweep.sees_both_sides:  # so that a robot which starts in a doorway says so at once
-                self.judge(self._world.update_grid(sweep))
+                self.judge(self._map.update_grid(sweep))
         elif change := sweep.pose.changeover:
             self.tracks.change_over(change, sweep.pose.position, motion.driven)
             if change.spoiled and sweep.sees_both_sides:
-                self.judge(self._world.update_grid(sweep))
+                self.judge(self._map.update_grid(sweep))
         run_up = motion.driven + _METRES_PER_RADIAN * motion.turned
         if motion.stuck:
             self.source = DoorwaySource.STUCK
@@ -69,7 +69,7 @@ class DoorTracker:
 
     def judge(self, plan: Plan | None) -> None:
         """Ask the door ELM about the gaps of a new plan, and add its verdicts to the tracks."""
-        if plan and self.elm and (motion := self._world.motion):
+        if plan and self.elm and (motion := self._map.motion):
             gaps, self._has_judged = nearby_gaps(plan, motion.pose.position), True
             verdicts = judge(self.elm, gaps.features, gaps.frames)
             self.tracks.add(verdicts, motion.pose.position, gaps.reach, motion.driven)
@@ -80,7 +80,7 @@ class DoorTracker:
         The scene ELM's probability counts only close to a tracked door, whose depth it sees better.
         With sparse scans it counts everywhere, and the few looks at a door only support it.
         """
-        motion = self._world.motion
+        motion = self._map.motion
         if self.source not in (DoorwaySource.DOORS, DoorwaySource.SPARSE) or not motion:
             return None
         lidar, tracked, widened = motion.pose.position, 0.0, 0.0
@@ -106,21 +106,21 @@ class DoorTracker:
 
     def distance(self) -> float:
         """Metres from the lidar to the door that the robot is heading for, open or shut."""
-        motion = self._world.motion
+        motion = self._map.motion
         if self.source is DoorwaySource.NO_ODOMETRY or not (motion and self.tracks.near):
             return math.inf
         lidar, course = motion.pose.position, motion.course
         return min(door.distance_ahead(lidar, course) for door in self.tracks.near)
 
     def _is_clear(self, margin: float) -> bool:
-        if not (motion := self._world.motion):
+        if not (motion := self._map.motion):
             return False
         lidar = motion.pose.position
         close = self._open_doors_at(lidar)
         return all(door.holds(lidar, _SCENE_REACH + margin) < _NEXT_TO_NOTHING for door in close)
 
     def _open_doors_at(self, lidar: complex) -> Iterator[Door]:
-        near, shut, motion = self.tracks.near, self.tracks.shut, self._world.motion
+        near, shut, motion = self.tracks.near, self.tracks.shut, self._map.motion
         if motion and motion.driven < _UNMOVED_METRES:
             near = [*near, *self.tracks.doubtful]
         return (

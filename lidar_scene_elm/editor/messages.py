@@ -10,10 +10,9 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM, in_order
-from lidar_scene_elm.places import operations
-from lidar_scene_elm.places.colours import place_colours
-from lidar_scene_elm.places.folder import Folder
-from lidar_scene_elm.places.places import MOST_ID
+from lidar_scene_elm.places.editing import operations
+from lidar_scene_elm.places.places import MOST_ID, place_colours
+from lidar_scene_elm.places.storage.folder import Folder
 
 _WALL, _FLOOR = MOST_ID + 1, MOST_ID + 2  # in `cells`, beside the ids and 0 for unexplored
 

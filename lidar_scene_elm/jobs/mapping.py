@@ -13,18 +13,19 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.jobs.saving import PlacesFolder, record_of_a_map
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.maps.nav2_file import files_of, map_file_in, read_map
-from lidar_scene_elm.places.edits import Verb
-from lidar_scene_elm.places.folder import FILES, Folder, is_places
-from lidar_scene_elm.places.furniture import Furniture
-from lidar_scene_elm.places.operations import replayed, waiting
+from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
+from lidar_scene_elm.places.derive import derived
+from lidar_scene_elm.places.editing.edits import Verb
+from lidar_scene_elm.places.editing.furniture import Furniture
+from lidar_scene_elm.places.editing.operations import waiting
+from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.places import Places, Segments
-from lidar_scene_elm.places.record import RECORD_FILE
-from lidar_scene_elm.places.segment import segment
-from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.segmentation.segment import segment
+from lidar_scene_elm.places.storage.folder import FILES, Folder, is_places
+from lidar_scene_elm.places.storage.record import RECORD_FILE
 from lidar_scene_elm.recordings.bag import is_bag
-from lidar_scene_elm.recordings.bag_map import last_map
+from lidar_scene_elm.recordings.topics import last_map
 
 _EDITS_LISTED = 10
 _log = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ def map_places(
 
     @cache
     def found() -> Segments:
-        return segment(grid, load_model(model, rehearsal=False))
+        return segment(grid, load_model(model, replay_buffers=False))
 
     def is_the_same_map(old: Folder | None) -> bool:
         return bool(old and old.record and old.record.map_digest == grid.digest and not model)
@@ -54,7 +55,7 @@ def map_places(
         if old and is_the_same_map(old):
             places, edits = Furniture.of(grid).within(old.places), old.edits
         else:
-            places, edits = replayed(found(), grid, old)
+            places, edits = derived(found(), grid, *((old.edits, old.places) if old else ()))
         new = Folder(places, settings, record_of_a_map(grid, source.name), places.by_id, edits)
         if old:
             _warn_of_changes(old, new, grid)
@@ -71,7 +72,7 @@ def map_places(
     return (target or PlacesFolder(folder)).replace(updated, f"map {source.name}").places
 
 
-def _warn_of_changes(old: Folder, new: Folder, grid: GridMap) -> None:
+def _warn_of_changes(old: Folder, new: Folder, grid: OccupancyGrid) -> None:
     if misfit := old.places.misfit(grid) if old.places.by_id else "":
         _log.warning(
             "the folder's places do not fit this map: %s. Names go by position, so check them; if "

@@ -11,12 +11,12 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import replacing
-from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.maps.images import encoded
+from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.maps.paint import LABEL_IMAGE, painted
-from lidar_scene_elm.places import mask
-from lidar_scene_elm.places.edits import EDITS_FILE
-from lidar_scene_elm.places.folder import (
+from lidar_scene_elm.places.editing.edits import EDITS_FILE
+from lidar_scene_elm.places.navigation import mask
+from lidar_scene_elm.places.storage.folder import (
     REPORT,
     Folder,
     folder_at,
@@ -24,9 +24,20 @@ from lidar_scene_elm.places.folder import (
     is_places,
     read_locked,
 )
-from lidar_scene_elm.places.history import digest_of
-from lidar_scene_elm.places.places_file import FORMAT_VERSION, PLACES_FILE, PLACES_IMAGE, as_yaml
-from lidar_scene_elm.places.record import NOT_FREE, RECORD_FILE, Record, no_strokes, outdated_by
+from lidar_scene_elm.places.storage.history import digest_of
+from lidar_scene_elm.places.storage.places_file import (
+    FORMAT_VERSION,
+    PLACES_FILE,
+    PLACES_IMAGE,
+    as_yaml,
+)
+from lidar_scene_elm.places.storage.record import (
+    NOT_FREE,
+    RECORD_FILE,
+    Record,
+    no_strokes,
+    outdated_by,
+)
 
 _BACKUP = "backup"
 _CARRIED_OVER = {PLACES_FILE: "its changes carry over", LABEL_IMAGE: "its paint carries over"}
@@ -135,7 +146,7 @@ class PlacesFolder:
                 )
 
 
-def record_of_a_map(grid: GridMap, name: str) -> Record:
+def record_of_a_map(grid: OccupancyGrid, name: str) -> Record:
     """Before it has any places."""
     paint = np.where(grid.free, np.int8(0), np.int8(NOT_FREE))
     return Record(grid.digest, {}, {}, paint, no_strokes(paint.shape), grid.walls, map_name=name)

@@ -11,8 +11,7 @@ from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.learn.model_file import load_model, save_model
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, paths_of
-from lidar_scene_elm.report.gain_tables import gain_tables
-from lidar_scene_elm.report.tables import Table, as_text, score_tables
+from lidar_scene_elm.report.tables import Table, as_text, gain_tables, score_tables
 from lidar_scene_elm.training.recipe import TrainingSettings
 from lidar_scene_elm.training.train import Trained, train
 
@@ -38,7 +37,7 @@ class TrainingJob(NamedTuple):
         if trained.gain:
             tables, shown = gain_tables(trained.gain) + tables, trained.gain.after
         if self.report_path:
-            from lidar_scene_elm.report.html import write_report
+            from lidar_scene_elm.report.drive_page import write_report
 
             title = f"Training of {Path(self.model_path).name}"
             write_report(self.report_path, title, tables, shown)

@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.errors import MAX_UNPACKED_BYTES, InputError
 from lidar_scene_elm.base.files import replacing
-from lidar_scene_elm.base.limits import MAX_UNPACKED_BYTES
 
 Arrays = dict[str, np.ndarray]
 

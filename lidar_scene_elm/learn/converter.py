@@ -1,21 +1,28 @@
-"""The representation converter: predicts one R x C array from another, element by element."""
+"""The representation converter, which predicts one array from another, and its use on rings."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.settings import Settings, setting
-from lidar_scene_elm.learn.archive import Arrays, checked
+from lidar_scene_elm.learn.archive import Arrays, checked, read_archive, write_archive
 from lidar_scene_elm.learn.hidden import HiddenLayer
+from lidar_scene_elm.scan.ring import FAR, RING_SIZE, clean
 
 _VALUES_PER_BATCH = 2**22
 _ELEMENTS_PER_BATCH = 512
 _SAMPLES_FOR_SCALE = 200
+
+FORMAT_VERSION = 1
+_LARGEST_FACTOR = 4.0  # by which a range may change; more is a wrong pair of lidars
+_OUTLIER_SPREADS = 4.0  # beyond these, two beams have hit different things
+_LEAST_SPREAD = 0.01  # so that near-equal lidars keep their pairs
 
 
 @dataclass(frozen=True)
@@ -130,3 +137,41 @@ def _basis(hidden: HiddenLayer, inputs: np.ndarray) -> np.ndarray:
 
 def _slices(count: int, size: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, count, size))
+
+
+@dataclass(frozen=True)
+class ScanConverter:
+    """Works on log ranges, where a lidar's gain is an offset and errors are relative."""
+
+    converter: Converter
+
+    @classmethod
+    def fit(
+        cls, sources: np.ndarray, targets: np.ndarray, settings: ConverterSettings
+    ) -> ScanConverter:
+        """Fit to pairs of uncleaned rings."""
+        cleaned = np.array([clean(ring) for ring in sources])
+        usable = (cleaned < FAR) & (targets < FAR)
+        before, after = np.log(cleaned), np.log(np.minimum(targets, FAR))
+        first = Converter.fit(before[:, None], after[:, None], settings, usable)
+        # Beams that hit different things at an edge would dominate a sum of squares.
+        errors = np.abs(first.convert(before[:, None])[:, 0] - after)
+        usable &= errors < _OUTLIER_SPREADS * max(np.median(errors[usable]), _LEAST_SPREAD)
+        return cls(Converter.fit(before[:, None], after[:, None], settings, usable))
+
+    def __call__(self, ring: np.ndarray) -> np.ndarray:
+        """Convert an uncleaned ring. Open space stays open."""
+        cleaned = clean(ring)
+        logs = np.log(cleaned)
+        limit = np.log(_LARGEST_FACTOR, dtype=np.float32)
+        change = np.clip(self.converter.convert(logs[None])[0] - logs, -limit, limit)
+        return np.where(cleaned < FAR, cleaned * np.exp(change), ring).astype(np.float32)
+
+    def save(self, path: Path) -> None:
+        meta = {"radius": self.converter.radius}
+        write_archive(path, "converter", FORMAT_VERSION, meta, self.converter.to_arrays())
+
+    @classmethod
+    def load(cls, path: str | Path) -> ScanConverter:
+        with read_archive(Path(path).expanduser(), "converter", FORMAT_VERSION) as (meta, arrays):
+            return cls(Converter.from_arrays(meta["radius"], arrays, 1, RING_SIZE))

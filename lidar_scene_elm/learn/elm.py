@@ -7,15 +7,48 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.limits import MAX_NEURONS
+from lidar_scene_elm.base.errors import MAX_NEURONS, InputError
 from lidar_scene_elm.learn.hidden import HiddenLayer
-from lidar_scene_elm.learn.least_squares import LeastSquares
 
 ElmT = TypeVar("ElmT", bound="ELM")
 
 _ROWS_AT_ONCE = 8192  # bounds the memory of the hidden layer's outputs
 _SINGLE_PRECISION_FROM = 0.1  # a smaller penalty would drown in float32's rounding
+
+
+class LeastSquares:
+    """With regularisation it sums HᵀH and HᵀT. Without, it keeps the R of a QR of [H T].
+
+    R gives the same pseudo-inverse solution as H itself, whereas HᵀH loses half the digits.
+    """
+
+    def __init__(self, regularisation: float) -> None:
+        self._regularisation = regularisation
+        self._left = self._right = np.empty((0, 0))
+
+    def add(self, hidden: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
+        """Overwrites `hidden`."""
+        if (weights != 1).any():
+            roots = np.sqrt(weights, dtype=hidden.dtype)[:, None]
+            hidden *= roots
+            targets = targets * roots
+        neurons, first = hidden.shape[1], not self._left.size
+        if not self._regularisation:
+            earlier = [] if first else [[self._left, self._right]]
+            stacked = np.block([*earlier, [hidden, targets]]).astype(float)
+            triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
+            self._left, self._right = triangle[:neurons, :neurons], triangle[:neurons, neurons:]
+            return
+        if first:
+            self._left = self._regularisation * np.eye(neurons)
+            self._right = np.zeros((neurons, targets.shape[1]))
+        self._left += hidden.T @ hidden  # numpy sees the symmetry, and does half the work
+        self._right += (targets.T @ hidden).T
+
+    def solve(self) -> np.ndarray:
+        if self._regularisation:
+            return np.linalg.solve(self._left, self._right)
+        return np.linalg.pinv(self._left, rcond=1e-12) @ self._right
 
 
 class ELM:
@@ -69,6 +102,7 @@ class ELM:
         if self.hidden is None or self._sums is None:
             self.hidden = (self.hidden or self._draw(rows)).astype(self._precision)
             self._sums = LeastSquares(self.regularisation)
+        self._check_the_width(rows)
         self._target_shape, self._output_weights = wanted.shape[1:], None
         wanted = wanted.reshape(len(rows), -1)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -88,6 +122,7 @@ class ELM:
         """A row of outputs for one sample, or for each of many."""
         weights, rows = self.output_weights, np.asarray(inputs)
         assert self.hidden is not None
+        self._check_the_width(rows)
         if rows.ndim == 1 or len(rows) <= _ROWS_AT_ONCE:
             return self.hidden(rows) @ weights
         parts = range(0, len(rows), _ROWS_AT_ONCE)
@@ -96,6 +131,11 @@ class ELM:
     def predict(self, inputs: ArrayLike) -> np.ndarray:
         outputs = self.outputs(inputs)
         return outputs.reshape(outputs.shape[:-1] + self._target_shape)
+
+    def _check_the_width(self, rows: np.ndarray) -> None:
+        count = len(self.hidden.projection) if self.hidden else 0
+        if rows.shape[-1:] != (count,) or rows.dtype.kind not in "fiub":
+            raise InputError(f"expected rows of {count} numbers, not {rows.shape} of {rows.dtype}")
 
     def _draw(self, rows: np.ndarray) -> HiddenLayer:
         rng = np.random.default_rng(self.seed)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import numpy as np
 from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.scan.inputs import FRONT, GEOMETRIC, SURROUND, inputs_of
-from lidar_scene_elm.scan.sweep import Observation
+from lidar_scene_elm.scan.sweep import Observation, View
 
 DOOR = "door"
 DOOR_INPUTS, DOOR_INPUT_COUNT, DOOR_OUTPUT_COUNT = "gap", 406, 6
@@ -36,7 +35,7 @@ class Head:
     hidden: HiddenLayer
     output_weights: np.ndarray
     sharpness: float  # turns outputs into calibrated logits
-    rehearsal: Sample  # features of some training scans, which stand in for them all
+    replay_buffer: Sample  # features of some training scans, which stand in for them all
 
     def outputs(self, inputs: np.ndarray) -> np.ndarray:
         return self.hidden(inputs) @ self.output_weights
@@ -45,18 +44,18 @@ class Head:
 @dataclass(frozen=True)
 class Model:
     classes: tuple[str, ...]
-    inputs: str  # the name of its feature set, which the rehearsal rows are in too
+    inputs: str  # the name of its feature set, which the replay buffer rows are in too
     heads: dict[str, Head]  # always FRONT; SURROUND if the training scans had a rear
     regularisation: float
     trained_on: tuple[dict[str, Any], ...]  # one record for each training or adaptation
-    door: Head | None = None  # judges gaps; its rehearsal labels are 1 for a door, else 0
+    door: Head | None = None  # judges gaps; its replay buffer labels are 1 for a door, else 0
     place: Head | None = None  # judges the floor; its labels are 1 for a corridor, 0 for a room
 
-    def without_rehearsal(self) -> Model:
+    def without_replay_buffers(self) -> Model:
         """All that classifying needs, which is far less to send to another process."""
 
         def bare(head: Head) -> Head:
-            return replace(head, rehearsal=Sample(*(each[:0] for each in head.rehearsal)))
+            return replace(head, replay_buffer=Sample(*(each[:0] for each in head.replay_buffer)))
 
         heads = {name: bare(head) for name, head in self.heads.items()}
         door, place = (head and bare(head) for head in (self.door, self.place))
@@ -65,14 +64,12 @@ class Model:
     def head_for(self, has_rear: bool) -> str:
         return SURROUND if has_rear and SURROUND in self.heads else FRONT
 
-    def logits(self, observations: Sequence[Observation]) -> list[list[float]]:
-        """A row for each observation, whose softmax gives the classes' probabilities."""
-        names = [self.head_for(each.has_rear) for each in observations]
-        rows = {}
-        for name in set(names):
-            own = [each for each, used in zip(observations, names, strict=True) if used == name]
-            rows[name] = iter(self.logits_from(name, inputs_of(self.inputs, name, own)).tolist())
-        return [next(rows[name]) for name in names]
+    def logits_of(self, observation: Observation) -> list[float] | None:
+        """None if the scan is unusable."""
+        if observation.view is View.NONE or not self.heads:
+            return None
+        head = self.head_for(observation.has_rear)
+        return list(self.logits_from(head, inputs_of(self.inputs, head, [observation]))[0].tolist())
 
     def logits_from(self, head: str, inputs: np.ndarray) -> np.ndarray:
         return self.heads[head].outputs(inputs) * self.heads[head].sharpness

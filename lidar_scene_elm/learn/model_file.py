@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.errors import MAX_NEURONS, InputError
 from lidar_scene_elm.base.labels import check_classes
-from lidar_scene_elm.base.limits import MAX_NEURONS
 from lidar_scene_elm.learn.archive import Arrays, checked, read_archive, write_archive
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.learn.model import (
@@ -42,7 +41,7 @@ FEATURE_SETTINGS = {
 _OTHER_INPUTS = {DOOR: DOOR_INPUTS, PLACE: PLACE_INPUTS}  # of the heads that read no ring
 _LACKING = "it needs features that this release lacks; upgrade lidar_scene_elm"
 
-_REHEARSAL_LEVELS = 31  # five bits a value, once compressed
+_BUFFER_LEVELS = 31  # five bits a value, once compressed
 _LARGEST_VALUE = 1e9  # keeps every sum finite in float32
 
 
@@ -75,8 +74,8 @@ def save_model(model: Model, path: str | Path) -> None:
     write_archive(Path(path), "model", FORMAT_VERSION, meta, arrays)
 
 
-def load_model(path: str | Path = "", *, rehearsal: bool = True) -> Model:
-    """Load and check a model. Only adaptation needs `rehearsal`, which takes some memory."""
+def load_model(path: str | Path = "", *, replay_buffers: bool = True) -> Model:
+    """Load and check a model. Only adaptation needs `replay_buffers`, which take some memory."""
     with read_archive(model_path(path), "model", FORMAT_VERSION) as (meta, arrays):
         described = _HEADS_BY_VERSION[meta["format_version"]](meta)
         classes, kind = tuple(meta["classes"]), described[FRONT]["inputs"]
@@ -94,7 +93,9 @@ def load_model(path: str | Path = "", *, rehearsal: bool = True) -> Model:
             sharpness = float(described[name]["sharpness"])
             if not 0 < sharpness < _LARGEST_VALUE:
                 raise InputError(f"damaged: its sharpness is {sharpness}")
-            rows = _rehearsal(arrays, name, inputs, max(outputs, 2), None if rehearsal else 0)
+            rows = _replay_buffer(
+                arrays, name, inputs, max(outputs, 2), None if replay_buffers else 0
+            )
             return Head(hidden, weights.astype(np.float32), sharpness, rows)
 
         views = (name for name in heads_of(kind) if name in described)
@@ -116,7 +117,7 @@ def door_elm_of(model: Model) -> Head:
 
 @cache
 def _shipped_door_elm() -> Head:
-    door = load_model(rehearsal=False).door
+    door = load_model(replay_buffers=False).door
     assert door
     return door
 
@@ -142,9 +143,9 @@ def storable(hidden: HiddenLayer) -> HiddenLayer:
 
 
 def _arrays_of(head: Head) -> Arrays:
-    rows = head.rehearsal.rows
+    rows = head.replay_buffer.rows
     low, high = (rows.min(axis=0), rows.max(axis=0)) if len(rows) else np.zeros((2, rows.shape[1]))
-    step = np.maximum(high - low, 1e-9) / _REHEARSAL_LEVELS
+    step = np.maximum(high - low, 1e-9) / _BUFFER_LEVELS
     return {
         "input_weights": head.hidden.projection.astype(np.float16),
         **({} if head.hidden.fan is None else {"fan": head.hidden.fan}),
@@ -152,7 +153,7 @@ def _arrays_of(head: Head) -> Arrays:
         "output_weights": head.output_weights,
         "rehearsal_levels": np.ascontiguousarray(((rows - low) / step).round().astype(np.uint8).T),
         "rehearsal_scale": np.array([low, step], np.float32),
-        "rehearsal_labels": head.rehearsal.labels.astype(np.uint8),
+        "rehearsal_labels": head.replay_buffer.labels.astype(np.uint8),
     }
 
 
@@ -168,7 +169,9 @@ def _hidden(arrays: Arrays, head: str, inputs: int, activation: str) -> HiddenLa
     return HiddenLayer(projection, biases, activation, fan).astype(np.float32)
 
 
-def _rehearsal(arrays: Arrays, head: str, inputs: int, classes: int, kept: int | None) -> Sample:
+def _replay_buffer(
+    arrays: Arrays, head: str, inputs: int, classes: int, kept: int | None
+) -> Sample:
     labels = checked(arrays, f"{head}.rehearsal_labels", -1).astype(np.intp)
     levels = checked(arrays, f"{head}.rehearsal_levels", inputs, len(labels))
     low, step = checked(arrays, f"{head}.rehearsal_scale", 2, inputs)

@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.limits import MAX_MAP_CELLS
+from lidar_scene_elm.base.errors import MAX_MAP_CELLS, InputError
 
 
 def read_grey(path: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -11,8 +11,8 @@ import yaml
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import replacing
-from lidar_scene_elm.maps.grid_map import OCCUPIED, UNEXPLORED, GridMap, Layout
 from lidar_scene_elm.maps.images import encoded, read_grey
+from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, UNEXPLORED, Layout, OccupancyGrid
 from lidar_scene_elm.maps.typed_yaml import YamlNode
 
 MAP_SAVER_FREE, MAP_SAVER_UNEXPLORED = 254, 205  # greys
@@ -53,7 +53,7 @@ def _image_of(path: Path) -> tuple[Path, str]:
     return beside, f"{path}: there is no {named}, so the {beside.name} beside it is used"
 
 
-def read_map(path: Path) -> GridMap:
+def read_map(path: Path) -> OccupancyGrid:
     """`path` is the map's YAML file, or its folder."""
     path, image = files_of(path)
     if note := _image_of(path)[1]:
@@ -90,10 +90,10 @@ def read_map(path: Path) -> GridMap:
     cells = _cell_of_grey(mode, _NEGATE[negate], free, occupied)[grey]
     if mode != "raw":
         cells[~opaque] = UNEXPLORED
-    return GridMap(cells, layout)
+    return OccupancyGrid(cells, layout)
 
 
-def write_map(path: Path, grid: GridMap) -> None:
+def write_map(path: Path, grid: OccupancyGrid) -> None:
     """As Nav2's map saver does, with the image beside the YAML file."""
     layout, image = grid.layout, path.with_suffix(".pgm")
     with replacing(image) as draft:
@@ -106,7 +106,7 @@ def write_map(path: Path, grid: GridMap) -> None:
         )
 
 
-def greys_of(grid: GridMap) -> np.ndarray:
+def greys_of(grid: OccupancyGrid) -> np.ndarray:
     return np.where(
         grid.free, np.uint8(MAP_SAVER_FREE), ~grid.walls * np.uint8(MAP_SAVER_UNEXPLORED)
     )

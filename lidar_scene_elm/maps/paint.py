@@ -10,9 +10,9 @@ from PIL import Image
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES
-from lidar_scene_elm.maps.grid_map import GridMap
 from lidar_scene_elm.maps.images import read_colours
 from lidar_scene_elm.maps.nav2_file import greys_of
+from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 
 LABEL_IMAGE = "labels.png"
 UNPAINTED, NO_STROKE = -1, -2  # grey, and among edits a cell that was left as it was
@@ -53,7 +53,7 @@ def read_colour_codes(path: Path, shape: tuple[int, ...], *, quiet: bool = False
     return classes
 
 
-def painted(classes: np.ndarray, grid: GridMap) -> np.ndarray:
+def painted(classes: np.ndarray, grid: OccupancyGrid) -> np.ndarray:
     """RGB: the classes over the map."""
     table = np.concatenate([_ALL_COLOURS, np.arange(256, dtype=np.uint8).repeat(3).reshape(-1, 3)])
     greys = greys_of(grid).astype(np.int16) + len(_ALL_COLOURS)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings
-from lidar_scene_elm.places.localisation import POSE_TIMEOUT, ROBOT_RADIUS
-from lidar_scene_elm.places.speed import RISE, SpeedSettings
+from lidar_scene_elm.places.navigation.localisation import POSE_TIMEOUT, ROBOT_RADIUS
+from lidar_scene_elm.places.navigation.speed import RISE, SpeedSettings
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import difflib
 import unicodedata
 from collections.abc import Iterable
 
-from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.errors import MAX_CLASS_NAME_LENGTH, InputError
 from lidar_scene_elm.base.labels import (
     CORRIDOR,
     DOORWAY,
@@ -15,7 +15,6 @@ from lidar_scene_elm.base.labels import (
     is_name,
     normalised,
 )
-from lidar_scene_elm.base.limits import MAX_CLASS_NAME_LENGTH
 from lidar_scene_elm.doors.register import OPEN, SHUT
 from lidar_scene_elm.places.places import DoorName, Place, Places
 

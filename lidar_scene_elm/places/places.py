@@ -9,9 +9,9 @@ import numpy as np
 
 from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.maps.grid_map import GridMap, Layout
+from lidar_scene_elm.maps.occupancy_grid import Layout, OccupancyGrid
 from lidar_scene_elm.maps.paint import OWN_CLASS, UNPAINTED
-from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.navigation.speed import SpeedSettings
 
 MOST_ID = 2**16 - 1
 NARROWEST_DOOR = 0.3  # metres, of a door that a user draws or paints
@@ -27,6 +27,10 @@ AROUND = np.concatenate(
     [[0], np.outer(np.arange(1, 7) / 6, np.exp(1j * np.arange(12) * np.pi / 6)).ravel()]
 )
 """A point, and then rings round it out to 1, the nearest first."""
+
+_ROOMS = ("#a8e0b8", "#f5e6a3", "#f6c9b4", "#cfe8a0", "#f3c6d8", "#9fdcd0", "#e3d2b4")
+_BY_CLASS = {ROOM: _ROOMS, CORRIDOR: ("#9cc7f0", "#74a9e4", "#c4e0fa", "#8fb4d0")}
+_OWN_CLASSES = ("#d0b4ee", "#b897e0", "#e4d4f7")
 
 
 class Segments(NamedTuple):
@@ -143,7 +147,7 @@ class Places(NamedTuple):
                 (self.ids[window] == sides[0]) | (self.ids[window] == sides[1]),
             )
 
-    def misfit(self, grid: GridMap) -> str:
+    def misfit(self, grid: OccupancyGrid) -> str:
         """Why these places are not those of that map, if they are not."""
         if grid.frame != self.frame and self.frame != "map":  # a map's file names no frame
             return f"they are in the frame {self.frame!r}, and the map is in {grid.frame!r}"
@@ -161,7 +165,8 @@ class Places(NamedTuple):
 
 
 def usual_name(kind: str, number: int) -> str:
-    return f"{kind}_{number}"
+    """What a place is called until someone names it."""
+    return f"{CORRIDOR if kind == CORRIDOR else ROOM}_{number}"
 
 
 def colour_of(kind: str) -> int:
@@ -189,3 +194,14 @@ def touching(ids: np.ndarray) -> set[tuple[int, int]]:
 
 def _mean(marked: np.ndarray) -> float:
     return np.count_nonzero(marked) / max(len(marked), 1)
+
+
+def place_colours(places: Places) -> dict[int, str]:
+    """Neighbours differ. A place prefers the tint of its id, so that an edit recolours few."""
+    colours: dict[int, str] = {}
+    for number, others in places.neighbours().items():
+        tints = _BY_CLASS.get(places.by_id[number].kind, _OWN_CLASSES)
+        first, taken = number % len(tints), {colours.get(other) for other in others}
+        choices = (*tints[first:], *tints[:first], *_ROOMS)
+        colours[number] = next((tint for tint in choices if tint not in taken), choices[0])
+    return colours

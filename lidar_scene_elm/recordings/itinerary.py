@@ -9,9 +9,9 @@ from typing import Any
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import UNKNOWN
-from lidar_scene_elm.places.localisation import Localisation
+from lidar_scene_elm.places.navigation.localisation import Localisation
+from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
-from lidar_scene_elm.places.whereabouts import Whereabouts
 from lidar_scene_elm.recordings.bag import Bag
 from lidar_scene_elm.recordings.topics import frame_topics
 from lidar_scene_elm.scan.messages import Odometry, static_transforms

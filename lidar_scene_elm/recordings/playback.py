@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from lidar_scene_elm.base.progress import counted
+from lidar_scene_elm.base.cores import counted
 from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
-from lidar_scene_elm.places.folder import load_places
+from lidar_scene_elm.places.storage.folder import load_places
 from lidar_scene_elm.recordings.bag import LASER_SCAN, open_bag
 from lidar_scene_elm.recordings.itinerary import MapFrames
 from lidar_scene_elm.recordings.recording import (
@@ -51,7 +51,7 @@ def classified(recording: Recording, pipeline: Pipeline) -> Iterator[tuple[Seen,
     for seen, result in counted(
         played(recording.entries, pipeline), recording.scan_count, recording.name
     ):
-        problems[seen.observation.problem] += 1
+        problems[seen.observation.sweep.problem] += 1
         doubts |= dict.fromkeys(result.doubts)
         yield seen, result
     warn_of(recording.name, problems, doubts | dict.fromkeys(pipeline.doubts()))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import LABEL_FILE, TRUTH_TOPIC, UNKNOWN, normalised
 from lidar_scene_elm.base.settings import Settings, setting
-from lidar_scene_elm.places.folder import load_places
+from lidar_scene_elm.places.storage.folder import load_places
 from lidar_scene_elm.recordings import bag as bags
 from lidar_scene_elm.recordings.itinerary import Itinerary
 from lidar_scene_elm.recordings.label_file import LabelFile
@@ -134,6 +134,13 @@ def split_argument(argument: str) -> tuple[str | None, Path]:
     if equals and not whole.exists():
         return normalised(label), Path(rest).expanduser()
     return None, whole
+
+
+def listed(arguments: Iterable[str | Path]) -> list[str]:
+    """Python would take one path for a list of its letters."""
+    if isinstance(arguments, str | Path):
+        raise InputError(f"expected a list of recordings, such as [{str(arguments)!r}]")
+    return list(map(str, arguments))
 
 
 def paths_of(arguments: Iterable[str]) -> list[Path]:

@@ -14,8 +14,7 @@ import numpy as np
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import SCENE_CLASSES, normalised
 from lidar_scene_elm.recordings.text import as_cell, numbered_lines
-from lidar_scene_elm.scan.resample import NO_RETURN
-from lidar_scene_elm.scan.ring import FRONT_SIZE
+from lidar_scene_elm.scan.ring import FRONT_SIZE, NO_RETURN
 
 _QUOTE = "'"  # before a class, as in a spreadsheet: take this as text
 _NUMBERS = {name: str(number) for number, name in enumerate(SCENE_CLASSES, 1)}

@@ -1,11 +1,17 @@
-"""Which of a bag's topics belong to the robot whose scans are read."""
+"""Which of a bag's topics belong to the robot whose scans are read, and its map."""
 
 from __future__ import annotations
 
+import itertools
+from pathlib import Path
+
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import TRUTH_TOPIC
+from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid, map_of
 from lidar_scene_elm.recordings import bag as bags
 from lidar_scene_elm.scan.frames import namespaces_of
+
+OCCUPANCY_GRID = "nav_msgs/msg/OccupancyGrid"
 
 
 def chosen_topic(bag: bags.Bag, message_type: str, given: str, usual: str) -> str:
@@ -60,3 +66,16 @@ def _of_another(bag: bags.Bag, topic: str, scan_topic: str) -> bool:
     """Whether it lies in a namespace that has scans, but not ours."""
     foreign = set(namespaces_of(topic)) - set(namespaces_of(scan_topic))
     return any(scans.startswith(tuple(foreign)) for scans in bag.topics_of(bags.LASER_SCAN))
+
+
+def last_map(path: Path, topic: str = "") -> OccupancyGrid:
+    with bags.open_bag(path) as bag:
+        maps = [name for name in bag.topics_of(OCCUPANCY_GRID) if name.endswith("/map")]
+        only = maps[0] if len(maps) == 1 else ""  # the others are costmaps
+        topic = chosen_topic(bag, OCCUPANCY_GRID, topic or only, "map")
+        numbers = itertools.count(1)
+        last = bag.messages([topic], lambda _: next(numbers) < bag.topics[topic].messages)
+        try:
+            return map_of(list(last)[-1][2])
+        except IndexError:
+            raise InputError(f"{path}: the last message of {topic} is missing") from None

@@ -10,15 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from lidar_scene_elm.base.cores import in_parallel
-from lidar_scene_elm.base.progress import counted
+from lidar_scene_elm.base.cores import counted, in_parallel
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import BASE_FRAME, write_bag
 from lidar_scene_elm.scan.messages import StaticTransform
-from lidar_scene_elm.sim.building import STYLES, random_building
-from lidar_scene_elm.sim.floor import Floor
+from lidar_scene_elm.sim.building import Building
 from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.styles import STYLES, random_building
 from lidar_scene_elm.sim.tour import LIDAR_FRAME, Tour, TourStep
 
 _ODOMETRY_LEAD = 0.001  # seconds, so that a pose is read before its scan
@@ -36,7 +35,7 @@ class TourSettings(Settings):
 
 
 def write_tour(
-    path: Path, settings: TourSettings, lidar: Lidar, floor: Floor | None = None
+    path: Path, settings: TourSettings, lidar: Lidar, floor: Building | None = None
 ) -> dict[str, int]:
     """Write a tour of `floor` or of a random building as a bag; return its scans by class."""
     rng = np.random.default_rng(settings.seed)
@@ -53,13 +52,13 @@ def write_tour(
 
 
 def write_tours(
-    tours: Sequence[tuple[Path, TourSettings]], lidar: Lidar, floor: Floor | None, workers: int
+    tours: Sequence[tuple[Path, TourSettings]], lidar: Lidar, floor: Building | None, workers: int
 ) -> list[dict[str, int]]:
     return list(in_parallel(partial(_write_one, lidar, floor), tours, workers))
 
 
 def _write_one(
-    lidar: Lidar, floor: Floor | None, tour: tuple[Path, TourSettings]
+    lidar: Lidar, floor: Building | None, tour: tuple[Path, TourSettings]
 ) -> dict[str, int]:
     return write_tour(*tour, lidar, floor)
 

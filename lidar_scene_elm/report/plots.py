@@ -11,10 +11,9 @@ from matplotlib.figure import Figure
 
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN, colours_of, in_order
 from lidar_scene_elm.learn.hidden import thinned
-from lidar_scene_elm.scan.resample import NO_RETURN
-from lidar_scene_elm.scan.ring import BEARINGS, FAR, FRONT_SIZE
+from lidar_scene_elm.scan.ring import BEARINGS, FAR, FRONT_SIZE, NO_RETURN
 from lidar_scene_elm.scan.sweep import Observation
-from lidar_scene_elm.training.scoring.evaluation import Mistake, Track
+from lidar_scene_elm.scoring.evaluation import Mistake, Track
 
 Colours = Mapping[str, str]
 
@@ -93,22 +92,6 @@ def speed_timeline(
     above.set(ylabel="door ahead, m", ylim=(0, 3))
     below.step(times, percents, "k", where="post", lw=1)
     below.set(ylabel="speed limit, %", ylim=(0, 105), xlabel="seconds")
-    return figure
-
-
-def driven_path(track: Track, colours: Colours) -> Figure:
-    figure = Figure(figsize=(11, 4.6), constrained_layout=True)
-    places = np.array([np.nan if each is None else each for each in track.positions], complex)
-    predicted, true = _predicted_and_true(track)
-    for number, (title, labels) in enumerate((("true", true), ("predicted", predicted)), 1):
-        axes = figure.add_subplot(1, 2, number)
-        names = np.array(labels)
-        # The rarest last, so that doorways stay visible.
-        for name in sorted(set(labels), key=labels.count, reverse=True):
-            own = places[names == name]
-            axes.plot(own.real, own.imag, ".", color=colours[name], ms=4)
-        axes.set(title=title, xlabel="odometry x, m", ylabel="y, m")
-        axes.set_aspect("equal", "datalim")
     return figure
 
 

@@ -8,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.base.labels import UNKNOWN
-from lidar_scene_elm.doors.announcements import IN_TIME_METRES
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
-from lidar_scene_elm.learn.metrics import Scores
 from lidar_scene_elm.scan.classic import PREPARATIONS
+from lidar_scene_elm.scoring.metrics import IN_TIME_METRES, Scores
 from lidar_scene_elm.training.classic.study import SINGLE_RUNS, Study, Task
+from lidar_scene_elm.training.gain import Gain
+
+_SPOTS_SHOWN = 8
+_RIGHT = 0.8  # of a spot's scans
 
 
 class Table(NamedTuple):
@@ -147,3 +150,46 @@ def _percent(share: float) -> str:
 
 def _spread(values: np.ndarray) -> str:
     return f"{100 * values.mean():.1f} ± {100 * values.std():.1f}"
+
+
+def gain_tables(gain: Gain) -> list[Table]:
+    columns = {"before": gain.before.scores(), "after": gain.after.scores()}
+    scores = score_tables("The taught scans, which the saved model has seen", columns)[0]
+    shown = [row for row in scores.rows if not row[0].startswith(("doors ann", "label", "calib"))]
+    return [_spots(gain), Table(scores.title, shown), _kept(gain)]
+
+
+def _spots(gain: Gain) -> Table:
+    spots = [spot for spot in gain.spots() if spot.scans > 1]
+    rows = [
+        [
+            f"{s.recording}, {s.time:.0f} s",
+            s.truth,
+            s.said,
+            str(s.scans),
+            f"{s.right_now / s.scans:.0%}",
+        ]
+        for s in spots[:_SPOTS_SHOWN]
+    ]
+    mended = sum(spot.right_now >= _RIGHT * spot.scans for spot in spots[:_SPOTS_SHOWN])
+    title = (
+        f"Are the taught places right now? {mended} of the {len(rows)} longest mistakes are gone"
+    )
+    if not spots:
+        title = "The model made no lasting mistake in the taught scans"
+    return Table(title, [["where", "taught", "said before", "scans", "right now"], *rows])
+
+
+def _kept(gain: Gain) -> Table:
+    rows = [
+        [
+            k.name,
+            str(k.rows),
+            f"{k.before / k.rows:.1%}",
+            f"{k.after / k.rows:.1%}",
+            k.lost_to if k.after < k.before else "",
+        ]
+        for k in gain.kept
+    ]
+    title = "Did the rest get worse? The stored examples, which stand for other buildings"
+    return Table(title, [["", "count", "before", "after", "lost to"], *rows])

@@ -8,8 +8,8 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.resample import NO_RETURN, changed_ranges, faces_away
-from lidar_scene_elm.scan.ring import RING_SIZE
+from lidar_scene_elm.scan.resample import changed_ranges
+from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, front_of
 
 AUTO, NONE = "auto", "none"
 _ROBOT_REACH, _JITTER = 0.6, 0.025  # metres: the farthest part of a robot, and its range noise
@@ -25,6 +25,7 @@ SLIT_DEGREES = 20
 """A blind sector up to this wide is bridged from its sides, where memory has nothing for it."""
 
 _WIDE = 45  # degrees of a blind sector that can turn the ring
+_FRONT_COVERED = 170  # degrees of the front half, for a lidar that faces ahead
 
 
 class BlindBearings:
@@ -188,6 +189,7 @@ class FieldOfView:
             sectors(~self._covered | blind), key=lambda each: each[1], default=(0, 0)
         )
         seen = (np.arange(RING_SIZE) - start) % RING_SIZE >= width
-        if width > _WIDE and faces_away(seen, RING_SIZE - width - 1):
+        needed = min(_FRONT_COVERED, RING_SIZE - width - 11)  # a narrow lidar cannot cover it all
+        if width > _WIDE and np.count_nonzero(front_of(seen)) < needed:
             self._facing = round(start + (width - 1) / 2 + 90) % RING_SIZE
         return self._facing

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lidar_scene_elm.scan.resample import NO_RETURN
-from lidar_scene_elm.scan.ring import FRONT_SIZE
+from lidar_scene_elm.scan.ring import FRONT_SIZE, NO_RETURN
 
 NO_RETURN_METRES = 80.0
 """What the SICK lidars of the study's time report for no return."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.base.limits import MOST_LIDARS
+from lidar_scene_elm.base.errors import MOST_LIDARS
 from lidar_scene_elm.scan.messages import Odometry, StaticTransform
 
 BASE_NAMES = ("base_link", "base_footprint")

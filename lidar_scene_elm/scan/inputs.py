@@ -33,7 +33,6 @@ FEATURE_SETS = {
     ),
     **{name: FeatureSet(FRONT_SIZE, "raw", {FRONT: each}) for name, each in PREPARATIONS.items()},
 }
-INPUT_KINDS = tuple(FEATURE_SETS)
 
 
 def heads_of(kind: str) -> tuple[str, ...]:

@@ -7,15 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.limits import MOST_LIDARS
+from lidar_scene_elm.base.errors import MOST_LIDARS, InputError
 from lidar_scene_elm.scan import blind
 from lidar_scene_elm.scan.blind import FieldOfView, Lidar
 from lidar_scene_elm.scan.merge import Merger, Part
 from lidar_scene_elm.scan.messages import Odometry, Scan
 from lidar_scene_elm.scan.mount import Mount, MountFinder, MountSettings
-from lidar_scene_elm.scan.resample import NO_RETURN, in_millimetres, resample, returns_of
-from lidar_scene_elm.scan.ring import RING_SIZE
+from lidar_scene_elm.scan.resample import in_millimetres, resample, returns_of
+from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE
 from lidar_scene_elm.scan.sweep import NOMINAL_PERIOD, Sweep
 
 _STAMP_JITTER = 0.5  # seconds that a stamp may fall back; more is a bag that starts again
@@ -56,8 +55,7 @@ class Lidars:
             ring, layout = resample(scan, lidar.mount, self._ignore_within)
         except InputError as error:
             return Sweep(elapsed, problem=str(error))
-        ring = np.roll(ring, layout.facing) if layout.facing else ring
-        visible, robot = layout.visible_on_the_robot, odometry_at(scan.stamp, elapsed)
+        visible, robot = layout.visible, odometry_at(scan.stamp, elapsed)
         own = Part(
             scan.frame, scan.stamp, *lidar.unblinded(ring, visible, elapsed), lidar.mount, robot
         )

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.base.limits import MOST_LIDARS
+from lidar_scene_elm.base.errors import MOST_LIDARS
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.scan.ring import RING_SIZE, degrees_of, points_of
+from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, degrees_of, points_of
 
 _FRESH_SECONDS, _SAME_MOMENT = 1.0, 0.02  # seconds: a lidar counts for so long; stamps are equal
 

@@ -22,27 +22,19 @@ class Scan(NamedTuple):
     frame: str = ""
 
 
-class _Odometry(NamedTuple):
+class Odometry(NamedTuple):
+    """The robot's pose in the odometry frame."""
+
     stamp: float
     x: float
     y: float
     yaw: float
     frame: str = "odom"
-
-
-class Odometry(_Odometry):
-    """The robot's pose in the odometry frame.
-
-    Users unpack its five fields, so more are attributes.
-    """
-
     link: StaticTransform | None = None  # the whole pose, with the frame that it is the pose of
 
     @classmethod
     def of(cls, stamp: float, link: StaticTransform) -> Odometry:
-        odometry = cls(stamp, *link.translation[:2], yaw_of(*link.rotation), link.parent)
-        odometry.link = link
-        return odometry
+        return cls(stamp, *link.translation[:2], yaw_of(*link.rotation), link.parent, link)
 
     @property
     def pose(self) -> Rigid:

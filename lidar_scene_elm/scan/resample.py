@@ -7,20 +7,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.limits import MAX_BEAMS
+from lidar_scene_elm.base.errors import MAX_BEAMS, InputError
 from lidar_scene_elm.scan.messages import Scan
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.ring import RING_SIZE, between, front_of
-
-NO_RETURN = 1000.0
-"""Stands for every spelling of "no return", and for bearings that the lidar does not see."""
+from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, between
 
 MIN_FIELD_OF_VIEW = 140  # degrees; a narrower view misses a corridor's walls
 _MAX_STEP = 10  # degrees; a larger one is taken for degrees in place of radians
 _FARTHEST_LIDAR = 100.0  # metres
 _ALL_ROUND = 345  # degrees; cheap lidars drop a few at the seam
-_FRONT_COVERED = 170  # degrees of the front half, for a lidar that faces ahead
 # Beams exactly between two degrees are common, and must not change sides with rounding error.
 _ROUNDING = 0.51
 _EMPTY_RING = np.full(RING_SIZE, NO_RETURN, np.float32)
@@ -38,15 +33,6 @@ class BeamLayout:
         self.all_round = span + abs(step) >= _ALL_ROUND
         self.visible = self._visible(start, span, step)
         self.degrees_seen = int(np.count_nonzero(self.visible))
-
-        self.visible_on_the_robot = self.visible
-
-        # A lidar that faces sideways or backwards is read as if the robot faced that way.
-        self.facing = 0
-        if faces_away(self.visible, span):
-            self.facing = round(start + span / 2 - 90) % RING_SIZE
-            self.visible = np.roll(self.visible, -self.facing)
-            first -= self.facing
 
         self._sparse = abs(step) > 1.001
         if self._sparse:
@@ -77,11 +63,6 @@ class BeamLayout:
         ring = _EMPTY_RING.copy()
         np.minimum.at(ring, self._degree_of_beam, ranges)
         return ring
-
-
-def faces_away(visible: np.ndarray, span: float) -> bool:
-    """Whether a lidar whose beams span so many degrees wastes some that could see the front."""
-    return bool(np.count_nonzero(front_of(visible)) < min(_FRONT_COVERED, span - 10))
 
 
 _cached_layout = lru_cache(maxsize=8)(BeamLayout)

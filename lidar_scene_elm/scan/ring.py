@@ -12,8 +12,16 @@ FRONT_SIZE = 181
 BEARINGS = np.radians(np.arange(RING_SIZE) - 90.0)
 DIRECTIONS = np.exp(1j * BEARINGS).astype(np.complex64)
 
+NO_RETURN = 1000.0
+"""Stands for every spelling of "no return", and for bearings that the lidar does not see."""
+
 FAR = 10.0
 """Cleaned ranges end here, in metres. The value itself means that no surface was found."""
+
+MAX_DROPOUT = 8
+"""A run of up to this many degrees without a return is a dropout; a longer one is open space."""
+
+_NEAREST = 0.05  # metres; the features divide by ranges
 
 
 def front_of(ring: np.ndarray) -> np.ndarray:
@@ -42,3 +50,19 @@ def between(before: np.ndarray, after: np.ndarray, fraction: np.ndarray) -> np.n
     step = after - before
     one_surface = np.abs(step) < 0.2 * np.minimum(before, after)
     return before + step * np.where(one_surface, fraction, fraction > 0.501)
+
+
+def clean(ring: np.ndarray, max_dropout: int = MAX_DROPOUT) -> np.ndarray:
+    """Return a ring of finite ranges up to FAR, with dropouts filled from their neighbours."""
+    cleaned = np.minimum(ring, FAR)
+    np.maximum(cleaned, _NEAREST, out=cleaned)
+    missing = ring >= NO_RETURN
+    holes = missing.nonzero()[0]
+    if 0 < len(holes) < RING_SIZE:
+        known = (~missing).nonzero()[0]
+        slot = known.searchsorted(holes)
+        before, after = known[slot - 1], known.take(slot, mode="wrap")
+        width = (after - before - 1) % RING_SIZE + 1
+        filled = between(cleaned[before], cleaned[after], (holes - before) % RING_SIZE / width)
+        cleaned[holes] = np.where(width <= max_dropout + 1, filled, FAR)
+    return cleaned

@@ -10,9 +10,8 @@ import numpy as np
 
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.resample import NO_RETURN
 from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.scan.ring import RING_SIZE
+from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, front_of
 
 NOMINAL_PERIOD = 0.1
 """Seconds assumed between scans whose stamps do not rise."""
@@ -87,23 +86,23 @@ class View(Enum):
     LIDAR = "rear from lidar"
 
 
-class _Observation(NamedTuple):
-    ring: np.ndarray
-    raw: np.ndarray  # the front vector before cleaning
+class Observation(NamedTuple):
+    """One scan, ready to be classified."""
+
+    sweep: Sweep
+    ring: np.ndarray  # cleaned, with what memory could add to it
     view: View
-    elapsed: float  # seconds since the previous scan; infinite after a break in time
-    valid_share: float = 0.0
-    mount: Mount = Mount()  # from the lidar's angles to the ring's bearings
-    position: complex | None = None  # of the lidar, in the odometry frame
-    odometry_frame: str = ""
-    problem: str = ""  # why the view is NONE
-
-
-class Observation(_Observation):
-    """One scan, ready to be classified. Users unpack its nine fields, so more are attributes."""
-
-    sweep: Sweep | None = None
 
     @property
     def has_rear(self) -> bool:
         return self.view in (View.MEMORY, View.LIDAR)
+
+    @property
+    def raw(self) -> np.ndarray:
+        """The front vector before cleaning."""
+        return front_of(self.sweep.ring)
+
+    @property
+    def position(self) -> complex | None:
+        """Of the lidar, in the frame of the poses."""
+        return self.sweep.pose.position if self.sweep.pose else None

@@ -1,46 +1,80 @@
-"""Random buildings of every kind."""
+"""A floor as two grids, what each cell is made of and what it is called, and how to paint them."""
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 
-from lidar_scene_elm.sim import offices
-from lidar_scene_elm.sim.floor import Floor
-from lidar_scene_elm.sim.homes import home
-from lidar_scene_elm.sim.large_floors import hotel, open_plan, warehouse
-from lidar_scene_elm.sim.site import Style
+from lidar_scene_elm.maps.rays import RayCaster
 
-STYLES = offices.STYLES | {
-    "home": Style((1.0, 2.9), (2.5, 7.5), (9.0, 15.0), (6.5, 10.5), 0.5, 0.3),
-    "flat": Style((1.0, 2.6), (1.8, 5.0), (6.0, 10.5), (5.0, 8.5), 0.5, 0.2),
-    "hotel": Style((1.1, 2.8), (14, 34), (2.2, 5.0), (3.0, 6.5), 0.15, 0.2),
-    "open_plan": Style((1.2, 2.4), (14, 32), (2.5, 6.0), (7.0, 18.0), 1.0, 0.0),
-    "warehouse": Style((1.1, 3.0), (14, 30), (3.0, 6.0), (9.0, 20.0), 1.0, 0.0),
-}
-"""Of a home, the room's width and depth are the footprint's."""
+# Materials. GLASS stands for all that stops the robot but not the beam, table tops included.
+# DARK stops the beam and returns nothing, like a window or a black sofa.
+FREE, SOLID, GLASS, DARK = range(4)
+UNLABELLED = -1
 
-_BUILDERS = {
-    "home": home,
-    "flat": home,
-    "hotel": hotel,
-    "open_plan": open_plan,
-    "warehouse": warehouse,
-}
-_CHANCES = {
-    "office": 0.18,
-    "cubicles": 0.07,
-    "lab": 0.11,
-    "annex": 0.02,
-    "suite": 0.01,
-    "home": 0.22,
-    "flat": 0.21,
-    "hotel": 0.11,
-    "open_plan": 0.05,
-    "warehouse": 0.02,
-}
+Cells = tuple[np.ndarray, np.ndarray]
 
 
-def random_building(rng: np.random.Generator, style: str | None = None) -> Floor:
-    """A furnished floor, labelled with room, doorway and corridor."""
-    style = style or str(rng.choice(list(_CHANCES), p=list(_CHANCES.values())))
-    return _BUILDERS.get(style, offices.corridor_building)(rng, STYLES[style])
+@dataclass(frozen=True)
+class Box:
+    """A rectangle. Points and directions are complex numbers, in metres."""
+
+    centre: complex
+    direction: complex
+    length: float
+    width: float
+
+    def at(self, along: float, across: float) -> complex:
+        return self.centre + self.direction * complex(along, across)
+
+    def grown(self, margin: float) -> Box:
+        return Box(self.centre, self.direction, self.length + 2 * margin, self.width + 2 * margin)
+
+    def turned(self, quarters: int) -> Box:
+        """The same rectangle, with another of its sides as the first."""
+        sides = (self.width, self.length) if quarters % 2 else (self.length, self.width)
+        return Box(self.centre, self.direction * 1j**quarters, *sides)
+
+
+@dataclass
+class Building:
+    """Row 0 is at y = 0. `places` holds indices into `classes`, or UNLABELLED."""
+
+    materials: np.ndarray
+    places: np.ndarray
+    resolution: float
+    classes: tuple[str, ...]
+    doors: tuple[Box, ...] = ()  # the open ones: as long as from jamb to jamb, as wide as the wall
+
+    def cells_at(self, points: np.ndarray) -> Cells:
+        rows, columns = self.materials.shape
+        return (
+            np.clip((points.imag / self.resolution).astype(np.intp), 0, rows - 1),
+            np.clip((points.real / self.resolution).astype(np.intp), 0, columns - 1),
+        )
+
+    def ray_caster(self) -> RayCaster:
+        return RayCaster(self.materials == SOLID, self.materials == DARK, self.resolution)
+
+    def cells_in(self, box: Box, rounded: bool = False) -> Cells:
+        """The cells of a box or of the ellipse inside it. A thin box leaves no leak."""
+        size = self.resolution
+        half_length, half_width = max(box.length, size) / 2, max(box.width, size) / 2
+        cos, sin = abs(box.direction.real), abs(box.direction.imag)
+        height, width = self.materials.shape
+        rows = _span(box.centre.imag, sin * half_length + cos * half_width, size, height)
+        columns = _span(box.centre.real, cos * half_length + sin * half_width, size, width)
+        points = (columns + 0.5) * size + ((rows + 0.5) * size * 1j - box.centre)[:, None]
+        local = points * box.direction.conjugate()
+        along, across = np.abs(local.real) / half_length, np.abs(local.imag) / half_width
+        inside = np.hypot(along, across) <= 1 if rounded else np.maximum(along, across) <= 1
+        row, column = inside.nonzero()
+        return rows[row], columns[column]
+
+
+def _span(centre: float, reach: float, size: float, count: int) -> np.ndarray:
+    """Cell indices along one axis. The outermost cells are never painted."""
+    first, last = math.floor((centre - reach) / size), math.ceil((centre + reach) / size)
+    return np.arange(max(1, first), min(count - 1, last))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.sim.floor import Box, Floor
+from lidar_scene_elm.motion.motion import driven_along
+from lidar_scene_elm.sim.building import Box, Building
 from lidar_scene_elm.sim.people import Disc
-from lidar_scene_elm.world.motion import driven_along
 
 _WAITS_AT = 1.2  # metres of driving before the door
 _SQUARELY = 0.7  # the cosine within which the waiting robot is in front of it
@@ -46,7 +46,7 @@ def add_leaf(ranges: np.ndarray, bearings: np.ndarray, positions: np.ndarray, do
 
 
 def planned(
-    floor: Floor, positions: np.ndarray, rate: float, count: int
+    floor: Building, positions: np.ndarray, rate: float, count: int
 ) -> tuple[np.ndarray, list[DoorPlay]]:
     """How many scans the robot takes at each position, and plays at the first doors ahead."""
     driven = driven_along(positions)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
-from lidar_scene_elm.sim.floor import DARK, FREE, GLASS, SOLID, Box, Floor
+from lidar_scene_elm.sim.building import DARK, FREE, GLASS, SOLID, Box, Building
 
 # Lengths are in metres. A pair is a range to draw from. Each building draws these once:
 _FULLNESSES = [0.1, 0.6, 1.0, 1.4]
@@ -79,7 +79,7 @@ _CHAIR_CHANCE = 0.4
 class Furnisher:
     """Furnishes one building, and leaves the way through its doors clear."""
 
-    def __init__(self, floor: Floor, keep_clear: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, floor: Building, keep_clear: np.ndarray, rng: np.random.Generator) -> None:
         self._floor, self._keep_clear, self._rng = floor, keep_clear, rng
         self._furnishing = 0  # furniture stays within spaces of this class
         self._fullness = rng.choice(_FULLNESSES, p=_FULLNESS_CHANCES)

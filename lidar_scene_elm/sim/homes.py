@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lidar_scene_elm.sim.floor import Floor
+from lidar_scene_elm.sim.building import Building
 from lidar_scene_elm.sim.furniture import Furnisher
 from lidar_scene_elm.sim.partition import Partition, Space
 from lidar_scene_elm.sim.site import CORRIDOR, ROOM, Style
@@ -26,7 +26,7 @@ _OPEN_SHARE = (0.5, 1.4)  # of a wall that is taken away; from 1 on, all of it
 _UNFURNISHED_CHANCE = 0.15
 
 
-def home(rng: np.random.Generator, style: Style) -> Floor:
+def home(rng: np.random.Generator, style: Style) -> Building:
     return _Home(rng, style).build()
 
 
@@ -44,7 +44,7 @@ class _Home(Partition):
             return self.rng.uniform(*_WIDE_DOOR)
         return max(self.door_width * self.rng.uniform(*_DOOR_WIDTH_FACTOR), _NARROWEST_DOOR)
 
-    def build(self) -> Floor:
+    def build(self) -> Building:
         hall, blocks = self.hall_and_blocks()
         blocks.sort(key=lambda block: -block.area)
         living = self.divided(blocks[0], self.rng.uniform(*_LARGEST_LIVING_ROOM), small=False)

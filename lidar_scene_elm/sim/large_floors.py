@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lidar_scene_elm.sim.floor import Floor
+from lidar_scene_elm.sim.building import Building
 from lidar_scene_elm.sim.furniture import Furnisher
 from lidar_scene_elm.sim.partition import Partition, Space
 from lidar_scene_elm.sim.site import CORRIDOR, ROOM, Style
@@ -19,7 +19,7 @@ _BATHROOM_DEPTH = (1.5, 2.4)
 _SIDE_ROOMS_CHANCE = 0.7
 
 
-def hotel(rng: np.random.Generator, style: Style) -> Floor:
+def hotel(rng: np.random.Generator, style: Style) -> Building:
     """One long corridor between two rows of rooms, as in hostels and colleges too."""
     length, width = rng.uniform(*style.corridor_length), rng.uniform(*style.corridor_width)
     depths = [
@@ -68,7 +68,7 @@ def _add_guest_room(
     site.door(parts[0], parts[-1], site.opening())
 
 
-def open_plan(rng: np.random.Generator, style: Style) -> Floor:
+def open_plan(rng: np.random.Generator, style: Style) -> Building:
     """Islands of desks on one floor, which is a room, aisles and all."""
     site, floor = _large_room(rng, style)
     furnisher = Furnisher(site.floor, site.keep_clear, rng)
@@ -78,7 +78,7 @@ def open_plan(rng: np.random.Generator, style: Style) -> Floor:
     return site.cropped()
 
 
-def warehouse(rng: np.random.Generator, style: Style) -> Floor:
+def warehouse(rng: np.random.Generator, style: Style) -> Building:
     site, floor = _large_room(rng, style)
     aisle = rng.uniform(*style.corridor_width)
     Furnisher(site.floor, site.keep_clear, rng).furnish_warehouse(site.inside(floor), aisle)
@@ -116,7 +116,7 @@ def _row(strip: Space, widths: list[float]) -> list[Space]:
     return [*spaces, strip]
 
 
-def _furnished(site: Partition) -> Floor:
+def _furnished(site: Partition) -> Building:
     if not site.chance(_UNFURNISHED_CHANCE):
         furnisher = Furnisher(site.floor, site.keep_clear, site.rng)
         furnish = furnisher.furnish_home if site.chance(0.4) else furnisher.furnish_room

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from lidar_scene_elm.sim.floor import DARK, FREE, GLASS, SOLID, UNLABELLED, Box, Cells, Floor
+from lidar_scene_elm.sim.building import DARK, FREE, GLASS, SOLID, UNLABELLED, Box, Building, Cells
 from lidar_scene_elm.sim.furniture import Furnisher
 from lidar_scene_elm.sim.site import CORRIDOR, ROOM, Site, Style
 
@@ -72,7 +72,7 @@ STYLES = {
 _STYLE_CHANCES = (0.41, 0.17, 0.24, 0.11, 0.07)
 
 
-def corridor_building(rng: np.random.Generator, style: Style | None = None) -> Floor:
+def corridor_building(rng: np.random.Generator, style: Style | None = None) -> Building:
     """A furnished floor, labelled with room, doorway and corridor."""
     style = style or STYLES[str(rng.choice(list(STYLES), p=_STYLE_CHANCES))]
     return _Builder(rng, style).build()
@@ -89,7 +89,7 @@ class _Builder(Site):
         self.rooms: list[Box] = []
         self.crooked = self.chance(_CROOKED_CHANCE)
 
-    def build(self) -> Floor:
+    def build(self) -> Building:
         self.lay_corridors()
         for corridor in self.corridors:
             for flank in (corridor, corridor.turned(2)):

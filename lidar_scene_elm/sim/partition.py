@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.sim.floor import FREE, Box
+from lidar_scene_elm.sim.building import FREE, Box
 from lidar_scene_elm.sim.site import CORRIDOR, Site
 
 # Lengths are in metres. A pair is a range to draw from.

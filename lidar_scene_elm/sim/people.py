@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lidar_scene_elm.sim.floor import FREE, SOLID, Box, Floor
+from lidar_scene_elm.sim.building import FREE, SOLID, Box, Building
 
 Disc = tuple[np.ndarray, float]
 """A leg or a body: its position at each scan, and its radius."""
@@ -61,7 +61,7 @@ def escort(
     return [(positions + ahead * (places + side * stride), radius) for side in (-1, 1)]
 
 
-def with_bystanders(floor: Floor, path: np.ndarray, rng: np.random.Generator) -> Floor:
+def with_bystanders(floor: Building, path: np.ndarray, rng: np.random.Generator) -> Building:
     """A copy of the floor with people, bins and pillars beside the path, mostly on both sides."""
     floor = replace(floor, materials=floor.materials.copy())
     driven = np.cumsum(np.abs(np.diff(path)))

@@ -9,7 +9,8 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.sim.floor import FREE, UNLABELLED, Floor, clearance
+from lidar_scene_elm.maps.morphology import clearance
+from lidar_scene_elm.sim.building import FREE, UNLABELLED, Building
 
 # Lengths are in metres. A pair is the range from which each tour draws its own value.
 _PLANNING_CELL = 0.12
@@ -28,7 +29,7 @@ _MEAN_PAUSE_SECONDS = 2
 _RADIANS_PER_METRE = 1.8  # how fast the robot turns, beside how fast it drives
 
 
-def plan_path(floor: Floor, rng: np.random.Generator, metres: float) -> np.ndarray:
+def plan_path(floor: Building, rng: np.random.Generator, metres: float) -> np.ndarray:
     """A smooth path of about that length, from goal to nearest goal across the floor."""
     stride = max(1, round(_PLANNING_CELL / floor.resolution))
     cell = stride * floor.resolution

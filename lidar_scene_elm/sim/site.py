@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lidar_scene_elm.base.labels import SCENE_CLASSES
-from lidar_scene_elm.sim.floor import FREE, SOLID, UNLABELLED, Box, Floor
+from lidar_scene_elm.sim.building import FREE, SOLID, UNLABELLED, Box, Building
 
 ROOM, DOORWAY, CORRIDOR = range(3)
 _RESOLUTION = 0.04
@@ -47,7 +47,7 @@ class Site:
 
     def __init__(self, rng: np.random.Generator, size: complex) -> None:
         self.rng, shape = rng, (round(size.imag / _RESOLUTION), round(size.real / _RESOLUTION))
-        self.floor = Floor(
+        self.floor = Building(
             np.full(shape, SOLID, np.uint8),
             np.full(shape, UNLABELLED, np.int8),
             _RESOLUTION,
@@ -116,11 +116,11 @@ class Site:
             pivot = door.at(side * (door.length / 2 + 0.01), across)
             self.fill(Box(pivot + pointing * length / 2, pointing, length, _LEAF_THICKNESS))
 
-    def cropped(self) -> Floor:
+    def cropped(self) -> Building:
         rows, columns = (self.floor.places != UNLABELLED).nonzero()
         margin = 8
         window = tuple(slice(max(a.min() - margin, 0), a.max() + margin) for a in (rows, columns))
         materials, places = self.floor.materials[window].copy(), self.floor.places[window].copy()
         corner = complex(window[1].start, window[0].start) * _RESOLUTION
         doors = tuple(replace(door, centre=door.centre - corner) for door in self.doors)
-        return Floor(materials, places, _RESOLUTION, SCENE_CLASSES, doors)
+        return Building(materials, places, _RESOLUTION, SCENE_CLASSES, doors)

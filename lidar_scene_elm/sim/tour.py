@@ -12,11 +12,11 @@ import numpy as np
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.scan.messages import Odometry, Scan
 from lidar_scene_elm.sim import people
-from lidar_scene_elm.sim.building import random_building
+from lidar_scene_elm.sim.building import Building
 from lidar_scene_elm.sim.door_plays import planned
-from lidar_scene_elm.sim.floor import Floor
-from lidar_scene_elm.sim.lidar import Lidar, RayCaster, add_faults, add_legs, random_lidar
+from lidar_scene_elm.sim.lidar import Lidar, add_faults, add_legs, random_lidar
 from lidar_scene_elm.sim.route import drive, plan_path
+from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.wear import untidy
 
 LIDAR_FRAME = "laser"
@@ -41,7 +41,7 @@ class Tour:
 
     def __init__(
         self,
-        floor: Floor,
+        floor: Building,
         lidar: Lidar,
         rng: np.random.Generator,
         metres: float,
@@ -82,7 +82,7 @@ class Tour:
             )
         legs = people.walkers(self._path, positions, lidar.rate, rng) + self._escort
         legs += [leg for play in self.plays for leg in play.legs(len(positions))]
-        caster, angles = RayCaster(self.floor), lidar.angles
+        caster, angles = self.floor.ray_caster(), lidar.angles
         geometry = (float(angles[0]), math.radians(lidar.step), _RANGE_MIN, lidar.max_range)
         for start in range(0, len(positions), _SCANS_AT_ONCE):
             part = slice(start, start + _SCANS_AT_ONCE)
@@ -104,7 +104,7 @@ class Tour:
 
 def random_tour(
     rng: np.random.Generator, metres: float, rates: tuple[float, float], crowded_chance: float
-) -> tuple[Floor, Tour]:
+) -> tuple[Building, Tour]:
     """Any building and lidar. Half of the odometry frames are turned against the walls."""
     floor, lidar = random_building(rng), replace(random_lidar(rng), rate=rng.uniform(*rates))
     crowded, turned = rng.random() < crowded_chance, rng.uniform(0, math.tau) * rng.integers(2)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from lidar_scene_elm.sim.floor import DARK, FREE, GLASS, SOLID, Box, Floor
+from lidar_scene_elm.sim.building import DARK, FREE, GLASS, SOLID, Box, Building
 
 # Lengths are in metres. A pair is a range to draw from.
 _BUMPS_PER_METRE, _BUMP_SIZE = (0, 1.2), (0.06, 0.3)
@@ -18,7 +18,7 @@ _THINGS_PER_DOOR, _THING_SIZE, _FROM_THE_JAMB = (0, 3), (0.06, 0.45), 0.45
 _ROBOT_NEEDS, _IN_VIEW = 0.27, 4.0
 
 
-def untidy(floor: Floor, path: np.ndarray, rng: np.random.Generator) -> Floor:
+def untidy(floor: Building, path: np.ndarray, rng: np.random.Generator) -> Building:
     """A copy with bumps and unseen spots on its surfaces, and things beside its doors."""
     floor = replace(floor, materials=floor.materials.copy())
     solid = floor.materials == SOLID

@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lidar_scene_elm.base.limits import MAX_NEURONS
+from lidar_scene_elm.base.errors import MAX_NEURONS
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.hidden import ACTIVATIONS
+from lidar_scene_elm.motion.poses import ODOMETRY
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.scan.blind import NONE
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.scan.inputs import GEOMETRIC
-from lidar_scene_elm.training.examples.holdout import HELD_OUT_SHARE
-from lidar_scene_elm.world.poses import ODOMETRY
+from lidar_scene_elm.training.holdout import HELD_OUT_SHARE
 
 SIMULATED_LIDAR = LidarSettings(blind_bearings=NONE, motion=ODOMETRY)
 """A tour's lidar sees no robot and its odometry is good, so neither needs checking."""

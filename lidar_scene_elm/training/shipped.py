@@ -7,8 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from lidar_scene_elm.base.cores import in_parallel, usable_cores
-from lidar_scene_elm.base.progress import counted
+from lidar_scene_elm.base.cores import counted, in_parallel, usable_cores
 from lidar_scene_elm.learn.model import UNTRAINED, Head, Model
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.playback import played
@@ -17,13 +16,11 @@ from lidar_scene_elm.scan.inputs import GEOMETRIC
 from lidar_scene_elm.sim.lidar import random_lidar
 from lidar_scene_elm.sim.offices import corridor_building
 from lidar_scene_elm.sim.tour import Tour
-from lidar_scene_elm.training.doors.examples import together
-from lidar_scene_elm.training.doors.fitting import fit_door_elm, gaps_of_building
-from lidar_scene_elm.training.examples.records import encode
-from lidar_scene_elm.training.examples.store import open_examples
-from lidar_scene_elm.training.place.fitting import fit_place_elm, spots_of_building
+from lidar_scene_elm.training.door_elm import fit_door_elm, gaps_of_building
+from lidar_scene_elm.training.examples import encode, open_examples
+from lidar_scene_elm.training.fitting import joined
+from lidar_scene_elm.training.place_elm import fit_place_elm, spots_of_building
 from lidar_scene_elm.training.recipe import RECIPES, SIMULATED_LIDAR
-from lidar_scene_elm.training.scene.fitting import joined
 from lidar_scene_elm.training.train import Trained, Training
 
 BUILDINGS = 1200  # about what two cores tour in a quarter of an hour
@@ -56,13 +53,11 @@ def train_on_simulation(buildings: int = BUILDINGS, seed: int = 0) -> Trained:
 
 def _door_elm(buildings: int, seed: int) -> Head:
     gaps = in_parallel(partial(gaps_of_building, seed), range(buildings), usable_cores())
-    return fit_door_elm(
-        together(list(counted(gaps, buildings, "buildings for the door ELM"))), seed
-    )
+    return fit_door_elm(joined(*counted(gaps, buildings, "buildings for the door ELM")), seed)
 
 
 def _place_elm(model: Model, buildings: int, seed: int) -> Head:
-    work = partial(spots_of_building, model.without_rehearsal(), seed)
+    work = partial(spots_of_building, model.without_replay_buffers(), seed)
     spots = in_parallel(work, range(buildings), usable_cores())
     return fit_place_elm(joined(*counted(spots, buildings, "buildings for the place ELM")), seed)
 

@@ -13,31 +13,26 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import check_classes, in_order
 from lidar_scene_elm.learn.model import Head, Model
 from lidar_scene_elm.pipeline import LidarSettings
-from lidar_scene_elm.recordings.recording import SourceSettings
+from lidar_scene_elm.recordings.recording import SourceSettings, listed
 from lidar_scene_elm.scan.inputs import FRONT
-from lidar_scene_elm.training.doors.teaching import passed_gaps, taught
-from lidar_scene_elm.training.examples.holdout import three_ways
-from lidar_scene_elm.training.examples.store import Examples, open_examples
-from lidar_scene_elm.training.place.teaching import passed_spots
+from lidar_scene_elm.scoring.evaluation import Evaluation, evaluate_examples
+from lidar_scene_elm.training import scene_elm as scene_elm
+from lidar_scene_elm.training.door_lessons import passed_gaps, taught
+from lidar_scene_elm.training.examples import Examples, open_examples
+from lidar_scene_elm.training.fitting import HeadFit, best_sharpness
+from lidar_scene_elm.training.gain import Gain, kept_by
+from lidar_scene_elm.training.holdout import three_ways
+from lidar_scene_elm.training.place_elm import passed_spots
 from lidar_scene_elm.training.recipe import RECIPES, Recipe, TrainingSettings
-from lidar_scene_elm.training.scene import initial_heads
-from lidar_scene_elm.training.scene.fitting import HeadFit, calibrated
-from lidar_scene_elm.training.scene.training_set import TrainingSet, renewed
-from lidar_scene_elm.training.scoring.evaluation import Evaluation, evaluate_examples
-from lidar_scene_elm.training.scoring.gain import Gain, kept_by
+from lidar_scene_elm.training.scene_elm import TrainingSet, renewed
 
 _log = logging.getLogger(__name__)
 
 
-class _Trained(NamedTuple):
+class Trained(NamedTuple):
     model: Model
     held_out: Evaluation | None  # None if the recordings are too short to spare a stretch
     before: Evaluation | None  # of the model that was adapted, on the same scans
-
-
-class Trained(_Trained):
-    """Users unpack its three fields, so more are attributes."""
-
     gain: Gain | None = None  # of adapting
 
 
@@ -53,7 +48,7 @@ def train(
 
     `workers` processes share the recordings. The model does not depend on their number.
     """
-    settings = settings or TrainingSettings()
+    arguments, settings = listed(arguments), settings or TrainingSettings()
     recipe = _adaptation_recipe(settings, base) if base else settings.resolved()
     with open_examples(recipe.inputs, workers) as examples:
         examples.read(
@@ -107,21 +102,19 @@ class Training:
         if base and (added := [name for name in classes if name not in base.classes]):
             _log.warning("new to the model: %s", ", ".join(map(repr, added)))
         self._lesson, self._base = TrainingSet(examples, classes, recipe), base
-        self._simulated = initial_heads.simulated_model(recipe, classes)
+        self._simulated = scene_elm.simulated_model(recipe, classes)
         self._recipe = recipe if self._simulated else recipe._replace(simulated_weight=0.0)
         self._sample_rows = sample_rows
-        self._door = door or initial_heads.door_elm(recipe, classes, base)
+        self._door = door or scene_elm.door_elm(recipe, classes, base)
         self._gaps = passed_gaps(examples, self._door) if self._door and not door else None
-        teacher = None if door else initial_heads.place_teacher(classes, base, self._door)
+        teacher = None if door else scene_elm.place_teacher(classes, base, self._door)
         self._place = teacher.place if teacher else None
         self._spots = passed_spots(examples, teacher) if teacher and self._place else None
 
     def run(self, held_out_share: float) -> Trained:
         lesson, base = self._lesson, self._base
         training, calibration, scored = self._split(held_out_share)
-        fits = {
-            name: self._start(name, training) for name in initial_heads.heads_to_fit(lesson, base)
-        }
+        fits = {name: self._start(name, training) for name in scene_elm.heads_to_fit(lesson, base)}
         lesson.teach(fits, training, "fitting")
         heads = {name: self._calibrated(name, fit, calibration) for name, fit in fits.items()}
 
@@ -135,10 +128,10 @@ class Training:
         checked = {name: fit.result() for name, fit in fits.items()} if base else {}
         for name, fit in fits.items():
             if base:
-                initial_heads.keep_the_spared(fit)
-            rehearsal = renewed(fit.start.rehearsal, lesson, name)
+                scene_elm.keep_the_spared(fit)
+            replay_buffer = renewed(fit.start.replay_buffer, lesson, name)
             heads[name] = replace(
-                fit.result(), sharpness=heads[name].sharpness, rehearsal=rehearsal
+                fit.result(), sharpness=heads[name].sharpness, replay_buffer=replay_buffer
             )
         model, gain = self._model(heads, lesson.labels >= 0), None
         if base:
@@ -148,9 +141,7 @@ class Training:
                 partly = self._without_new_doors(partly, training)
                 held_out = evaluate_examples(partly, lesson.examples, scored)
             gain = Gain(was, now, kept_by(replace(model, heads=checked), base))
-        trained = Trained(model, held_out, before)
-        trained.gain = gain
-        return trained
+        return Trained(model, held_out, before, gain)
 
     def _on_the_lesson(self, model: Model) -> Evaluation:
         return evaluate_examples(model, self._lesson.examples, self._lesson.labels >= 0)
@@ -187,17 +178,17 @@ class Training:
     def _start(self, name: str, training: np.ndarray) -> HeadFit:
         lesson = self._lesson
         if self._base:
-            return initial_heads.from_base(name, self._base, lesson.classes, self._recipe)
+            return scene_elm.from_base(name, self._base, lesson.classes, self._recipe)
         sample = lesson.sample(name, training, 0.5, self._sample_rows)
         if not len(sample.rows):
             sample = lesson.sample(FRONT, training, 0.5, self._sample_rows)
-        return initial_heads.from_nothing(
-            name, sample, lesson.classes, self._recipe, self._simulated
-        )
+        return scene_elm.from_nothing(name, sample, lesson.classes, self._recipe, self._simulated)
 
     def _calibrated(self, name: str, fit: HeadFit, calibration: np.ndarray) -> Head:
         head, sample = fit.result(), self._lesson.sample(name, calibration, 0, self._sample_rows)
-        return replace(head, sharpness=calibrated(head, sample))
+        if len(np.unique(sample.labels)) < 2:
+            return head
+        return replace(head, sharpness=best_sharpness(head.outputs(sample.rows), sample.labels))
 
     def _model(self, heads: dict[str, Head], scans: np.ndarray) -> Model:
         """With a door ELM and a place ELM that have learnt from those scans."""

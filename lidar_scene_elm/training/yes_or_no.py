@@ -12,7 +12,7 @@ from lidar_scene_elm.learn.elm import ELM, class_weights
 from lidar_scene_elm.learn.hidden import HiddenLayer, thinned
 from lidar_scene_elm.learn.model import Head, Sample
 from lidar_scene_elm.learn.model_file import storable
-from lidar_scene_elm.training.scene.fitting import PILOT_NEURONS, HeadFit, joined, pick
+from lidar_scene_elm.training.fitting import PILOT_NEURONS, HeadFit, best_sharpness, joined, pick
 
 _PILOT_ROUNDS, _PILOT_ROWS = 3, 100_000  # enough to find directions
 _CALIBRATION_SHARE = 0.04  # of the rows; one number is fitted to them
@@ -22,7 +22,7 @@ _RIGHT_FROM = 0.5  # the score beyond which a row has nothing to teach; 1 is the
 _PENALTY, _WEIGHT_OF_A_MISTAKE, _KEEP_WEIGHT = 300.0, 10.0, 1.0  # a few must not undo the rest
 _BYSTANDER_WEIGHT = 3.0
 _MOST_TAUGHT = 3000  # neurons, since the time grows with their cube
-_MOST_KEPT = 1500  # rows of a lesson that join the rehearsal
+_MOST_KEPT = 1500  # rows of a lesson that join the replay buffer
 _log = logging.getLogger(__name__)
 
 
@@ -30,7 +30,7 @@ class Recipe(NamedTuple):
     neurons: int
     penalty_per_row: float
     balance: float  # 1 weighs both answers alike, 0 every row
-    rehearsal_rows: int
+    buffer_rows: int
     doubt: float = 0.0  # lowers every score
 
 
@@ -40,18 +40,21 @@ def fit_yes_or_no(sample: Sample, recipe: Recipe, seed: int, name: str) -> Head:
     fitted, spared = (Sample(sample.rows[at], sample.labels[at]) for at in np.s_[:split, split:])
     hidden = storable(_hidden_layer(fitted, recipe, rng))
     scorer = _scorer(hidden, fitted, recipe)
-    margins = (scorer.predict(spared.rows) + recipe.doubt) * (2 * spared.labels - 1)
-    _log.info("%s: %.1f%% of the held-out rows are right", name, 100 * np.mean(margins > 0))
-    sharpness = min(np.arange(1, 8, 0.25), key=lambda s: np.logaddexp(0, -s * margins).mean())
-    kept = pick(sample.labels.astype(np.intp), recipe.rehearsal_rows, 0.5, rng)
-    rehearsal = Sample(sample.rows[kept].astype(np.float32), sample.labels[kept].astype(np.intp))
-    return Head(hidden, scorer.output_weights.astype(np.float32), float(sharpness), rehearsal)
+    scores = scorer.predict(spared.rows) + recipe.doubt
+    right = np.mean((scores > 0) == spared.labels)
+    _log.info("%s: %.1f%% of the held-out rows are right", name, 100 * right)
+    sharpness = best_sharpness(np.outer(scores, (0, 1)), spared.labels)
+    kept = pick(sample.labels.astype(np.intp), recipe.buffer_rows, 0.5, rng)
+    replay_buffer = Sample(
+        sample.rows[kept].astype(np.float32), sample.labels[kept].astype(np.intp)
+    )
+    return Head(hidden, scorer.output_weights.astype(np.float32), sharpness, replay_buffer)
 
 
 def corrected(elm: Head, lesson: Sample, bystanders: np.ndarray | None = None) -> Head:
     """Change the scores of the rows that are wrong, and as little else as can be.
 
-    The rows join the rehearsal, so that the next lesson does not undo this one. `bystanders` are
+    The rows join the replay buffer, so that no later lesson undoes this one. `bystanders` are
     rows of the same place without a label. They resemble the lesson most, and keep their scores.
     """
     if not len(lesson.rows):
@@ -63,13 +66,13 @@ def corrected(elm: Head, lesson: Sample, bystanders: np.ndarray | None = None) -
         part = replace(elm, hidden=elm.hidden.first(_MOST_TAUGHT), output_weights=taught)
         fit, changes = HeadFit(part, _PENALTY), (wrong * (signs - scores))[:, None]
         fit.add_changes(lesson.rows, changes, np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1))
-        fit.keep_answers(elm.rehearsal.rows, _KEEP_WEIGHT)
+        fit.keep_answers(elm.replay_buffer.rows, _KEEP_WEIGHT)
         if bystanders is not None:
             fit.keep_answers(bystanders, _BYSTANDER_WEIGHT)
         taught[:] = fit.result().output_weights
     new = Sample(*(thinned(each, _MOST_KEPT) for each in lesson))
-    old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in elm.rehearsal))
-    return replace(elm, output_weights=weights, rehearsal=joined(old, new))
+    old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in elm.replay_buffer))
+    return replace(elm, output_weights=weights, replay_buffer=joined(old, new))
 
 
 def _hidden_layer(sample: Sample, recipe: Recipe, rng: np.random.Generator) -> HiddenLayer:

@@ -19,7 +19,7 @@ _RECENT_SCANS = 50  # over which the rate and the latency are taken
 
 
 class Health:
-    def __init__(self, node: Node, pipeline: Pipeline | None = None) -> None:
+    def __init__(self, node: Node, pipeline: Pipeline) -> None:
         self._node, self._pipeline = node, pipeline
         self._status = Status(node, "scene", "lidar")
         self._labelled = 0.0
@@ -51,9 +51,9 @@ class Health:
         doubts: list[str] = []
         if self._stale or not self._last:
             level, message = STALE, self._why_silent(topic)
-        elif self._last.observation.problem:
-            level, message = WARN, self._last.observation.problem
-        elif self._pipeline and (doubts := self._pipeline.doubts()):
+        elif self._last.observation.sweep.problem:
+            level, message = WARN, self._last.observation.sweep.problem
+        elif doubts := self._pipeline.doubts():
             level, message = WARN, "; ".join(doubts)
         else:
             level, message = OK, "classifying"
@@ -85,14 +85,13 @@ class Health:
                 "view": (View.FRONT if seen.has_rear and not self._reads_rear else seen.view).value,
                 "rate_hz": f"{(len(self._recent) - 1) / span if span else 0:.1f}",
                 "latency_ms": f"{1000 * latencies[len(latencies) // 2]:.2f}",
-                "valid_share": f"{seen.valid_share:.2f}",
-                "odometry": "yes" if seen.sweep and seen.sweep.odometry else "no",
+                "valid_share": f"{seen.sweep.valid_share:.2f}",
+                "odometry": "yes" if seen.sweep.odometry else "no",
                 "motion_from": "; ".join([self._last.motion_from, *self._last.doubts]),
                 "doorway_from": self._last.doorway_source.value,
-                "mount_yaw_deg": f"{math.degrees(seen.mount.yaw):.1f}",
-                "mount_upside_down": str(seen.mount.upside_down).lower(),
+                "mount_yaw_deg": f"{math.degrees(seen.sweep.mount.yaw):.1f}",
+                "mount_upside_down": str(seen.sweep.mount.upside_down).lower(),
             }
-        if self._pipeline:
-            values["doors"] = len(self._pipeline.doors)
-            values["blind_bearings"] = self._pipeline.blind_bearings()
+        values["doors"] = len(self._pipeline.doors)
+        values["blind_bearings"] = self._pipeline.blind_bearings()
         return values

@@ -14,9 +14,8 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from lidar_scene_elm.base.labels import SHUT_COLOUR, UNKNOWN, colours_of
-from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
-from lidar_scene_elm.nodes.classifier.door_frame import DoorFrame
+from lidar_scene_elm.nodes.classifier.doors import DoorFrame
 from lidar_scene_elm.nodes.common.markers import (
     colour_of,
     door_markers,
@@ -71,8 +70,8 @@ class Sketch:
     the poses, each of its corrections would move them.
     """
 
-    def __init__(self, localise: Localise | None = None) -> None:
-        self._trail, self._frame, self._localise = Trail(), DoorFrame(), localise
+    def __init__(self, frame: DoorFrame, localise: Localise) -> None:
+        self._trail, self._frame, self._localise = Trail(), frame, localise
         self._link: MapLink | None = None
         self._door_links: dict[int, Rigid] = {}  # by id, as when the robot was last near
         self._position = 0j
@@ -82,17 +81,16 @@ class Sketch:
 
     def follow(self, result: Result, lidar_frame: str) -> None:
         seen = result.observation
-        self._lidar_frame, self._mount = lidar_frame, seen.mount
-        if seen.elapsed == math.inf:
+        self._lidar_frame, self._mount = lidar_frame, seen.sweep.mount
+        if seen.sweep.elapsed == math.inf:
             self._trail = Trail()
-        self._frame.follow(seen, lidar_frame)
-        pose = seen.sweep.pose if seen.sweep else None
+        pose = seen.sweep.pose
         if pose and pose.changeover and self._link:
             onto = self._link.onto.then(pose.changeover.frames.inverse())
             self._link, self._door_links = self._link._replace(onto=onto), {}
         elif pose and pose.changeover:
             self._trail.carry(pose.changeover.frames)
-        if pose and self._localise:
+        if pose:
             self._use(self._localise(pose.robot))
         if (position := seen.position) is not None:
             self._position = position
@@ -109,7 +107,7 @@ class Sketch:
         return label != self._drawn_label or time.monotonic() - self._drawn >= _OUTLINE_SECONDS
 
     def markers(
-        self, result: Result, classes: Sequence[str], doors: Sequence[Door | KnownDoor] = ()
+        self, result: Result, classes: Sequence[str], doors: Sequence[KnownDoor]
     ) -> MarkerArray:
         self._drawn, changed = time.monotonic(), result.label != self._drawn_label
         self._drawn_label = result.label
@@ -129,7 +127,7 @@ class Sketch:
             markers.append(with_points(trail, points))
         if frame and (changed or doors or self._doors_drawn):
             self._doors_drawn = bool(doors)
-            known = self._placed(list(map(KnownDoor.of, doors)))
+            known = self._placed(doors)
             markers += door_markers([each.door for each in known], frame)
             leaves = new_marker("shut_doors", Marker.LINE_LIST, frame, 0.2, colour_of(SHUT_COLOUR))
             markers.append(with_points(leaves, (j for k in known if k.shut for j in k.door.jambs)))
@@ -139,7 +137,7 @@ class Sketch:
         self._drawn_label = UNKNOWN
         return MarkerArray(markers=self._present(UNKNOWN, colour_of(colours_of([])[UNKNOWN]), []))
 
-    def _placed(self, doors: list[KnownDoor]) -> list[KnownDoor]:
+    def _placed(self, doors: Sequence[KnownDoor]) -> list[KnownDoor]:
         if not self._link:
             return self._frame.doors(doors)
         earlier, self._door_links = self._door_links, {}
@@ -163,6 +161,6 @@ def _outline(seen: Observation) -> list[complex]:
     if seen.view is View.NONE:
         return []
     shown = slice(0, RING_SIZE if seen.has_rear else FRONT_SIZE, _OUTLINE_STEP)
-    angles = (BEARINGS[shown] - seen.mount.yaw) * seen.mount.handedness
+    angles = (BEARINGS[shown] - seen.sweep.mount.yaw) * seen.sweep.mount.handedness
     points: list[complex] = (seen.ring[shown] * np.exp(1j * angles)).tolist()
     return points + points[:1]

@@ -17,6 +17,7 @@ from sensor_msgs.msg import LaserScan
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
+from lidar_scene_elm.motion.poses import AUTO, ODOMETRY
 from lidar_scene_elm.nodes.classifier.health import Health
 from lidar_scene_elm.nodes.classifier.markers import MapLink
 from lidar_scene_elm.nodes.classifier.outputs import Outputs
@@ -31,7 +32,6 @@ from lidar_scene_elm.scan import messages
 from lidar_scene_elm.scan.frames import FrameReader
 from lidar_scene_elm.scan.messages import StaticTransform
 from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.world.poses import AUTO, ODOMETRY
 
 # Enough scans to outlast a model swap. In a flood the oldest are dropped.
 _SCAN_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -46,7 +46,7 @@ class SceneClassifier(Node):
         self._settings = declare(self, NodeSettings, live=True)
         lidar, places = declare(self, LidarSettings), declare(self, MapSettings)
         self._pipeline = Pipeline(
-            load_model(self._settings.model_path, rehearsal=False),
+            load_model(self._settings.model_path, replay_buffers=False),
             lidar,
             declare(self, SmoothingSettings, live=True),
         )
@@ -64,7 +64,7 @@ class SceneClassifier(Node):
         self.add_on_set_parameters_callback(self._on_parameters)
 
         # rclpy serves subscriptions in this order, so a scan finds its mount there.
-        self._uses_odometry = self._pipeline.world.poses.wanted in (AUTO, ODOMETRY)
+        self._uses_odometry = self._pipeline.poses.wanted in (AUTO, ODOMETRY)
         self._frames = FrameReader(self._uses_odometry)
         self._scans_since_odometry, self._odometry_at = 0, -math.inf
         self._has_had_a_scan = False
@@ -106,7 +106,7 @@ class SceneClassifier(Node):
             self._frames.wants_odometry = False
             self._scans_since_odometry, self._odometry_at = 0, time.monotonic()
             self._pipeline.add(pose)
-            if self._pipeline.world.poses.odometry.is_well_past(stamp):
+            if self._pipeline.poses.odometry.is_well_past(stamp):
                 break  # scans have queued up, and the other poses are theirs
 
     def _add(self, events: Iterable[messages.Odometry | StaticTransform]) -> None:
@@ -130,7 +130,7 @@ class SceneClassifier(Node):
 
         result = pipeline.process(scan, on_label, catch_up)
         self._health.record(result, arrived)
-        frame = (result.observation.sweep and result.observation.sweep.frame) or scan.frame
+        frame = result.observation.sweep.frame or scan.frame
         if not self._has_had_a_scan:
             self._has_had_a_scan = True  # classify.launch.py reads this line, to aim RViz
             self.get_logger().info(f"scans come in the frame {frame.lstrip('/')}")
@@ -156,7 +156,7 @@ class SceneClassifier(Node):
             smoothing = SmoothingSettings.pick(vars(self._pipeline.smoother.settings) | changes)
             model = None
             if "model_path" in changes:
-                model = load_model(settings.model_path, rehearsal=False)
+                model = load_model(settings.model_path, replay_buffers=False)
         except InputError as error:
             self.get_logger().warning(f"rejected: {error}")
             return SetParametersResult(successful=False, reason=str(error))

@@ -13,10 +13,8 @@ from std_msgs.msg import Float32, Header, String
 from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm.base.labels import UNKNOWN
-from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
-from lidar_scene_elm.nodes.classifier.door_frame import DoorFrame
-from lidar_scene_elm.nodes.classifier.door_topics import DoorTopics
+from lidar_scene_elm.nodes.classifier.doors import DoorFrame, DoorTopics
 from lidar_scene_elm.nodes.classifier.markers import Localise, Sketch
 from lidar_scene_elm.nodes.common.runtime import latched, side_publisher
 from lidar_scene_elm.pipeline import Result
@@ -30,7 +28,7 @@ except ImportError:
 
 
 class Outputs:
-    def __init__(self, node: Node, localise: Localise | None = None) -> None:
+    def __init__(self, node: Node, localise: Localise) -> None:
         # One deep, so that a late subscriber gets the present label and no older one.
         self._label = node.create_publisher(String, "scene/label", latched(1))
         self._confidence = side_publisher(node, Float32, "scene/confidence")
@@ -43,11 +41,8 @@ class Outputs:
             node.get_logger().warning(
                 "vision_msgs is not installed, so scene/classification and scene/doors are off"
             )
-        self._sketch, self._door_topics, self._frame = (
-            Sketch(localise),
-            DoorTopics(node),
-            DoorFrame(),
-        )
+        self._frame, self._door_topics = DoorFrame(), DoorTopics(node)
+        self._sketch = Sketch(self._frame, localise)
         self._label_message = String()
         self._caution, self._reason = side_publisher(node, String, "scene/caution", latched(1)), "?"
 
@@ -65,7 +60,7 @@ class Outputs:
         stamp: tuple[int, int],
         frame: str,
         classes: Sequence[str],
-        doors: Sequence[Door | KnownDoor] = (),
+        doors: Sequence[KnownDoor],
     ) -> None:
         def header() -> Header:
             return Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
@@ -73,7 +68,7 @@ class Outputs:
         if result.caution != self._reason:
             self._reason = result.caution
             self._caution.publish(String(data=result.caution))
-        self._frame.follow(result.observation, frame)
+        self._frame.follow(result.observation.sweep, frame)
         self._door_topics.publish_distance(result.door_distance)
         if self._door_topics.has_readers():
             name, up = self._frame.name or frame.lstrip("/"), self._frame.up
@@ -100,7 +95,7 @@ class Outputs:
 
 def _cleaned_scan(observation: Observation, header: Header) -> LaserScan:
     """From the robot's right to its left, with angles in the lidar's own frame."""
-    mount = observation.mount
+    mount = observation.sweep.mount
     first = (-math.pi / 2 - mount.yaw) * mount.handedness
     return LaserScan(
         header=header,

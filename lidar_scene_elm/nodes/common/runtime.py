@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import rclpy
 from rclpy.callback_groups import CallbackGroup
@@ -81,19 +80,12 @@ def spin(node: Node, stop: threading.Event) -> None:
     """Spin until `stop` is set. The node needs a timer, or a quiet one would never notice."""
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    _settle()
+    gc.collect()
+    gc.freeze()  # spares the collector what will stay
     while not stop.is_set():
         executor.spin_once()
     executor.shutdown()
     node.destroy_node()
-
-
-def _settle() -> None:
-    """Give back the megabytes that starting took, and spare the collector what will stay."""
-    gc.collect()
-    gc.freeze()
-    with suppress(AttributeError):  # it is glibc's
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def log_through(node: Node) -> None:

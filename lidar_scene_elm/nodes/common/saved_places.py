@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.places.folder import READ_FILES, folder_at, read_folder
-from lidar_scene_elm.places.history import mark_of
+from lidar_scene_elm.places.storage.folder import READ_FILES, folder_at, read_folder
+from lidar_scene_elm.places.storage.history import mark_of
 
 
 class SavedPlaces:

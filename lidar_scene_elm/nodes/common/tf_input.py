@@ -13,7 +13,7 @@ from rclpy.subscription import Subscription
 
 from lidar_scene_elm.nodes.common.runtime import latched, side_subscription
 from lidar_scene_elm.nodes.common.wire import read_transforms
-from lidar_scene_elm.places.localisation import Localisation
+from lidar_scene_elm.places.navigation.localisation import Localisation
 from lidar_scene_elm.scan.frames import namespaces_of
 from lidar_scene_elm.scan.messages import StaticTransform
 

@@ -6,10 +6,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from nav_msgs.msg import OccupancyGrid
+from nav_msgs.msg import OccupancyGrid as MapMessage
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.maps.grid_map import GridMap, map_of
+from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid, map_of
 
 _REST = 1.0  # times as long as the work took, so that it never has more than half a core
 
@@ -17,15 +17,15 @@ _REST = 1.0  # times as long as the work took, so that it never has more than ha
 class MapWorker:
     """It keeps only the newest map, and skips one that has not changed."""
 
-    def __init__(self, work: Callable[[GridMap], None]) -> None:
+    def __init__(self, work: Callable[[OccupancyGrid], None]) -> None:
         self.problem, self.maps_done = "", 0
         self._work, self._round, self._done = work, 0, ("", 0)
-        self._newest: OccupancyGrid | None = None
+        self._newest: MapMessage | None = None
         self._called = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def offer(self, message: OccupancyGrid) -> None:
+    def offer(self, message: MapMessage) -> None:
         self._newest = message
         self._called.set()
 
@@ -46,7 +46,7 @@ class MapWorker:
                 self._take(self._newest)
             time.sleep(_REST * (time.monotonic() - started))
 
-    def _take(self, message: OccupancyGrid) -> None:
+    def _take(self, message: MapMessage) -> None:
         try:
             grid = map_of(message)
             if (task := (grid.digest, self._round)) != self._done:

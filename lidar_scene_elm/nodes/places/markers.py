@@ -17,8 +17,7 @@ from lidar_scene_elm.nodes.common.markers import (
     readable,
     with_points,
 )
-from lidar_scene_elm.places.colours import place_colours
-from lidar_scene_elm.places.places import Places, usual_name
+from lidar_scene_elm.places.places import Places, place_colours, usual_name
 
 _TILE = 0.1  # metres
 _MOST_ROWS = 300  # of tiles; a large map gets larger ones

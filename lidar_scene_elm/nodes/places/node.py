@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 
-from nav_msgs.msg import OccupancyGrid
+from nav_msgs.msg import OccupancyGrid as MapMessage
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -15,7 +15,7 @@ from visualization_msgs.msg import MarkerArray
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.maps.grid_map import GridMap, in_words
+from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid, in_words
 from lidar_scene_elm.nodes.common.go_status import GO_TO
 from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
 from lidar_scene_elm.nodes.common.runtime import every, latched, log_through
@@ -26,8 +26,10 @@ from lidar_scene_elm.nodes.places.map_worker import MapWorker
 from lidar_scene_elm.nodes.places.markers import PlaceDrawing
 from lidar_scene_elm.nodes.places.requests import GoTo, NameHere
 from lidar_scene_elm.nodes.settings import GoalSettings, PlacesSettings
+from lidar_scene_elm.places.editing.edits import Edits
+from lidar_scene_elm.places.editing.pins import settled
+from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
-from lidar_scene_elm.places.whereabouts import Whereabouts
 from lidar_scene_elm.scan.messages import StaticTransform
 
 _CHECK_SECONDS = 0.5  # between diagnostics, and repeats of the name
@@ -56,7 +58,7 @@ class ScenePlaces(Node):
         self._worker = MapWorker(self._on_map)
         self._open(settings.places_path)
         self.add_on_set_parameters_callback(self._on_parameters)
-        maps = self.create_subscription(OccupancyGrid, "map", self._worker.offer, latched(1))
+        maps = self.create_subscription(MapMessage, "map", self._worker.offer, latched(1))
         self._map_topic = maps.topic_name
         self._localisation.listen(self, self._on_moving)
         if not HAS_TF:
@@ -89,17 +91,16 @@ class ScenePlaces(Node):
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
-    def _on_map(self, grid: GridMap) -> None:
+    def _on_map(self, grid: OccupancyGrid) -> None:
         if folder := self._folder:
             self._misfit = folder.folder.places.misfit(grid)
             return
-        from lidar_scene_elm.places.furniture import Furniture  # saved places need no scipy
-        from lidar_scene_elm.places.naming import named
-        from lidar_scene_elm.places.segment import segment
+        from lidar_scene_elm.places.derive import derived  # saved places need no scipy
+        from lidar_scene_elm.places.segmentation.segment import segment
 
-        found = segment(grid, load_model(rehearsal=False))
-        places = Furniture.of(grid).within(named(found, grid.layout, grid.frame, self._newest))
-        drawing = PlaceDrawing(places)
+        found, earlier = segment(grid, load_model(replay_buffers=False)), self._newest
+        edits = settled(earlier, Edits())[1] if earlier else None
+        drawing = PlaceDrawing(derived(found, grid, edits, earlier)[0])
         if not self._folder:  # one may have been set meanwhile
             self._drawing = drawing
 

@@ -7,14 +7,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.limits import MAX_CLASS_NAME_LENGTH
+from lidar_scene_elm.base.errors import MAX_CLASS_NAME_LENGTH, InputError
 from lidar_scene_elm.nodes.common.go_status import GO_TO_STATUS, failed
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.nodes.places.navigator import Navigator
-from lidar_scene_elm.places.folder import Folder
 from lidar_scene_elm.places.names import place_meant, tidied
 from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.places.storage.folder import Folder
 
 
 class GoTo:
@@ -35,7 +34,7 @@ class GoTo:
         except InputError as error:
             self._tell(failed(name[:MAX_CLASS_NAME_LENGTH], f"unknown name: {error}"))
             return
-        from lidar_scene_elm.places.goals import goal_of  # which needs scipy
+        from lidar_scene_elm.places.navigation.goals import goal_of  # which needs scipy
 
         try:
             self.navigator.go(place.name, places.frame, goal_of(places, place, radius, robot))
@@ -71,7 +70,7 @@ class NameHere:
 
     def _save(self, name: str, path: str, place_id: int) -> None:
         from lidar_scene_elm.jobs.saving import PlacesFolder  # these need scipy
-        from lidar_scene_elm.places.operations import rename
+        from lidar_scene_elm.places.editing.operations import rename
 
         def renamed(folder: Folder) -> Folder:
             if place_id not in folder.places.by_id:

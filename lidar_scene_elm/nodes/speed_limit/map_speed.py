@@ -10,8 +10,8 @@ from rclpy.node import Node
 from lidar_scene_elm.nodes.common.saved_places import SavedPlaces
 from lidar_scene_elm.nodes.common.tf_input import LiveLocalisation
 from lidar_scene_elm.nodes.settings import PlacesSettings
-from lidar_scene_elm.places.mask import speed_mask
-from lidar_scene_elm.places.speed import SpeedSettings
+from lidar_scene_elm.places.navigation.mask import speed_mask
+from lidar_scene_elm.places.navigation.speed import SpeedSettings
 
 
 class MapSpeed:

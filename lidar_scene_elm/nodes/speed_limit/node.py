@@ -18,7 +18,7 @@ from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_par
 from lidar_scene_elm.nodes.common.runtime import every, latched
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
 from lidar_scene_elm.nodes.settings import LimitSettings, PlacesSettings
-from lidar_scene_elm.places.speed import Governor
+from lidar_scene_elm.places.navigation.speed import Governor
 
 try:
     from nav2_msgs.msg import SpeedLimit

@@ -8,22 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.learn.converter import ConverterSettings
+from lidar_scene_elm.learn.converter import ConverterSettings, ScanConverter
 from lidar_scene_elm.learn.hidden import thinned
-from lidar_scene_elm.learn.scan_converter import ScanConverter
 from lidar_scene_elm.recordings.recording import (
     NO_ODOMETRY,
     Labels,
     SourceSettings,
     open_recording,
 )
+from lidar_scene_elm.scan.blind import NONE
 from lidar_scene_elm.scan.classic import neighbour_mean
-from lidar_scene_elm.scan.clean import clean
+from lidar_scene_elm.scan.lidars import Lidars
 from lidar_scene_elm.scan.messages import Scan, StaticTransform
-from lidar_scene_elm.scan.mount import MountFinder, MountSettings
-from lidar_scene_elm.scan.resample import NO_RETURN, resample
-from lidar_scene_elm.scan.ring import FAR, RING_SIZE, front_of
-from lidar_scene_elm.training.examples.holdout import hold_out
+from lidar_scene_elm.scan.mount import MountSettings
+from lidar_scene_elm.scan.ring import FAR, clean, front_of
+from lidar_scene_elm.training.holdout import hold_out
 
 MAX_STAMP_GAP = 0.05  # seconds between two scans that show the same scene
 _LEAST_PAIRS, _MOST_PAIRS = 40, 20_000
@@ -105,16 +104,12 @@ def range_errors(
 
 def _rings(path: str, topic: str, settings: MountSettings) -> tuple[np.ndarray, ...]:
     """Times, stamps and rings. An unusable scan keeps its place, with no returns."""
-    mounts, rows = MountFinder(settings), []
+    lidars, rows = Lidars(settings, blind_bearings=NONE), []
     source = SourceSettings(scan_topic=topic, odom_topic=NO_ODOMETRY)
     with open_recording(path, source, Labels.IGNORED) as recording:
         for time, event, _ in recording.entries:
             if isinstance(event, StaticTransform):
-                mounts.add(event)
+                lidars.mounts.add(event)
             elif isinstance(event, Scan):
-                try:
-                    ring = resample(event, mounts.mount(event.frame), settings.ignore_within)[0]
-                except InputError:
-                    ring = np.full(RING_SIZE, NO_RETURN, np.float32)
-                rows.append((time, event.stamp, ring))
+                rows.append((time, event.stamp, lidars.sweep(event, lambda *_: None).ring))
     return tuple(np.array(column) for column in zip(*rows, strict=True))

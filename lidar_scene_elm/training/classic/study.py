@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.cores import counted
+from lidar_scene_elm.base.errors import MAX_NEURONS, InputError
 from lidar_scene_elm.base.labels import UNKNOWN, check_classes, in_order
-from lidar_scene_elm.base.limits import MAX_NEURONS
-from lidar_scene_elm.base.progress import counted
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.elm import ELMClassifier
 from lidar_scene_elm.learn.hidden import ACTIVATIONS, thinned
@@ -123,7 +122,7 @@ def run_study(
     check_classes(classes)
     seen, unseen = (_balanced(side, classes, settings.per_class) for side in sides)
     model = train(training, TrainingSettings(held_out_share=0.0), source, lidar).model
-    logits = {name: np.array(model.logits(scans)) for name, scans in unseen.items()}
+    logits = {name: np.array([*map(model.logits_of, scans)]) for name, scans in unseen.items()}
 
     tasks, groups = [], list(dict.fromkeys([*itertools.combinations(classes, 2), classes]))
     for group in counted(groups, len(groups), "tasks"):

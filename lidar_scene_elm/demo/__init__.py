@@ -1,0 +1,1 @@
+"""The nodes as processes on loopback, and a recording played to them."""

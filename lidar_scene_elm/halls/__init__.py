@@ -1,0 +1,1 @@
+"""Room or corridor, by the floor round the robot."""

@@ -1,0 +1,1 @@
+"""What the lidar has seen over the last metres of driving."""

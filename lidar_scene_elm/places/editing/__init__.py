@@ -1,0 +1,1 @@
+"""The owner's edits, and what each does to the places."""

@@ -1,0 +1,1 @@
+"""Finding the robot on the map, its goals, and how fast it may go."""

@@ -1,0 +1,1 @@
+"""Cutting a map into places and doors."""

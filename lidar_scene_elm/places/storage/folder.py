@@ -1,0 +1,194 @@
+"""A folder of places, with the changes that people have made in its files."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, OccupancyGrid
+from lidar_scene_elm.maps.paint import LABEL_IMAGE, NO_STROKE
+from lidar_scene_elm.places.editing.edits import EDITS_FILE, Edit, Edits, Verb, paint_edit
+from lidar_scene_elm.places.editing.pins import PINS, point_in, settled, taken_back
+from lidar_scene_elm.places.navigation.mask import MASK_FILES
+from lidar_scene_elm.places.navigation.speed import SpeedSettings
+from lidar_scene_elm.places.places import DoorName, Place, Places, sides_of
+from lidar_scene_elm.places.storage.history import History, digest_of
+from lidar_scene_elm.places.storage.places_file import PLACES_FILE, PLACES_IMAGE, read_places
+from lidar_scene_elm.places.storage.record import NOT_FREE, RECORD_FILE, Record, outdated_by
+from lidar_scene_elm.places.storage.unturn import Unturn
+
+REPORT = "report.html"
+READ_FILES = (PLACES_FILE, PLACES_IMAGE, LABEL_IMAGE, EDITS_FILE, RECORD_FILE)
+FILES = (*READ_FILES, *MASK_FILES, REPORT)
+_SAME_JAMB = 0.002  # metres, since places.yaml rounds them
+_log = logging.getLogger(__name__)
+
+
+class Folder(NamedTuple):
+    places: Places
+    speeds: SpeedSettings
+    record: Record | None
+    listed: dict[int, Place]  # as in places.yaml, before any new paint
+    edits: Edits = Edits()
+
+    @property
+    def grid(self) -> OccupancyGrid:
+        """As far as the folder knows the map."""
+        if self.record:
+            return self.record.grid(self.places)
+        cells = np.where(self.places.ids > 0, np.int8(0), np.int8(OCCUPIED))
+        return OccupancyGrid(cells, self.places.layout, self.places.frame)
+
+    def with_edit(self, edit: Edit) -> Folder:
+        """Note a change of shape."""
+        digest = self.record.map_digest if self.record else ""
+        return self._replace(edits=self.edits.plus(edit, self.grid, digest))
+
+
+def load_places(path: str | Path) -> Places:
+    """The places in a folder that `scene_elm map` wrote, with any edits made since."""
+    return read_folder(path).places
+
+
+def is_places(path: Path) -> bool:
+    return path.name == PLACES_FILE or (path / PLACES_FILE).is_file()
+
+
+def folder_at(path: str | Path) -> Path:
+    folder = Path(path).expanduser()
+    return folder.parent if folder.name == PLACES_FILE else folder
+
+
+def history_of(folder: Path) -> History:
+    if not folder.is_dir():
+        raise _not_places(folder)
+    return History(folder, FILES, REPORT)
+
+
+def read_folder(path: str | Path) -> Folder:
+    folder = folder_at(path)
+    with history_of(folder).locked():
+        return read_locked(folder)
+
+
+def read_locked(path: Path) -> Folder:
+    """What was changed by hand since the last save becomes edits like any others."""
+    if not (path / PLACES_FILE).is_file():
+        raise _not_places(path)
+    places, speeds = read_places(path)
+    record = Record.load(path, places.ids.shape) if (path / RECORD_FILE).exists() else None
+    edits = Edits.read(path / EDITS_FILE) if (path / EDITS_FILE).exists() else Edits()
+    places = _with_what_is_own(places, record)
+    folder = Folder(places, speeds, record, places.by_id, edits)
+    if record and record.walls is None and (record.strokes != NO_STROKE).any():
+        folder = folder.with_edit(paint_edit(record.strokes, places.layout))
+    if record and record.walls is not None:
+        folder = _with_typed_doors(folder, record)
+    if gone := taken_back(folder.places, folder.edits):
+        _log.warning(
+            "%s takes back: %s. If it was open in a text editor during those edits, "
+            "`scene_elm edit DIR undo` goes back to them, step by step",
+            PLACES_FILE,
+            "; ".join(map(str, gone)),
+        )
+    places, edits = settled(folder.places, folder.edits, replaced=PINS)
+    folder = folder._replace(places=places, edits=edits)
+    folder = _with_new_paint(folder, record, path) if record else folder
+    return _unturned(folder) if places.layout.yaw else folder
+
+
+def _unturned(folder: Folder) -> Folder:
+    back = Unturn(folder.places)
+    return folder._replace(
+        places=back.places(folder.places),
+        listed=back.listed(folder.listed),
+        edits=back.edits(folder.edits),
+    )
+
+
+def _not_places(folder: Path) -> InputError:
+    return InputError(f"{folder} has no {PLACES_FILE}; `scene_elm map` makes such a folder")
+
+
+def _with_what_is_own(places: Places, record: Record | None) -> Places:
+    """Whatever differs from what was found is the user's."""
+    if not record:
+        return places._replace(
+            by_id={n: p._replace(own_kind=True) for n, p in places.by_id.items()}
+        )
+    by_id = {
+        number: place._replace(
+            own_kind=place.kind != record.found_kinds.get(number),
+            own_pose=record.walls is not None
+            and [*place.pose] != record.found_poses.get(number)
+            and bool(places.layout.sample(places.ids, complex(*place.pose[:2])) == number),
+        )
+        for number, place in places.by_id.items()
+    }
+    names = dict(places.door_names)
+    for number, (_, text, after) in record.doors.items():
+        if after and number in names and names[number].text == text:
+            names[number] = DoorName(text, tuple(after))
+    return places._replace(by_id=by_id, door_names=names, free=record.paint != NOT_FREE)
+
+
+def _with_typed_doors(folder: Folder, record: Record) -> Folder:
+    """Those that were added, moved or removed in places.yaml."""
+    was = {n: (complex(*each[0][0]), complex(*each[0][1])) for n, each in record.doors.items()}
+    typed = folder.places.doors
+    for number in sorted(was.keys() - {door.id for door in typed}):
+        folder = folder.with_edit(Edit(Verb.REMOVE_DOOR, (sum(was[number]) / 2,)))
+    for door in typed:
+        if (old := was.get(door.id)) is None:
+            edit = Edit(Verb.ADD_DOOR, door.jambs)
+        elif np.abs(np.subtract(old, door.jambs)).max() > _SAME_JAMB:
+            edit = Edit(Verb.MOVE_DOOR, (sum(old) / 2, *door.jambs))
+        else:
+            continue
+        if not sides_of(door, folder.places.ids, folder.places.layout):
+            folder, edit = _with_a_border_at(folder, door._replace(jambs=old or door.jambs), edit)
+        folder = folder.with_edit(edit)
+    return folder
+
+
+def _with_a_border_at(folder: Folder, before: Door, edit: Edit) -> tuple[Folder, Edit]:
+    """A door that parts no places would be dropped by the next change of shape."""
+    from lidar_scene_elm.places.editing.shapes import reshaped_on  # which needs scipy
+
+    places = folder.places
+    passages = [p._replace(door=before) if p.door.id == before.id else p for p in places.passages]
+    places = places._replace(passages=passages)
+    try:
+        places = reshaped_on(folder.grid, places, edit)
+    except InputError as error:
+        _log.warning("%s: door %d cannot be there, since %s", PLACES_FILE, before.id, error)
+        edit = edit._replace(waiting=str(error))
+    return folder._replace(places=places), edit
+
+
+def _with_new_paint(folder: Folder, record: Record, path: Path) -> Folder:
+    image, places = path / LABEL_IMAGE, folder.places
+    strokes = None
+    if image.exists() and digest_of(image.read_bytes()) != record.file_digests.get(LABEL_IMAGE):
+        from lidar_scene_elm.places.storage.strokes import new_strokes  # only paint needs scipy
+
+        strokes = new_strokes(image, record, places.layout)
+    if strokes is None:
+        return folder
+    from lidar_scene_elm.places.editing.shapes import reshaped_on
+
+    outdated = np.zeros(strokes.shape, np.uint8) if record.outdated is None else record.outdated
+    outdated = outdated_by(outdated, record.paint, places.paint()) * (strokes == NO_STROKE)
+    classes = {point_in(places, p): p.kind for p in places.by_id.values() if p.own_kind}
+    folder = folder.with_edit(edit := paint_edit(strokes, places.layout, classes))
+    places = reshaped_on(folder.grid, places, edit)
+    places, edits = settled(places, folder.edits, replaced=[Verb.CLASS])
+    paint = np.where(record.paint == NOT_FREE, record.paint, places.paint())
+    return folder._replace(
+        places=places, edits=edits, record=record._replace(paint=paint, outdated=outdated)
+    )

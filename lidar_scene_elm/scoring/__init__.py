@@ -1,0 +1,1 @@
+"""A model's answers beside the truth."""

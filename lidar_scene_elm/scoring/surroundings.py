@@ -1,0 +1,54 @@
+"""What a report draws under and beside a drive: the walls seen, the doors, the lidar's health."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import numpy as np
+
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.scan.ring import points_of
+
+_REACH, _MOST_GLIMPSES = 5.0, 3000  # metres of wall drawn; bounds the memory
+
+
+class Surroundings:
+    """Numbers count the scans of a track. A long drive keeps its glimpses further apart."""
+
+    def __init__(self) -> None:
+        self.glimpses: list[tuple[int, np.ndarray]] = []  # wall points in the poses' frame
+        self.doors: list[tuple[int, Door]] = []  # as they were at each glimpse, if near
+        self.views: Counter[str] = Counter()
+        self.sources: Counter[str] = Counter()  # of the label doorway
+        self.motions: Counter[str] = Counter()  # the sources of the poses
+        self.doubts: dict[str, None] = {}  # in the order in which they arose
+        self.problems: Counter[str] = Counter()
+        self.valid_shares = 0.0
+        self.facts: dict[str, str] = {}
+        self._spacing, self._last = 0.25, (complex(np.inf), 0.0)
+
+    def add(self, number: int, result: Result, doors: list[Door]) -> None:
+        sweep = result.observation.sweep
+        self.views[result.observation.view.value] += 1
+        self.sources[result.doorway_source.value] += 1
+        self.motions[result.motion_from] += 1
+        self.doubts |= dict.fromkeys(result.doubts)
+        self.valid_shares += sweep.valid_share
+        if sweep.problem and (sweep.problem in self.problems or len(self.problems) < 5):
+            self.problems[sweep.problem] += 1
+        if not (pose := sweep.pose):
+            return
+        if (
+            abs(pose.position - self._last[0]) + abs(pose.heading - self._last[1]) / 2
+            < self._spacing
+        ):
+            return
+        self._last, ring = (pose.position, pose.heading), sweep.ring
+        points = pose.of_the_ring(points_of(ring, ring < _REACH))
+        self.glimpses.append((number, points.astype(np.complex64)))
+        self.doors += [(number, door) for door in doors]
+        if len(self.glimpses) > _MOST_GLIMPSES:
+            self.glimpses, self._spacing = self.glimpses[::2], 2 * self._spacing
+            kept = {number for number, _ in self.glimpses}
+            self.doors = [each for each in self.doors if each[0] in kept]

@@ -1,1 +1,0 @@
-"""Training scans: how they are stored, read back and held out."""

@@ -1,1 +1,0 @@
-"""Fitting and teaching the place ELM."""

@@ -1,1 +1,0 @@
-"""How well a model does, and what a report shows of it."""
