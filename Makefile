@@ -50,7 +50,8 @@ test: venv lint
 	$(PYTEST)
 
 model: .venv/ready
-	$(BIN)/scene_elm rebuild -o lidar_scene_elm/models/default.npz
+	$(BIN)/python -m pip install -q torch
+	$(BIN)/scene_elm rebuild --filters -o lidar_scene_elm/models/default.npz
 
 benchmark-peers: venv
 	$(BIN)/python -m pip install -q -r requirements/benchmarks.txt

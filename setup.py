@@ -31,7 +31,7 @@ setup(
         "PyYAML",
         "aiohttp",
     ],
-    extras_require={"test": ["pytest"]},
+    extras_require={"test": ["pytest"], "filters": ["torch"]},
     zip_safe=False,
     entry_points={
         "console_scripts": [

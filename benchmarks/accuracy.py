@@ -14,7 +14,6 @@ from common import (
     LOCALISED,
     bag,
     both,
-    chosen_model,
     doors_found,
     entries_of,
     print_table,
@@ -26,6 +25,7 @@ from common import (
 
 from lidar_scene_elm import Pipeline, Scan, load_model, open_recording, train
 from lidar_scene_elm.demo.demo import demo_tour
+from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.places.navigation.localisation import Localisation
 from lidar_scene_elm.recordings.bag import open_bag
 from lidar_scene_elm.recordings.playback import classified
@@ -54,7 +54,7 @@ def cut(entries: list[Entry], metres: float) -> Iterator[Entry]:
 
 
 def real_rows() -> Iterator[list[str]]:
-    shipped, halves = chosen_model(), [entries_of(name) for name in HALVES]
+    shipped, halves = shipped_model(), [entries_of(name) for name in HALVES]
     for name in DRIVES:
         yield [name, *details(scores_of(shipped, entries_of(name)))]
     yield ["fr079, both halves", *details(scores_of(shipped, *halves))]
@@ -72,7 +72,7 @@ def real() -> None:
 
 
 def people_rows() -> Iterator[list[str]]:
-    model = chosen_model()
+    model = shipped_model()
     for name in ("fr079_west", "saarbruecken_360"):
         for trait in ("bystanders", "escort"):
             with TemporaryDirectory() as scratch:
@@ -93,7 +93,7 @@ def geometry() -> None:
                 corrections.append(frames.pose("map", 0) or (0j, 0j))
             else:
                 frames.add(static_transforms(message), 0)
-    pipeline, true, errors = Pipeline(chosen_model()), true_doors(), []
+    pipeline, true, errors = Pipeline(shipped_model()), true_doors(), []
     near: set[int] = set()
     with open_recording(str(drive)) as recording:
         for (seen, _), (shift, turn) in zip(
@@ -125,7 +125,7 @@ def maps() -> None:
             row, floor = [folder.name], load_map(folder)
             for field_of_view in (360.0, 180.0):
                 tour = Tour(floor, Lidar(field_of_view), np.random.default_rng(0), MAP_TOUR_METRES)
-                row += details(scores_of(chosen_model(), tour_entries(tour)))[:3]
+                row += details(scores_of(shipped_model(), tour_entries(tour)))[:3]
             yield row
 
     print_table(["Map", "360° lidar", *DOORS, "180° lidar", *DOORS], rows())
@@ -136,7 +136,7 @@ def buildings() -> None:
 
     def rows() -> Iterator[list[object]]:
         for seed in range(12):
-            scores = scores_of(chosen_model(), demo_tour(seed)[1])
+            scores = scores_of(shipped_model(), demo_tour(seed)[1])
             wrong = scores.confusion.copy()
             np.fill_diagonal(wrong, 0)
             truth, said = np.unravel_index(wrong.argmax(), wrong.shape)

@@ -8,7 +8,6 @@ import re
 import runpy
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -17,7 +16,7 @@ import numpy as np
 
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.learn.model import Model
-from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.places.derive import derived
@@ -29,7 +28,6 @@ from lidar_scene_elm.scoring.metrics import Scores
 
 DATA = Path(os.environ.get("SCENE_ELM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LOCALISED = DATA / "localised" / "fr079"
-MODEL_PATH = os.environ.get("SCENE_ELM_MODEL", "")  # empty for the shipped one
 LEAST_CELLS = 100
 HALVES = ("fr079_west", "fr079_east")
 
@@ -78,7 +76,7 @@ def doors_found(scores: Scores) -> list[str]:
 
 
 def places_of(grid: OccupancyGrid) -> Places:
-    return derived(segment(grid, chosen_model()), grid)[0]
+    return derived(segment(grid, shipped_model()), grid)[0]
 
 
 def recall_and_precision(true: np.ndarray, found: np.ndarray) -> list[float]:
@@ -92,11 +90,6 @@ def recall_and_precision(true: np.ndarray, found: np.ndarray) -> list[float]:
             np.mean(table[1:, 1:].max(axis=1)[areas > LEAST_CELLS] / areas[areas > LEAST_CELLS])
         )
     return shares
-
-
-@cache
-def chosen_model() -> Model:
-    return load_model(MODEL_PATH, replay_buffers=False)
 
 
 def true_doors(folder: Path = LOCALISED) -> list[Door]:

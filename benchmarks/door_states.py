@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from common import DATA, chosen_model, print_table, run_parts
+from common import DATA, print_table, run_parts
 
 from lidar_scene_elm import Pipeline, open_recording
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
-from lidar_scene_elm.doors.log import StateLog
+from lidar_scene_elm.doors.log import DoorLog
+from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry, Labels
 from lidar_scene_elm.recordings.tours import tour_entries
@@ -24,18 +25,20 @@ SIMULATED, WITHIN_SECONDS = 40, 1.0
 
 def judged(entries: Iterable[Entry], shut: float, opened: float) -> tuple[bool, bool, bool]:
     """Whether shutting was followed, and opening, and whether anything else was called shut."""
-    pipeline, log, first = Pipeline(chosen_model()), StateLog(), None
+    pipeline, log, first = Pipeline(shipped_model()), DoorLog(), None
     for seen, _ in played(entries, pipeline):
         first = seen.time if first is None else first
-        log.follow(seen.time - first, pipeline.known_doors)
+        log.follow(seen.time - first, seen.observation.sweep, pipeline.known_doors, ())
 
-    def changed(at: float, to_shut: bool) -> set[int]:
+    def changed(at: float, state: str) -> set[int]:
         return {
-            k.door.id for t, k in log.rows if k.shut == to_shut and -0.01 < t - at <= WITHIN_SECONDS
+            k.door.id
+            for t, k in log.changes()
+            if k.state == state and -0.01 < t - at <= WITHIN_SECONDS
         }
 
-    false = any(known.shut and not shut - 0.01 < time < opened for time, known in log.rows)
-    return bool(changed(shut, True)), bool(changed(shut, True) & changed(opened, False)), false
+    false = any(known.shut and not shut - 0.01 < time < opened for time, known in log.changes())
+    return bool(changed(shut, "shut")), bool(changed(shut, "shut") & changed(opened, "open")), false
 
 
 def of_a_home(bag: Path) -> tuple[bool, bool, bool]:
@@ -68,7 +71,7 @@ def plays() -> None:
 
 def on_a_drive(bag: Path) -> tuple[int, int]:
     """Scans in a doorway whose nearest door is shut, and doors that were ever called shut."""
-    pipeline, passing, ever = Pipeline(chosen_model()), 0, set()
+    pipeline, passing, ever = Pipeline(shipped_model()), 0, set()
     with open_recording(str(bag)) as recording:
         for seen, _ in played(recording.entries, pipeline):
             shut, lidar = (

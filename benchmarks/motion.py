@@ -15,7 +15,6 @@ from common import (
     MODEL_PATH,
     bag,
     both,
-    chosen_model,
     doors_found,
     entries_of,
     evaluated,
@@ -28,6 +27,7 @@ from lidar_scene_elm import Pipeline, Scan, open_recording
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.jobs.mapping import map_places
+from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import Labels, SourceSettings, itinerary_of
 from lidar_scene_elm.scoring.evaluation import Evaluation
@@ -55,7 +55,7 @@ def with_a_trait(job: tuple[str, Trait]) -> Evaluation:
     path, (trait, options) = job
     with TemporaryDirectory() as scratch:
         path = spoiled(path, trait, Path(scratch), **options) if trait else path
-        return evaluated(chosen_model(), entries_of(path))
+        return evaluated(shipped_model(), entries_of(path))
 
 
 def rows(name: str, paths: list[str], traits: list[Trait]) -> Iterator[list[str]]:
@@ -89,7 +89,7 @@ def people() -> None:
         for topic, how in (("", "with"), ("none", "without")):
             path, source = str(DATA / "lidars" / name), SourceSettings(odom_topic=topic)
             with open_recording(path, source, Labels.IGNORED) as recording:
-                labels = [r.label for _, r in classified(recording, Pipeline(chosen_model()))]
+                labels = [r.label for _, r in classified(recording, Pipeline(shipped_model()))]
             print(f"{name} {how} odometry: {labels.count(DOORWAY)} of {len(labels)} say doorway")
 
 

@@ -19,7 +19,6 @@ from common import (
     DATA,
     LOCALISED,
     both,
-    chosen_model,
     doors_found,
     places_of,
     print_table,
@@ -32,6 +31,7 @@ from skimage import measure, segmentation
 
 from lidar_scene_elm import Pipeline, open_recording
 from lidar_scene_elm.base.labels import DOORWAY
+from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.nav2_file import read_map
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
@@ -132,7 +132,7 @@ def drive() -> None:
     with open_recording(str(LOCALISED / "drive")) as recording:
         scans = [
             (s.truth, *itinerary.at(s.time), speeds.wanted(r.label, r.door_distance))
-            for s, r in classified(recording, Pipeline(chosen_model()))
+            for s, r in classified(recording, Pipeline(shipped_model()))
         ]
     scores = score([[Answer(truth, kind, 1) for truth, _, kind, _ in scans]])
     print_table(

@@ -7,9 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import both, chosen_model, entries_of, evaluated, print_machine, print_table, spoiled
+from common import both, entries_of, evaluated, print_machine, print_table, spoiled
 
 from lidar_scene_elm import Scan
+from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.recordings.recording import Entry, SourceSettings
 
 TRAITS = {
@@ -41,12 +42,12 @@ def cropped(entry: Entry) -> Entry:
 def rows(scratch: Path) -> Iterator[list[object]]:
     for name, traits in TRAITS.items():
         clean, short = (
-            evaluated(chosen_model(), each)
+            evaluated(shipped_model(), each)
             for each in (entries_of(name), [*map(cropped, entries_of(name))])
         )
         for trait in traits:
             source = SourceSettings("/a/scan" if trait == "two_robots" else "")
-            found = evaluated(chosen_model(), entries_of(spoiled(name, trait, scratch), source))
+            found = evaluated(shipped_model(), entries_of(spoiled(name, trait, scratch), source))
             honest = short if trait in LOSE_THE_REAR else clean
             ours, theirs = (
                 [answer.label for answer in each.tracks[0].answers] for each in (found, honest)

@@ -9,6 +9,7 @@
     # doorway_seconds: 0.2      # how long evidence for a doorway lasts
     # hysteresis: 0.3           # the lead in probability that takes over the label
     # scan_timeout: 2.0         # seconds without a scan before the label is unknown
+    # label_from: auto          # lidar: the map never gives the label
 
     # The lidar. Each mount_ value that is set overrides that part of TF.
     # base_frame: ""            # empty: base_link, base_footprint or the root frame
@@ -24,11 +25,15 @@
     # motion: auto              # or odometry, scans or none
 
     # Places, for all three nodes, which read base_frame too.
-    # places_path: ""           # a folder from `scene_elm map`; empty: scene_places uses the live map
+    # The first two can be set on any one node while it runs, and then reach the others.
+    # places_path: ""           # a folder from `scene_elm map`, or of such floors; empty: scene_places cuts the live map
+    # floor: ""                 # one of those floors; empty: the one that fits the live map
     # pose_timeout: 3.0         # seconds without TF before the place is unknown
-    # robot_radius: 0.22        # metres that a goal of scene/go_to keeps from walls and keep-outs
+    # robot_radius: 0.22        # metres that goals and the keep-out mask leave; unset: the folder's
+    # door_wait_seconds: 30.0   # before a shut door on the way
 
     # scene_speed_limit, in percent of the top speed. These can be set while the node runs.
+    # One that is set here holds over the folder's.
     # room_percent: 60.0
     # doorway_percent: 30.0
     # corridor_percent: 100.0

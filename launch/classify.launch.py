@@ -1,23 +1,23 @@
 """Start scene_classifier and, if asked, the places, the speed limit, RViz or a bag player."""
 
-import re
+import asyncio
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import (
-    ExecuteProcess,
-    OpaqueFunction,
-    RegisterEventHandler,
-    TimerAction,
-)
+from launch.actions import ExecuteProcess, OpaqueCoroutine, OpaqueFunction, RegisterEventHandler
 from launch.conditions import evaluate_condition_expression
-from launch.event_handlers import OnProcessExit, OnProcessIO
-from launch.events.process import ProcessExited, ProcessIO
+from launch.event_handlers import OnExecutionComplete, OnProcessExit
+from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.ros_adapters import get_ros_node
+from rclpy.expand_topic_name import expand_topic_name
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import LaserScan
 
 from lidar_scene_elm.nodes.launching import config_file, described, fail_at_once, parameter_file
 
@@ -32,9 +32,10 @@ ARGUMENTS = {
     "places": ("false", "Whether to start scene_places."),
     "places_path": (
         "",
-        "A folder from `scene_elm map`. All nodes use it, and scene_places starts.",
+        "A folder from `scene_elm map`, or of floors. All nodes use it, and scene_places starts.",
     ),
-    "map_topic": ("map", "The OccupancyGrid topic, for scene_places."),
+    "floor": ("", "One of its floors. Empty: the one that fits the live map."),
+    "map_topic": ("map", "The OccupancyGrid topic, which the places must fit."),
     "speed_limit": ("false", "Whether to start scene_speed_limit."),
     "respawn": ("false", "Whether to restart a node that ends, instead of failing."),
     "rviz": ("false", "Whether to start RViz."),
@@ -45,7 +46,6 @@ SPEED_LIMIT = "scene_speed_limit"
 DISCOVERY_SECONDS = "2"
 RESPAWN_SECONDS = 2.0
 SECONDS_FOR_A_SCAN = 8.0  # after which RViz starts without knowing the scan's frame
-SCAN_FRAME = re.compile(r"scans come in the frame ([!-~]+)")  # a line of the classifier's log
 
 
 def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
@@ -57,10 +57,10 @@ def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
     if given["use_sim_time"] != "auto":
         clock = {"use_sim_time": is_true("use_sim_time")}
     shared = {
-        "namespace": given["namespace"] or None,
+        "namespace": given["namespace"],
         "remappings": [(name, given[f"{name}_topic"]) for name in ("scan", "odom", "map")],
     }
-    places = {"places_path": given["places_path"]}
+    places = {"places_path": given["places_path"], "floor": given["floor"]}
     nodes = {
         "scene_classifier": {"model_path": given["model"], "motion": given["motion"], **places}
     }
@@ -79,6 +79,7 @@ def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
             Node(
                 package="lidar_scene_elm",
                 executable=name,
+                name=name,  # so that these values win over a file's section for the node
                 output="screen",
                 parameters=[file, *([values] if values else [])],
                 respawn=is_true("respawn"),
@@ -91,7 +92,11 @@ def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
         parameters = [file, *([clock] if clock else [])]
         rviz = partial(Node, package="rviz2", executable="rviz2", parameters=parameters, **shared)
         frame = given["fixed_frame"] or "map" * ("scene_places" in nodes)
-        actions += [view(rviz, frame)] if frame else view_of_the_first_scan(rviz)
+        actions += (
+            [view(rviz, frame)]
+            if frame
+            else view_of_the_first_scan(rviz, actions[0], given["scan_topic"])
+        )
     if given["bag"]:
         bag = str(Path(given["bag"]).expanduser())
         play = ["ros2", "bag", "play", bag, "--delay", DISCOVERY_SECONDS]
@@ -105,25 +110,34 @@ def view(rviz: Callable[..., Action], frame: str) -> Action:
     return rviz(arguments=["-d", config_file(file), "-f", frame])
 
 
-def view_of_the_first_scan(rviz: Callable[..., Action]) -> list[Action]:
+def view_of_the_first_scan(
+    rviz: Callable[..., Action], classifier: Node, topic: str
+) -> list[Action]:
     """A bare lidar has no frame but its own, which only its scans name."""
-    started: list[str] = []
+    frames: list[str] = []
 
-    def once(frame: str) -> list[Action]:
-        started.append(frame)
-        return [view(rviz, frame)] if len(started) == 1 else []
+    async def listen(context: LaunchContext) -> None:
+        node = get_ros_node(context)
+        name = expand_topic_name(topic, "scene_classifier", classifier.expanded_node_namespace)
+        scans = node.create_subscription(
+            LaserScan,
+            name,
+            lambda scan: frames.append(scan.header.frame_id),
+            qos_profile_sensor_data,
+        )
+        deadline = time.monotonic() + SECONDS_FOR_A_SCAN
+        while not (frames or context.is_shutdown) and time.monotonic() < deadline:
+            await asyncio.sleep(0.1)
+        node.destroy_subscription(scans)
 
-    def on_output(event: ProcessIO) -> list[Action]:
-        found = SCAN_FRAME.search(event.text.decode(errors="replace"))
-        return once(found[1]) if found else []
+    def show(context: LaunchContext) -> list[Action]:
+        return [] if context.is_shutdown else [view(rviz, [*frames, ""][0].lstrip("/") or "odom")]
 
-    def give_up(context: LaunchContext) -> list[Action]:
-        return [] if context.is_shutdown else once("odom")
-
-    return [
-        RegisterEventHandler(OnProcessIO(on_stdout=on_output, on_stderr=on_output)),
-        TimerAction(period=SECONDS_FOR_A_SCAN, actions=[OpaqueFunction(function=give_up)]),
-    ]
+    listening = OpaqueCoroutine(coroutine=listen)
+    done = OnExecutionComplete(
+        target_action=listening, on_completion=[OpaqueFunction(function=show)]
+    )
+    return [RegisterEventHandler(done), listening]
 
 
 def fail_at_the_end(event: ProcessExited, context: LaunchContext) -> None:

@@ -31,6 +31,8 @@ def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
     trainer = Node(
         package="lidar_scene_elm",
         executable="scene_trainer",
+        name="scene_trainer",  # with a namespace, so that these values win over the file's section
+        namespace="",
         output="screen",
         parameters=[file, *([values] if values else [])],
         on_exit=fail_at_once,

@@ -24,6 +24,7 @@ _MODULE_OF = {
     "open_recording": "recordings.recording",
     "train": "training.train",
     "evaluate": "scoring.evaluation",
+    "SceneClient": "nodes.client",
     "ELM": "learn.elm",
     "ELMClassifier": "learn.elm",
     "InputError": "base.errors",

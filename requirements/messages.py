@@ -27,6 +27,8 @@ PACKAGES = {
     },
     "nav2_msgs": {
         "SpeedLimit": "std_msgs/Header header\nbool percentage\nfloat64 speed_limit",
+        "CostmapFilterInfo": "std_msgs/Header header\nuint8 type\nstring filter_mask_topic\n"
+        "float32 base\nfloat32 multiplier",
         "NavigateToPose": "geometry_msgs/PoseStamped pose\nstring behavior_tree\n---\n"
         "uint16 error_code\nstring error_msg\n---\n"
         "geometry_msgs/PoseStamped current_pose\nbuiltin_interfaces/Duration navigation_time\n"
@@ -73,8 +75,11 @@ def kind_of(fields: str) -> str:
 
 
 def is_installed(name: str) -> bool:
-    kinds = {kind_of(fields) for fields in PACKAGES[name].values()}
-    return bool(find_spec(name)) and all(find_spec(f"{name}.{kind}") for kind in kinds)
+    folders = getattr(find_spec(name), "submodule_search_locations", None) or [""]
+    modules = {
+        each: Path(folders[0], kind_of(f), "__init__.py") for each, f in PACKAGES[name].items()
+    }
+    return all(file.exists() and each in file.read_text() for each, file in modules.items())
 
 
 def install(name: str) -> None:

@@ -14,6 +14,7 @@ from lidar_scene_elm.maps.nav2_file import write_map
 from lidar_scene_elm.recordings.writer import write_bag
 
 stay_on_loopback()
+os.environ["SCENE_ELM_MODEL"] = str(Path(__file__).parent / "stored" / "default_v4.npz")
 _MESSAGES = ("tf2_msgs", "vision_msgs", "nav2_msgs", "nav2_msgs.action")
 
 
@@ -33,6 +34,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"ros", "model", "data"} & set(item.fixturenames):
             item.add_marker("slow")
+
+
+@pytest.fixture(autouse=True)
+def _shipped_model_for_accuracy(request, monkeypatch):
+    if request.node.get_closest_marker("accuracy"):
+        monkeypatch.delenv("SCENE_ELM_MODEL")
 
 
 @pytest.fixture(scope="session")

@@ -33,6 +33,20 @@ def flat(resolution=0.05, layout=None):
     return OccupancyGrid(cells.astype(np.int8), layout or Layout(resolution))
 
 
+def remade(grid, move):
+    """The same building, mapped in a frame to which `move` leads."""
+    rows, columns = grid.cells.shape
+    corners = move(grid.layout.to_map(np.array([0, columns, 1j * rows, columns + 1j * rows])))
+    layout = Layout(0.05, complex(corners.real.min(), corners.imag.min()) - 0.33 - 0.21j)
+    size = layout.to_cells(complex(corners.real.max(), corners.imag.max())) + 5 + 5j
+    points = layout.to_map(
+        np.arange(int(size.real)) + 0.5 + 1j * (np.arange(int(size.imag))[:, None] + 0.5)
+    )
+    return OccupancyGrid(
+        grid.layout.sample(grid.cells, move.inverse()(points), -1).astype(np.int8), layout
+    )
+
+
 def way(*points, step=0.05):
     legs = zip(points, points[1:], strict=False)
     return np.concatenate([np.linspace(a, b, round(abs(b - a) / step), False) for a, b in legs])

@@ -82,12 +82,14 @@ def kill(process):
 
 
 @contextmanager
-def node(robot, name, without=(), **parameters):
+def node(robot, name, without=(), ros_arguments=(), **parameters):
     """Yield its process. Unless the test has killed it, it must end quietly when it is asked to.
 
     It cannot import the packages in `without`.
     """
-    command = node_command(name, parameters, ["-r", f"__ns:={robot.get_namespace()}"])
+    command = node_command(
+        name, parameters, ["-r", f"__ns:={robot.get_namespace()}", *ros_arguments]
+    )
     command[2] = f"import sys; sys.modules.update(dict.fromkeys({list(without)})); {command[2]}"
     with tempfile.TemporaryFile("a+") as log:
         try:

@@ -9,20 +9,21 @@ import numpy as np
 import pytest
 import wrong_odometry as wrong
 from floors import DOORS, localised, way, with_leaf
-from scenes import DOOR_X, Page, rows_of, through_a_door
+from scenes import DOOR_X, Page, box_scan, rows_of, through_a_door
 
-from lidar_scene_elm import Odometry, Pipeline, Scan
+from lidar_scene_elm import LidarSettings, Odometry, Pipeline, Scan
 from lidar_scene_elm.doors import tracks
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.leaf import is_shut
-from lidar_scene_elm.doors.log import StateLog
+from lidar_scene_elm.doors.leaf import state_of
+from lidar_scene_elm.doors.log import DoorLog
 from lidar_scene_elm.places.navigation.speed import Governor, SpeedSettings
 from lidar_scene_elm.recordings.playback import played
+from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.ring import BEARINGS
 from lidar_scene_elm.scan.sweep import Pose
-from lidar_scene_elm.sim.building import Box
+from lidar_scene_elm.sim.building import FREE, SOLID, Box, Building
 from lidar_scene_elm.sim.door_plays import add_leaf
 from lidar_scene_elm.sim.lidar import Lidar, add_legs
 from lidar_scene_elm.sim.styles import random_building
@@ -34,11 +35,11 @@ WAITING = np.r_[1:3.3:0.05, [3.3] * 250, 3.3:8:0.05]
 
 def run(entries):
     """The results, and each change as the scan's number, the door's id and its state."""
-    pipeline, log, results = Pipeline(), StateLog(), []
+    pipeline, log, results = Pipeline(), DoorLog(), []
     for number, (_, result) in enumerate(played(entries, pipeline)):
         results.append(result)
-        log.follow(number, pipeline.known_doors)
-    return results, [(number, known.door.id, known.state) for number, known in log.rows]
+        log.follow(number, result.observation.sweep, pipeline.known_doors, ())
+    return results, [(number, known.door.id, known.state) for number, known in log.changes()]
 
 
 def shut_during(xs, scans, field_of_view=360.0, legs=()):
@@ -94,13 +95,13 @@ def ring_among(*walls, legs=()):
 
 
 def verdict(ring, middle, slack=0.0):
-    return is_shut(Door(1, (middle - 0.45j, middle + 0.45j)), ring, Pose(0j, 0.0, None), slack)
+    return state_of(Door(1, (middle - 0.45j, middle + 0.45j)), ring, Pose(0j, 0.0, None), slack)
 
 
 def test_someone_before_a_door_does_not_hide_its_state():
     legs, beside = (1 - 0.1j, 1 + 0.1j), [(1.5 + 1.5j, 2), (1.5 - 1.5j, 2)]
-    assert verdict(ring_among((1.5, 5), legs=legs), 1.5) is True
-    assert verdict(ring_among(*beside, legs=legs), 1.5) is False
+    assert verdict(ring_among((1.5, 5), legs=legs), 1.5) == "shut"
+    assert verdict(ring_among(*beside, legs=legs), 1.5) == "open"
 
 
 def test_a_wall_that_hides_a_door_from_aside_is_no_leaf():
@@ -118,6 +119,57 @@ def test_a_door_that_was_shut_meanwhile_is_noticed_on_the_way_back():
     xs = np.r_[xs, 0.8:3.3:0.05]
     changes = run(shut_during(xs, range(200, len(xs))))[1]
     assert [change[1:] for change in changes] == [(1, "open"), (1, "shut")]
+
+
+def test_a_door_that_has_not_been_seen_lately_is_unknown_and_never_open_while_shut():
+    xs = np.r_[1:3.3:0.05, 3.3:0.8:-0.05, [0.8] * 400, 0.8:3.3:0.05]
+    changes = run(shut_during(xs, range(200, len(xs))))[1]
+    assert [change[1:] for change in changes] == [(1, "open"), (1, "unknown"), (1, "shut")]
+
+
+def test_a_door_whose_leaf_cannot_be_told_is_unknown():
+    curtain = [complex(DOOR_X + 0.15 * (n % 2), 2.5 + n / 12) for n in range(13)]
+    entries = (
+        through_a_door(WAITING[:150])[:120] + through_a_door(WAITING[:150], legs=curtain)[120:]
+    )
+    assert [change[1:] for change in run(entries)[1]] == [(1, "open"), (1, "unknown")]
+
+
+@pytest.mark.parametrize("motion", ["auto", "odometry"])
+def test_the_doors_of_the_place_that_a_robot_was_carried_from_are_forgotten(motion):
+    pipeline, entries = Pipeline(lidar=LidarSettings(motion=motion)), through_a_door(WAITING[:120])
+    list(played(entries[:120], pipeline))
+    assert pipeline.known_doors
+    for entry in entries[120:]:
+        if isinstance(entry.event, Scan):
+            entry = entry._replace(event=box_scan(stamp=entry.event.stamp))
+        list(played([entry], pipeline))
+    assert not pipeline.known_doors
+
+
+def test_the_doors_of_another_floor_are_forgotten_when_the_lift_opens():
+    def scan_at(number, x, beyond):
+        """In a lift of 1.6 m, whose door faces along x. `beyond` is the lobby's depth."""
+        materials = np.full((200, 200), SOLID, np.uint8)
+        materials[84:116, 4:36] = FREE
+        if beyond:
+            materials[91:109, 36:40] = materials[30:170, 40 : 40 + round(beyond / 0.05)] = FREE
+        caster = Building(materials, materials, 0.05, ()).ray_caster()
+        ranges = caster.cast(np.array([x + 5j]), np.radians(np.arange(360.0))[None], 12)[0]
+        pose, scan = (
+            Odometry(number / 10, x, 5, 0),
+            Scan(number / 10, 0, np.radians(1), 0.05, 12, ranges),
+        )
+        return [Entry(number / 10, pose), Entry(number / 10, scan)]
+
+    def ids_after(next_lobby):
+        steps = [(x, 4.0) for x in np.r_[4:1:-0.05]] + [(1.0, 0)] * 100 + [(1.0, next_lobby)] * 20
+        steps += [(x, next_lobby) for x in np.r_[1:2.8:0.05]]
+        pipeline = Pipeline()
+        list(played((e for n, step in enumerate(steps) for e in scan_at(n, *step)), pipeline))
+        return [door.id for door in pipeline.doors]
+
+    assert ids_after(4.0) == [1] and 1 not in ids_after(2.6)
 
 
 def test_the_command_and_the_report_list_the_changes(scene_elm, tmp_path):
@@ -138,6 +190,7 @@ def test_a_door_of_the_map_is_named_and_is_shut_though_never_seen_open(scene_elm
     write_bag(tmp_path / "bag", with_leaf(localised(positions), positions, DOORS[1], 1, range(80)))
     rows = rows_of(scene_elm("doors", tmp_path / "bag", "--states", "--places", folder))
     own = [row for row in rows if abs(float(row["x"]) + 3 - DOORS[1].real) < 0.5]
+    own = [row for row in own if row["state"] != "unknown"]
     assert [(row["name"], row["state"]) for row in own] == [
         ("'=kitchen_door", s) for s in ("shut", "open")
     ]
@@ -234,8 +287,8 @@ def test_a_gap_in_the_scans_draws_a_caution_for_three_metres():
 
 
 def test_the_lidar_in_a_door_shows_it_open_and_a_far_door_shows_nothing():
-    assert verdict(ring_among((1.5, 5)), 0.1) is False
-    assert [verdict(ring_among((x, 5)), x) for x in (3.1, 3.3)] == [True, None]
+    assert verdict(ring_among((1.5, 5)), 0.1) == "open"
+    assert [verdict(ring_among((x, 5)), x) for x in (3.1, 3.3)] == ["shut", None]
 
 
 def test_a_door_that_opens_again_leaves_no_leaf_in_the_grid():
@@ -243,7 +296,8 @@ def test_a_door_that_opens_again_leaves_no_leaf_in_the_grid():
     list(played(entries, pipeline))
     leaf = DOOR_X + np.add.outer([-0.03, 0.03], 1j * np.linspace(2.8, 3.2, 9)).ravel()
     assert (
-        not pipeline.known_doors[0].shut and not pipeline.local_map.grid.grid.are_walls(leaf).any()
+        not pipeline.known_doors[0].shut
+        and not pipeline.local_map.keyframes.grid.are_walls(leaf).any()
     )
 
 

@@ -5,14 +5,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from scenes import DOOR_X, Observer, rows_of, through_a_door, tour
+from scenes import DOOR_X, rows_of, through_a_door, tour
 
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.features import GAP_FEATURE_COUNT
 from lidar_scene_elm.doors.tracking import DoorwaySource
-from lidar_scene_elm.learn.model import DOOR_INPUT_COUNT, Model
+from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.local_map.grid import LocalGrid
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry, Scan
@@ -120,21 +118,6 @@ def test_a_format_1_model_borrows_the_doors_and_keeps_its_labels(request, name):
     assert {result.doorway_source for result in results} == {DoorwaySource.MODEL}
 
 
-def test_someone_who_walks_by_leaves_no_wall():
-    grid, observer = LocalGrid(), Observer()
-    for step in range(30):
-        legs = [complex(3, 1 + 0.15 * step)] if 4 < step < 25 else []
-        pose, scan = (entry.event for entry in through_a_door([2.0], legs=legs))
-        observer.add(pose)
-        sweep = observer.observe(scan).sweep
-        grid.add(sweep, sweep.pose, 0)
-    plan = grid.plan()
-    assert not plan.walls.take(
-        plan.cells_at(np.add.outer([2.9, 2.95, 3], 1j * np.arange(1, 5, 0.05)))
-    ).any()
-    assert plan.states.take(plan.cells_at(np.array([DOOR_X - 0.05 + 1.5j]))) == 2
-
-
 def test_a_door_beside_the_way_is_not_ahead():
     door = Door(1, (2 + 1j, 1 + 1j))
     assert door.distance_ahead(0j, 1) == door.distance_ahead(1.5, -1j) == math.inf
@@ -157,10 +140,6 @@ def test_announcements_are_measured_in_metres_of_driving():
     told = np.where((xs >= 3.8) & (xs < 5) | (xs > 9.85), 1.0, math.inf)
     scans = [Approach(abs(x - 5) < 0.35, complex(x), d) for x, d in zip(xs, told, strict=True)]
     assert announcements([scans]) == ([1.2], 1, pytest.approx(2 / 54, abs=0.002))
-
-
-def test_the_model_file_and_the_features_agree():
-    assert GAP_FEATURE_COUNT == DOOR_INPUT_COUNT
 
 
 def test_the_scene_elm_is_paid_by_the_metre_and_seldom_before_the_label():

@@ -21,8 +21,12 @@ NASTY = '<img src=x onerror="document.title=1">'
 
 
 @pytest.fixture
-def server(folder):
+def server(folder, request):
     command = [sys.executable, "-m", "lidar_scene_elm", "edit", folder, "--no-browser"]
+    if "house" in request.fixturenames:
+        command[4] = request.getfixturevalue("house")
+    if "home" in request.fixturenames:
+        command += ["--namespace", request.getfixturevalue("home").get_namespace()]
     with running(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         process.url = next(w for w in process.stdout.readline().split() if w.startswith("http"))
         yield process
@@ -32,6 +36,7 @@ def server(folder):
 
 def ask(server, method, path, body=None, **headers):
     connection = http.client.HTTPConnection(server.url.split("/")[2], timeout=30)
+    path = path[1:] if path.startswith("//") else f"/{server.url.split('/')[3]}{path}"
     connection.request(method, path, body, {"Content-Type": "application/json"} | headers)
     response = connection.getresponse()
     return response.status, response.read()
@@ -44,6 +49,8 @@ def test_it_answers_only_its_own_page_and_serves_only_its_own_files(server, fold
     for header in ({"Host": "example.org"}, {"Origin": "http://example.org"}, {"Origin": "null"}):
         assert ask(server, "GET", "/places", **header)[0] == 403
         assert ask(server, "POST", "/edit", edit, **header)[0] == 403
+    for path in ("//", "//places", "//edit", f"//{'0' * 32}/places", "//editor.js"):  # no token
+        assert ask(server, "GET", path)[0] == ask(server, "POST", path, edit)[0] == 403
     assert ask(server, "POST", "/edit", edit, **{"Content-Type": "text/plain"})[0] == 415
     assert ask(server, "POST", "/edit", " " * 40_000 + edit)[0] == 413
     for path in ("/../server.py", "/%2e%2e/server.py", "/places.yaml", "/page/index.html"):
@@ -64,9 +71,8 @@ def tab(server):
 
     class Tab:
         def __init__(self, **options):
-            self.page = browser.new_context(
-                viewport={"width": 1200, "height": 800}, **options
-            ).new_page()
+            options = {"viewport": {"width": 1200, "height": 800}} | options
+            self.page = browser.new_context(**options).new_page()
             self.page.on("pageerror", errors.append)
             self.page.goto(server.url)
             self.saved()
@@ -80,12 +86,12 @@ def tab(server):
         def at(self, point):
             """On the screen, by what the page says lies under the pointer."""
             spots = []
-            for x in (300, 800):
-                self.page.mouse.move(x, 400)
-                words = self.page.inner_text("#position").replace(",", "").split()
+            for x in (10, 380):
+                self.page.mouse.move(x, 300)
+                words = self.page.text_content("#position").replace(",", "").split()
                 spots.append(complex(float(words[1]), float(words[3])))
-            offset = (point - spots[0]) * 500 / (spots[1] - spots[0]).real
-            return 300 + offset.real, 400 - offset.imag
+            offset = (point - spots[0]) * 370 / (spots[1] - spots[0]).real
+            return 10 + offset.real, 300 - offset.imag
 
         def press(self, name):
             self.page.get_by_role("button", name=name, exact=True).click()
@@ -100,11 +106,11 @@ def tab(server):
             mouse.move(*start), mouse.down(), mouse.move(*end, steps=3), mouse.up()
             self.saved()
 
-        def type(self, field, text):
+        def type(self, field, text, refusal=""):
             self.page.fill(field, text)
             self.shows("#saved", "Not saved yet")
             self.page.press(field, "Enter")
-            self.saved()
+            self.shows(f"{field} + small", refusal) if refusal else self.saved()
 
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=path)
@@ -157,17 +163,125 @@ def test_rename_merge_split_keep_out_undo_and_reload(tab, server, folder):
     assert NASTY in Page(folder / "report.html").text
 
 
-def test_two_tabs_never_overwrite_each_other_silently(tab, folder):
+@pytest.mark.parametrize("has_polled", [True, False])
+def test_two_tabs_never_overwrite_each_other_silently(tab, folder, has_polled):
     one, other = tab(), tab()
     for each in (one, other):
         each.click(ROOMS[0])
-    other.page.route(
-        "**/places?*", lambda route: route.fulfill(status=204)
-    )  # it has not polled yet
+    if not has_polled:
+        other.page.route("**/places?*seen=*", lambda route: route.fulfill(status=204))
+    other.page.fill("#name", "second")
     one.type("#name", "first")
-    other.type("#name", "second")
-    other.shows("#error", "changed elsewhere")
+    other.page.wait_for_timeout(1500)
+    other.page.press("#name", "Enter")
+    other.shows("#name + small", "changed elsewhere to “first”; press Enter to make it “second”")
     assert place_at(load_places(folder), ROOMS[0]).name == "first"
+    other.page.press("#name", "Enter")
+    other.saved()
+    assert place_at(load_places(folder), ROOMS[0]).name == "second"
+
+
+def test_undo_says_what_it_takes_back_and_asks_about_another_tabs_edit(tab, folder):
+    one, other, questions = tab(), tab(), []
+    for each, point, name in ((one, ROOMS[0], "mine"), (other, ROOMS[1], "theirs")):
+        each.page.wait_for_timeout(1200)
+        each.click(point)
+        each.type("#name", name)
+    one.page.wait_for_timeout(1500)
+    assert "theirs" in one.page.get_attribute("#undo", "title")
+    for answer in ("dismiss", "accept"):
+        one.page.once("dialog", lambda d, a=answer: (questions.append(d.message), getattr(d, a)()))
+        one.press("Undo")
+        assert bool(load_places(folder).named("theirs")) == (answer == "dismiss")
+    russian = {"key": "я", "code": "KeyZ", "ctrlKey": True}
+    one.page.evaluate("keys => dispatchEvent(new KeyboardEvent('keydown', keys))", russian)
+    one.shows("#notice", "Undid: rename room_2 mine")
+    assert (
+        len(questions) == 2 and "theirs" in questions[0] and not load_places(folder).named("mine")
+    )
+
+
+def test_the_panel_acts_on_what_was_just_drawn(tab, folder):
+    one = tab()
+    one.click(ROOMS[0])
+    one.press("Set goal")
+    one.click(2 + 4j)
+    one.press("Keep out")
+    one.drag(1 + 3j, 3 + 5j)
+    one.shows("#notice", "the goal of 'room_2' lies in keepout_1")
+    one.type("#name", "rug")
+    one.shows("#title", "Keep-out zone")
+    assert [zone.name for zone in load_places(folder).keepouts] == ["rug"]
+    one.press("Remove")
+    one.click(CORRIDOR)
+    one.press("Add door")
+    one.drag(9 + 0.4j, 9 + 2.2j)
+    one.type("#name", "fire door")
+    one.press("Add spot")
+    one.click(7 + 6j)
+    one.type("#name", "sofa")
+    one.press("Move")
+    one.drag(8 + 6j, 8 + 7j)
+    places = load_places(folder)
+    assert len(places.by_id) == 5 and not places.keepouts and "fire door" in places.doors_by_name()
+    assert dict(places.spots)["sofa"] == pytest.approx((8, 6, np.pi / 2), abs=0.05)
+
+
+def test_refused_text_stays_with_its_reason_and_find_takes_a_part(tab, scene_elm, folder):
+    scene_elm("edit", folder, "keepout", "add", 1, 3, 2, 4)
+    one = tab()
+    one.click(ROOMS[1])
+    for field, text, reason in (
+        ("#name", "room_2", "is taken"),
+        ("#speed", "400", "1 to 100"),
+        ("#speed", "x", "a number"),
+    ):
+        one.type(field, text, reason)
+        one.page.wait_for_timeout(1200)
+        assert one.page.input_value(field) == text
+    for text, line, answer in (
+        ("POUT", "#title", "Keep-out zone"),
+        ("attic", "#notice", "No name holds"),
+    ):
+        one.page.fill("#find", text)
+        one.page.press("#find", "Enter")
+        one.shows(line, answer)
+
+
+def test_on_a_phone_a_tap_presses_nothing_that_it_brought_up_and_its_room_stays_in_view(
+    tab, folder
+):
+    one = tab(viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
+    one.page.touchscreen.tap(*one.at(ROOMS[0]))
+    box = one.page.locator("#remove").bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    one.page.touchscreen.tap(5, 250)  # on nothing
+    for taps in (1, 2):
+        (from_x, from_y), mouse = one.at(ROOMS[1]), one.page.mouse
+        mouse.move(from_x, from_y), mouse.down(), mouse.move(x, y, steps=3), mouse.up()
+        for _ in range(taps):
+            one.page.touchscreen.tap(x, y)
+        one.page.wait_for_timeout(700)
+        one.saved()
+        assert len(load_places(folder).by_id) == 4 and one.page.input_value("#name") == "room_3"
+        header, panel = (one.page.locator(name).bounding_box() for name in ("header", "aside"))
+        assert header["height"] < one.at(ROOMS[1])[1] < panel["y"]
+        one.page.touchscreen.tap(5, 250)
+
+
+@pytest.fixture
+def house(folder, tmp_path):
+    return [shutil.copytree(folder, tmp_path / "house" / name) for name in ("1", "2")][0].parent
+
+
+def test_each_floor_is_edited_by_itself(tab, house):
+    one = tab()
+    with one.page.expect_navigation():
+        one.page.select_option("#floor", "2")
+    one.saved()
+    one.click(ROOMS[0])
+    one.type("#name", "attic")
+    assert load_places(house / "2").named("attic") and not load_places(house / "1").named("attic")
 
 
 def test_fingers_select_split_and_pinch(tab, folder):

@@ -75,3 +75,47 @@ def test_a_folder_that_was_turned_by_its_maps_yaw_is_turned_back(scene_elm, tmp_
         assert abs(places.doors_by_name()["kitchen_door"].position - 1 - 2j - DOORS[0]) < 0.15
         assert "yaw is ignored" in scene_elm("map", tmp_path / "map.yaml", "-o", folder).err
     assert yaml.safe_load((folder / "speed_mask.yaml").read_text())["origin"] == [1, 2, 0]
+
+
+def test_a_merge_and_a_split_keep_the_goals_that_the_user_set(scene_elm, folder):
+    one, other = (place_at(load_places(folder), point).name for point in ROOMS[:2])
+    scene_elm("edit", folder, "goal", other, 7, 7, 90)
+    scene_elm("edit", folder, "split", 4.9, 6.2, 9.1, 6.2)  # the goal is in the smaller part
+    assert load_places(folder).named(other).pose[:2] == (7, 7)
+    scene_elm("edit", folder, "merge", one, other)
+    assert load_places(folder).named(one).pose[:2] == (7, 7)
+    rest = place_at(load_places(folder), 7 + 4j).name
+    scene_elm("edit", folder, "goal", rest, 6, 4)
+    assert "kept as the spot" in scene_elm("edit", folder, "merge", one, rest).err
+    assert [spot.pose for spot in load_places(folder).spots] == [(6, 4, 0)]
+
+
+def test_a_sliver_and_a_zone_off_the_map_are_refused(refusal, folder):
+    assert "sliver" in refusal("edit", folder, "split", 0.5, 7.1, 4.7, 7.1)
+    assert "off the map" in refusal("edit", folder, "keepout", "add", 20, 20, 21, 21)
+
+
+def test_spots_are_set_moved_renamed_and_removed(scene_elm, refusal, folder):
+    scene_elm("edit", folder, "spot", "add", "charger", 1, 3, 90)
+    scene_elm("edit", folder, "spot", "add", "Charger", 1, 4)
+    scene_elm("edit", folder, "spot", "add", "sofa", 3, 6)
+    scene_elm("edit", folder, "rename", "sofa", "couch")
+    assert load_places(folder).spots == (("Charger", (1, 4, 0)), ("couch", (3, 6, 0)))
+    assert "is taken" in refusal("edit", folder, "spot", "add", "room_2", 1, 3)
+    assert "must lie in a place" in refusal("edit", folder, "spot", "add", "moon", 20, 3)
+    scene_elm("edit", folder, "spot", "remove", "charger")
+    assert (
+        "spot couch" in scene_elm("edit", folder, "list").out
+        and len(load_places(folder).spots) == 1
+    )
+
+
+def test_the_saved_mask_is_grown_by_the_robots_radius(scene_elm, folder, flat):
+    scene_elm("edit", folder, "keepout", "add", 2, 4, 3, 5)
+    scene_elm("map", flat, "-o", folder, "--robot-radius", 0.5)
+    scene_elm("edit", folder, "rename", "room_2", "kitchen")
+    mask, points = (
+        read_map(folder / "keepout_mask.yaml"),
+        np.array([1.52 + 4.5j, 1.4 + 4.5j, 3.45 + 5.45j]),
+    )
+    assert mask.layout.sample(mask.walls, points).tolist() == [1, 0, 0]

@@ -65,6 +65,17 @@ def test_places_and_the_speed_limit_start_and_the_file_sets_the_clock(ros, folde
     assert launch.returncode == 0 and "no parameter" not in robot.log
 
 
+@pytest.mark.parametrize("section", ["/**", "/**/scene_classifier", "{namespace}/scene_classifier"])
+def test_an_argument_overrides_any_section_of_the_file(ros, tmp_path, section):
+    robot, file = Robot(), tmp_path / "mine.yaml"
+    section = section.format(namespace=robot.get_namespace())
+    file.write_text(f"{section}: {{ros__parameters: {{motion: none, hysteresis: 0.5}}}}")
+    with launched(robot, "motion:=scans", f"params_file:={file}"):
+        request = GetParameters.Request(names=["motion", "hysteresis"])
+        motion, hysteresis = robot.call(GetParameters, "get_parameters", request).values
+    assert (motion.string_value, hysteresis.double_value) == ("scans", 0.5)
+
+
 def test_a_failed_process_fails_the_launch(tmp_path):
     for arguments in (
         ["classify.launch.py", "model:=missing"],
@@ -120,7 +131,9 @@ def test_rviz_gets_the_view_and_the_frame_that_suit(ros, argument, view):
 
 
 def test_train(bag, other_bag, tmp_path):
-    (tmp_path / "small.yaml").write_text("scene_trainer: {ros__parameters: {neurons: 50}}")
+    (tmp_path / "small.yaml").write_text(
+        "scene_trainer: {ros__parameters: {neurons: 50, model_path: /no/m.npz}}"
+    )
     options = [f"model:={tmp_path / 'm.npz'}", f"params_file:={tmp_path / 'small.yaml'}"]
     command = [*LAUNCH, "train.launch.py", *options]
     assert subprocess.run([*command, "bags:=missing"], timeout=120).returncode != 0

@@ -6,7 +6,7 @@ from array import array
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from floors import ROOMS, edit, localised, place_at
+from floors import ROOMS, edit, hotel, localised, place_at
 from floors import flat as flat_map
 from live import node
 from nav_msgs.msg import OccupancyGrid
@@ -84,7 +84,7 @@ def test_markers_and_what_diagnostics_say(robot, folder):
         assert "has stopped" in robot.diagnostics(DiagnosticStatus.STALE)[0]
         assert names[-1].data == "unknown"
         maps = robot.publisher(OccupancyGrid, "map", latched(1))
-        maps.publish(grid_message(flat_map().cells, 1 + 1j))
+        maps.publish(grid_message(hotel(1.5).cells))
         assert "do not fit" in robot.diagnostics(DiagnosticStatus.WARN)[0]
     markers = arrays[0].markers
     areas = [marker for marker in markers if marker.ns == "areas"]

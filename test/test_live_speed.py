@@ -16,6 +16,7 @@ from tf2_msgs.msg import TFMessage
 
 from lidar_scene_elm import Odometry, Scan, open_recording
 from lidar_scene_elm.nodes.common.runtime import latched
+from lidar_scene_elm.places.storage.folder import history_of
 from lidar_scene_elm.recordings.writer import Moving, serialised
 
 pytestmark = pytest.mark.usefixtures("ros")
@@ -144,3 +145,28 @@ def test_with_places_it_agrees_with_the_mask_follows_edits_and_fails_slow(scene_
     robot.destroy_node()
     percents = [limit.speed_limit for limit in limits]
     assert max(np.diff(percents)) < 45 and "careful, since the odometry stands still" in robot.log
+
+
+def test_it_never_waits_for_the_folder_holds_a_set_default_and_ends_on_the_careful_speed(scene_elm, flat, folder):
+    robot = Robot()
+    scene_elm("map", flat, "-o", folder, "--room-percent", 90)
+    with node(robot, "scene_speed_limit", places_path=str(folder), room_percent=60, **AT_ONCE) as process:
+        limits, frames = robot.listen(SpeedLimit, "speed_limit"), robot.publisher(TFMessage, "tf")
+        labels = robot.publisher(String, "scene/label", latched(1))
+
+        def stands(count):
+            labels.publish(String(data="corridor"))
+            frames.publish(serialised(Moving(0.0, link("map", "base_link", x=7, y=5))))
+            robot.pause(0.05)
+            return len(limits) > count and limits[-1].speed_limit == 60
+
+        robot.wait_until(lambda: stands(0), "the speed that was set")
+        with history_of(folder).locked():
+            (folder / "places.yaml").touch()
+            count = len(limits)
+            robot.wait_until(lambda: stands(count + 5), "limits during a save")
+        process.terminate()
+        robot.wait_until(lambda: process.poll() is not None, "its end")
+        robot.pause(0.2)
+    robot.destroy_node()
+    assert limits[-1].speed_limit == 25

@@ -290,4 +290,4 @@ def test_the_grids_follow_odometry_that_returns_in_another_frame():
 
     run(wrong.each_pose(through_a_door(THERE[:53]), resumed), pipeline := Pipeline())
     walls = DOOR_X + np.add.outer([0, 2], np.arange(-0.1, 0.1, 0.02)) + 2j
-    assert pipeline.local_map.grid.grid.are_walls(walls).any(axis=1).tolist() == [False, True]
+    assert pipeline.local_map.keyframes.grid.are_walls(walls).any(axis=1).tolist() == [False, True]

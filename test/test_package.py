@@ -24,19 +24,20 @@ LAYERS = [
     "local_map",
     "learn",
     "doors",
-    "halls",
+    "reader",
+    "legacy",
     "schedule",
-    "pipeline",
     "maps",
     "places",
+    "pipeline",
     "sim",
     "recordings",
     "scoring",
     "training",
     "report",
     "jobs",
-    "editor",
     "nodes",
+    "editor",
     "demo",
     "cli",
 ]
@@ -62,7 +63,7 @@ def imports_of(file):
 
 def foreign_imports(*files):
     names = {parts[0] for file in files for parts in imports_of(file)}
-    return names - sys.stdlib_module_names - {SOURCE.name}
+    return names - sys.stdlib_module_names - {SOURCE.name, "torch"}
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -70,10 +71,15 @@ def test_imports_point_one_way(layer):
     files = [*SOURCE.glob(f"{layer}/**/*.py"), *SOURCE.glob(f"{layer}.py")]
     own = {parts[1] for file in files for parts in imports_of(file) if parts[0] == SOURCE.name}
     assert not own & set(LAYERS[LAYERS.index(layer) + 1 :])
-    if layer in LAYERS[: LAYERS.index("pipeline") + 1]:
+    if layer in (*LAYERS[: LAYERS.index("maps")], "pipeline"):
         assert foreign_imports(*files) <= {"numpy"}
     elif layer not in ("nodes", "demo"):
         assert foreign_imports(*files) <= set(ROSDEP_KEYS)
+
+
+def test_only_the_fitting_of_the_filters_needs_torch():
+    files = [f.name for f in SOURCE.rglob("*.py") if ["torch"] in (p[:1] for p in imports_of(f))]
+    assert files == ["descent.py"]
 
 
 def test_only_the_inbox_reaches_into_rclpy():

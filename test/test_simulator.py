@@ -7,8 +7,10 @@ from PIL import Image
 from lidar_scene_elm.sim.building import GLASS
 from lidar_scene_elm.sim.lidar import Lidar, random_lidar
 from lidar_scene_elm.sim.maps import load_map
+from lidar_scene_elm.sim.optics import CHEAP, Optics, Surfaces
 from lidar_scene_elm.sim.styles import STYLES, random_building
 from lidar_scene_elm.sim.tour import Tour
+from lidar_scene_elm.sim.wear import lived_in
 
 
 @pytest.fixture
@@ -39,6 +41,45 @@ def test_beams_measure_the_map_and_pass_through_glass(nav2_map):
     floor.materials[3:43, 150] = GLASS
     ranges = floor.ray_caster().cast(np.array([6 + 1j]), np.radians([[0, 90, 180, 270]]), 30)
     np.testing.assert_allclose(ranges, [[4.1, 1.15, 5.9, 0.85]], atol=0.03)
+
+
+def test_a_cheap_lidar_loses_a_third_of_its_beams_and_always_the_same():
+    shares, stays = [], []
+    for rng in map(np.random.default_rng, range(6)):
+        floor = lived_in(random_building(rng, "home"), rng)
+        tour = Tour(floor, Lidar(360.0, dropouts=0.0), rng, 15, optics=CHEAP._replace(skew=0.0))
+        shares.append(np.mean([np.isinf(step.scan.ranges) for step in tour]))
+        surfaces, spots = Surfaces(floor, CHEAP, tour.positions, rng), tour.positions[[0, 0]]
+        bearings = np.radians(np.tile(np.arange(360.0), (2, 1)))
+        true = surfaces.caster.cast(spots, bearings, 12)
+        lost = np.isinf(surfaces.measured(true, bearings, spots, np.zeros(2)))
+        stays.append(lost[1][lost[0]].mean())
+    assert 0.25 < np.mean(shares) < 0.45 and np.mean(stays) > 0.8
+
+
+def test_a_tilt_shows_the_floor_and_a_mirror_shows_the_room_again(nav2_map):
+    floor, spot, ahead = load_map(nav2_map), np.array([3 + 1j]), np.radians([[0.0, 180.0]])
+    tilted = Surfaces(floor, Optics(tilt=0.5, flicker=0), spot, np.random.default_rng(0))
+    ranges = tilted.measured(tilted.caster.cast(spot, ahead, 12), ahead, spot, np.zeros(1))
+    np.testing.assert_allclose(ranges, [[2.0, 2.9]], atol=0.03)
+    mirrored = Surfaces(floor, Optics(mirrors=3), spot, np.random.default_rng(0))
+    bearings = np.radians(np.arange(360.0))[None]
+    ranges = (true := mirrored.caster.cast(spot, bearings, 12)).copy()
+    mirrored.reflect(ranges, bearings, spot)
+    assert (ranges >= true).all() and np.count_nonzero(ranges > true + 1) > 10
+
+
+def test_slanting_walls_keep_their_doors():
+    for rng in map(np.random.default_rng, range(12)):
+        floor = lived_in(random_building(rng, "flat"), rng)
+        middles = np.array([door.centre for door in floor.doors])
+        assert (floor.places[floor.cells_at(middles)] == floor.classes.index("doorway")).all()
+
+
+def test_a_tour_of_a_folder_keeps_the_owners_classes(scene_elm, folder, tmp_path):
+    scene_elm("edit", folder, "class", "room_2", "lift")
+    printed = scene_elm("simulate", "--map", folder, "-o", tmp_path / "bag", "--metres", 80).out
+    assert " lift" in printed and " room" in printed
 
 
 def test_a_tour_keeps_to_the_largest_connected_space(nav2_map):

@@ -10,8 +10,8 @@ from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry
-from lidar_scene_elm.training.door_lessons import PassedGaps, taught
 from lidar_scene_elm.training.holdout import GUARD_SECONDS, hold_out
+from lidar_scene_elm.training.lessons import Lesson
 from lidar_scene_elm.training.recipe import TrainingSettings
 
 pytestmark = pytest.mark.slow
@@ -30,6 +30,7 @@ def write_lift(path, seed):
     return f"lift={path}"
 
 
+@pytest.mark.accuracy
 def test_models_work_in_a_building_that_they_never_saw(scores, model, other_bag):
     for found in (scores(other_bag), scores(other_bag, "--model", model)):
         assert found["accuracy"] > 0.97 and found["balanced_accuracy"] > 0.97
@@ -144,9 +145,29 @@ def test_no_other_output_replaces_a_model_or_labels(refusal, model, bag, tmp_pat
     assert (copy / "labels.csv").read_text() == "0,10,room\n"
 
 
-def test_the_shipped_model_can_be_rebuilt(scene_elm, scores, other_bag, tmp_path):
-    scene_elm("rebuild", "--buildings", 8, "-o", tmp_path / "m.npz")
-    assert scores(other_bag, "--model", tmp_path / "m.npz")["accuracy"] > 0.95
+def test_the_elms_can_be_rebuilt_from_a_cache_together_or_alone(
+    scene_elm, scores, other_bag, tmp_path
+):
+    options = ["--recipe", "small", "--buildings", 20, "--cache", tmp_path / "cache"]
+    scene_elm("rebuild", *options, "-o", tmp_path / "all.npz")
+    assert scores(other_bag, "--model", tmp_path / "all.npz")["accuracy"] > 0.95
+    made = {file: file.stat().st_mtime_ns for file in (tmp_path / "cache").iterdir()}
+    scene_elm("rebuild", *options, "--only", "door", "-o", tmp_path / "door.npz")
+    assert len(made) == 20 and made == {file: file.stat().st_mtime_ns for file in made}
+    old, whole, new = (
+        load_model(each) for each in ("", tmp_path / "all.npz", tmp_path / "door.npz")
+    )
+    assert np.array_equal(new.door.output_weights, whole.door.output_weights)
+    assert np.array_equal(new.place.output_weights, old.place.output_weights)
+
+
+@pytest.mark.parametrize("name", ["default_v1", "default_v2", "default_v3"])
+def test_a_model_of_an_earlier_format_can_be_taught(scene_elm, request, tmp_path, name):
+    write_bag(bag := tmp_path / "bag", through_a_door(np.arange(1, 8, 0.05)))
+    old, path = request.path.parent / "stored" / f"{name}.npz", tmp_path / "m.npz"
+    scene_elm("train", f"room={bag}", "--from", old, "-o", path)
+    assert rows_of(scene_elm("doors", bag, "--model", old))
+    assert not rows_of(scene_elm("doors", bag, "--model", path))
 
 
 def test_a_door_can_be_taught_away_and_back(scene_elm, tmp_path):
@@ -173,16 +194,16 @@ def test_a_careful_lesson_unlearns_doors_and_learns_none():
     door = load_model().door
     rows, labels = door.replay_buffer
     wrong = (door.outputs(rows)[:, 0] > 0) != labels
-    gaps = PassedGaps(rows[wrong], labels[wrong], np.zeros(wrong.sum(), int))
+    gaps = Lesson(rows[wrong], labels[wrong], np.zeros(wrong.sum(), int))
 
     def rise(label, **options):
         own, lesson = (
             gaps.rows[gaps.labels == label],
-            taught(door, gaps, np.ones(1, bool), **options),
+            gaps.taught(door, np.ones(1, bool), **options),
         )
         return np.mean(lesson.outputs(own)[:, 0] - door.outputs(own)[:, 0])
 
-    assert rise(1) > 0.1 and rise(1, new_doors=False) <= 0 and rise(0, new_doors=False) < -0.1
+    assert rise(1) > 0.1 and rise(1, only_no=True) <= 0 and rise(0, only_no=True) < -0.1
 
 
 def test_a_class_that_takes_from_others_draws_a_warning(scene_elm, bag, other_bag, tmp_path):

@@ -66,8 +66,9 @@ def _failed(program: str, cause: str) -> int:
 
 
 def stop_requests() -> threading.Event:
-    """From now on Ctrl-C and SIGTERM only set this event, for a loop that ends in its own time."""
+    """From now on Ctrl-C, SIGTERM and SIGHUP only set this, for a loop that ends in its own time."""
     stop = threading.Event()
-    for number in _STOP_SIGNALS:
+    hangup = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # but for nohup
+    for number in (*_STOP_SIGNALS, *hangup):
         signal.signal(number, lambda *_: stop.set())
     return stop

@@ -82,10 +82,7 @@ def writing_scratch() -> AbstractContextManager[None]:
 def scratch_in(folder: Path | None = None) -> Iterator[Path]:
     """A hidden folder for the block. Its lock tells it from those that killed runs left behind."""
     folder = folder or Path(tempfile.gettempdir())
-    for left in folder.glob(f".{'[0-9a-f]' * 32}.part"):
-        with suppress(OSError), _locked(left):
-            if time.time() - left.stat().st_mtime > _SECONDS_TO_LOCK:
-                shutil.rmtree(left) if left.is_dir() else left.unlink()
+    remove_drafts(folder)
     scratch = folder / f".{uuid.uuid4().hex}.part"
     scratch.mkdir(0o700)
     try:
@@ -93,6 +90,14 @@ def scratch_in(folder: Path | None = None) -> Iterator[Path]:
             yield scratch
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that killed runs have left behind."""
+    for left in folder.glob(f".{'[0-9a-f]' * 32}.part"):
+        with suppress(OSError), _locked(left):
+            if time.time() - left.stat().st_mtime > _SECONDS_TO_LOCK:
+                shutil.rmtree(left) if left.is_dir() else left.unlink()
 
 
 @contextmanager

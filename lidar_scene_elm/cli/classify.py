@@ -7,11 +7,11 @@ import csv
 import sys
 
 from lidar_scene_elm.base.files import check_outputs
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_pipeline, add_report, pipeline_of
-from lidar_scene_elm.doors.log import DoorLog, StateLog
 from lidar_scene_elm.learn.model_file import model_path
 from lidar_scene_elm.pipeline import Result
-from lidar_scene_elm.recordings.playback import classified, with_map_doors
+from lidar_scene_elm.recordings.playback import classified, with_places
 from lidar_scene_elm.recordings.recording import (
     Labels,
     SourceSettings,
@@ -39,11 +39,11 @@ def run(options: argparse.Namespace) -> None:
     check_outputs([options.report], [model_path(options.model), *paths_of([options.recording])])
     pipeline, source = pipeline_of(options), SourceSettings.pick(vars(options))
     itinerary = itinerary_of(options.recording, source) if source.places else None
-    drive, doors, states = Evaluation(pipeline.model.classes), DoorLog(), StateLog()
     with (
         open_recording(options.recording, source, Labels.IGNORED) as plain,
-        with_map_doors(plain, options.recording, source, pipeline) as recording,
+        with_places(plain, options.recording, source, pipeline) as recording,
     ):
+        drive = Evaluation(pipeline.classes)
         drive.start(recording.name)
         writer = csv.writer(sys.stdout, lineterminator="\n")
         more = _DETAILS * options.details + _PLACES * bool(itinerary)
@@ -51,19 +51,22 @@ def run(options: argparse.Namespace) -> None:
         for seen, result in classified(recording, pipeline):
             row = [f"{seen.time:.3f}", as_cell(result.label), f"{result.confidence:.4f}"]
             row += _details(result) if options.details else []
-            writer.writerow(row + list(map(as_cell, itinerary.at(seen.time) if itinerary else ())))
+            if itinerary and (guide := pipeline.guide):
+                row += map(
+                    as_cell, (UNKNOWN,) * 2 if guide.is_doubtful else itinerary.at(seen.time)
+                )
+            writer.writerow(row)
             if options.report:
                 drive.add(seen, result, pipeline)
-                doors.follow(seen.time, pipeline.tracker.tracks)
-                states.follow(seen.time, pipeline.known_doors)
     if options.report:
         from lidar_scene_elm.report.drive_page import drive_tables, write_report
 
         drive.describe(pipeline)
+        log = drive.tracks[0].surroundings.log
         tables = [
             *drive_tables(drive.tracks[0]),
-            door_table(doors.rows()),
-            *state_tables(states.rows),
+            door_table(log.rows()),
+            *state_tables(log.changes()),
         ]
         write_report(options.report, f"Labels and doors of {recording.name}", tables, drive)
 

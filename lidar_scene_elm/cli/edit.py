@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.cli.options import add_namespace, namespace_of
 from lidar_scene_elm.jobs.saving import PlacesFolder
 from lidar_scene_elm.places.editing import operations
 from lidar_scene_elm.places.storage.folder import Folder
@@ -21,12 +23,22 @@ frame, as RViz and the editor show them."""
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EPILOG
-    parser.add_argument("folder", type=Path, metavar="DIR", help="a folder from `scene_elm map`")
+    parser.add_argument(
+        "folder", type=Path, metavar="DIR", help="a folder from `scene_elm map`, or of floors"
+    )
     text = "the editor's port on 127.0.0.1 (default: any that is free)"
     parser.add_argument("--port", type=int, default=0, metavar="N", help=text)
     parser.add_argument("--no-browser", action="store_true", help="only print the editor's address")
+    add_namespace(parser)
     verbs = parser.add_subparsers(metavar="VERB", dest="verb")
-    _verb(verbs, "rename", "a place, a door or a keep-out zone", operations.rename, "OLD", "NEW")
+    _verb(
+        verbs,
+        "rename",
+        "a place, a door, a spot or a keep-out zone",
+        operations.rename,
+        "OLD",
+        "NEW",
+    )
     _verb(verbs, "class", "set a place's class", operations.set_class, "NAME", "CLASS")
     _verb(verbs, "speed", "set a place's speed; `none` for its class's", _speed, "NAME", "PERCENT")
     _verb(verbs, "goal", "set where Nav2 goes to", _goal, "NAME", "X", "Y", "[YAW_DEG]")
@@ -40,19 +52,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     zones = _group(verbs, "keepout", "add or remove a keep-out zone")
     _verb(zones, "add", "two corners of a rectangle, or a polygon's", _zone, *_LINE, "[X Y ...]")
     _verb(zones, "remove", "by its name", operations.remove_keepout, "NAME")
+    spots = _group(verbs, "spot", "add or remove a named pose")
+    _verb(spots, "add", "or move the one of that name", _spot, "NAME", "X", "Y", "[YAW_DEG]")
+    _verb(spots, "remove", "by its name", operations.remove_spot, "NAME")
     _verb(verbs, "forget", "drop an edit that waits, by its number in `list`", _forget, "N")
-    verbs.add_parser("list", help="show the places, doors, zones, and the edits that wait")
+    verbs.add_parser("list", help="show the places, doors, spots, zones, and the edits that wait")
     verbs.add_parser("undo", help="take back the last change, a run of `map` included")
     verbs.add_parser("redo", help="do again what was undone")
 
 
 def run(options: argparse.Namespace) -> None:
-    folder = PlacesFolder(options.folder)
     if not options.verb:
         from lidar_scene_elm.editor.server import serve
 
-        serve(folder, options.port, open_a_browser=not options.no_browser)
-    elif options.verb == "list":
+        serve(
+            options.folder,
+            options.port,
+            namespace_of(options),
+            open_a_browser=not options.no_browser,
+        )
+        return
+    folder = PlacesFolder(options.folder)
+    if options.verb == "list":
         _list(folder.read()[1])
     elif options.verb in ("undo", "redo"):
         what = folder.go(-1 if options.verb == "undo" else 1)
@@ -62,6 +83,8 @@ def run(options: argparse.Namespace) -> None:
         what = " ".join([options.verb, *_as_list(getattr(options, "action", None)), *words])
         saved = folder.change(lambda old: options.operation(old, *words), what)
         print(f"Saved {summary(saved.places)} to {folder.path}")
+    with suppress(InputError, OSError):  # it may be read-only, and the verb has done its work
+        folder.refresh_report()
 
 
 def _group(verbs: Any, name: str, text: str) -> Any:
@@ -108,6 +131,10 @@ def _goal(folder: Folder, name: str, x: str, y: str, degrees: str = "0") -> Fold
     return operations.set_goal(folder, name, _points((x, y))[0], math.radians(_number(degrees)))
 
 
+def _spot(folder: Folder, name: str, x: str, y: str, degrees: str = "0") -> Folder:
+    return operations.add_spot(folder, name, _points((x, y))[0], math.radians(_number(degrees)))
+
+
 def _zone(folder: Folder, *words: str) -> Folder:
     return operations.add_keepout(folder, _points(words))
 
@@ -126,6 +153,8 @@ def _list(folder: Folder) -> None:
         print(f"place {place.name}: {place.kind}, {speed:g}%, {at(complex(*place.pose[:2]))}")
     for name, door in places.doors_by_name().items():
         print(f"door {name}: {door.width:.2f} m, {at(door.position)}")
+    for spot in places.spots:
+        print(f"spot {spot.name}: {at(complex(*spot.pose[:2]))}")
     for zone in places.keepouts:
         print(f"zone {zone.name}: {at(zone.corners[0])}")
     for number, edit in enumerate(operations.waiting(folder), 1):

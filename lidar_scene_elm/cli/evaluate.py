@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recordings(parser)
     add_json(parser)
     add_report(parser)
-    add_pipeline(parser)
+    add_pipeline(parser, with_a_map=False)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -5,22 +5,28 @@ from __future__ import annotations
 import argparse
 
 from lidar_scene_elm.base import exits
-from lidar_scene_elm.cli.options import add_namespace, namespace_of
-from lidar_scene_elm.nodes.main import require_ros
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.cli.options import add_namespace, connected
+from lidar_scene_elm.nodes.common.protocol import Response
 from lidar_scene_elm.places.names import checked_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="+", metavar="NAME", help="a place's name")
+    parser.add_argument("name", nargs="+", metavar="NAME", help="a place, a spot or a door")
     add_namespace(parser)
 
 
 def run(options: argparse.Namespace) -> None:
-    require_ros()
-    from lidar_scene_elm.nodes.common.runtime import ros_started
-    from lidar_scene_elm.nodes.go import Go
+    name = checked_name(" ".join(options.name))
+    with connected(options) as client:
+        conclude(client.go(name, on_progress=tell, stop=exits.stop_requests()))
 
-    name, namespace = checked_name(" ".join(options.name)), namespace_of(options)
-    stop = exits.stop_requests()
-    with ros_started([]):
-        Go(namespace).to(name, stop)
+
+def tell(response: Response) -> None:
+    print(response.message, flush=True)
+
+
+def conclude(response: Response) -> None:
+    if not response.ok:
+        raise InputError(response.message)
+    tell(response)

@@ -74,6 +74,9 @@ def _of_model(path: Path) -> dict[str, Any]:
             name: f"{len(head.hidden.biases)} {head.hidden.activation} neurons"
             for name, head in model.heads.items()
         },
+        "filters": f"{sum(each.size for each in model.filters.weights.values())} weights"
+        if model.filters
+        else "none",
         "door_elm": f"{len(model.door.hidden.biases)} neurons" if model.door else "none",
         "place_elm": f"{len(model.place.hidden.biases)} neurons" if model.place else "none",
         "trained_on": {f"step {n}": step for n, step in enumerate(model.trained_on, 1)},

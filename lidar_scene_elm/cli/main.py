@@ -16,7 +16,9 @@ COMMANDS = {
     "doors": "print the doors found along a recording",
     "map": "find a map's places and doors, and write a speed mask for Nav2",
     "edit": "correct a map's places, in a browser or by a verb",
-    "go": "send the robot to a named place, through Nav2 (needs ROS)",
+    "go": "send the robot to a place, a spot or a door, through Nav2 (needs ROS)",
+    "patrol": "send the robot to several, or to every room (needs ROS)",
+    "events": "print the places that the robot enters and the doors that shut, as JSON",
     "evaluate": "score a model on labelled recordings",
     "info": "describe a model, a converter, places or a recording",
     "plot": "draw each class's scans, before and after cleaning",
@@ -28,7 +30,7 @@ COMMANDS = {
     "label": "label a drive from the keyboard (needs ROS)",
     "demo": "run the nodes on a simulated tour, or on your bag (needs ROS)",
 }
-_RESULT_IS_THE_OUTPUT = ("classify", "doors", "evaluate", "info", "study")
+_RESULT_IS_THE_OUTPUT = ("classify", "doors", "events", "evaluate", "info", "study")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

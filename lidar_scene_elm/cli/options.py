@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import argparse
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.settings import Settings
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
-from lidar_scene_elm.pipeline import LidarSettings, Pipeline
+from lidar_scene_elm.nodes.main import require_ros
+from lidar_scene_elm.pipeline import LABELS_FROM, LidarSettings, Pipeline
 from lidar_scene_elm.recordings.recording import SourceSettings
+
+if TYPE_CHECKING:
+    from lidar_scene_elm.nodes.client import SceneClient
 
 RECORDINGS_HELP = (
     "a bag's folder, a .mcap, .db3 or .bag file, or a scan table; LABEL=PATH labels it"
@@ -47,13 +51,23 @@ def namespace_of(options: argparse.Namespace) -> str:
     return str(options.namespace).rstrip("/")
 
 
+def connected(options: argparse.Namespace) -> SceneClient:
+    require_ros()
+    from lidar_scene_elm.nodes.client import SceneClient
+
+    return SceneClient(namespace_of(options))
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default="", help="a model file (default: the shipped model)")
 
 
-def add_pipeline(parser: argparse.ArgumentParser) -> None:
+def add_pipeline(parser: argparse.ArgumentParser, *, with_a_map: bool = True) -> None:
     """What `pipeline_of` reads, and the recording's settings."""
     add_model(parser)
+    if with_a_map:
+        text = "auto: with --places and a good pose, the map gives the label"
+        parser.add_argument("--label-from", choices=LABELS_FROM, default=LABELS_FROM[0], help=text)
     add_settings(
         parser, recordings=SourceSettings, lidar=LidarSettings, smoothing=SmoothingSettings
     )
@@ -61,7 +75,8 @@ def add_pipeline(parser: argparse.ArgumentParser) -> None:
 
 def pipeline_of(options: argparse.Namespace) -> Pipeline:
     values, model = vars(options), load_model(options.model, replay_buffers=False)
-    return Pipeline(model, LidarSettings.pick(values), SmoothingSettings.pick(values))
+    lidar, smoothing = LidarSettings.pick(values), SmoothingSettings.pick(values)
+    return Pipeline(model, lidar, smoothing, label_from=options.label_from)
 
 
 def add_report(parser: argparse.ArgumentParser) -> None:

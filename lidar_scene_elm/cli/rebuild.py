@@ -3,21 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import dataclass
 
 from lidar_scene_elm.base.files import check_outputs
-from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.cli.options import add_settings
 from lidar_scene_elm.jobs.training import held_out_tables
 from lidar_scene_elm.learn.model_file import save_model
 from lidar_scene_elm.report.tables import as_text
-from lidar_scene_elm.training.shipped import BUILDINGS, train_on_simulation
-
-
-@dataclass(frozen=True)
-class RebuildSettings(Settings):
-    buildings: int = setting(BUILDINGS, "Simulated buildings to tour.", (2, 100_000))
-    seed: int = setting(0, "Seed of the buildings and of the hidden layer.", (0, 2**32 - 1))
+from lidar_scene_elm.training.shipped.rebuild import RebuildSettings, rebuilt
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     settings = RebuildSettings.pick(vars(options))
     check_outputs([], archive=options.output)
-    trained = train_on_simulation(settings.buildings, settings.seed)
+    trained = rebuilt(settings)
     save_model(trained.model, options.output)
     print(f"{as_text(held_out_tables(trained))}\n\nSaved {options.output}")

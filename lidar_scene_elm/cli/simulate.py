@@ -27,7 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", required=True, type=Path, metavar="BAG", help="a new folder"
     )
-    parser.add_argument("--map", type=Path, metavar="MAP.yaml", help="tour this Nav2 map instead")
+    parser.add_argument(
+        "--map",
+        type=Path,
+        metavar="MAP.yaml",
+        help="tour this Nav2 map or folder of places instead",
+    )
     text = f"the map painted green, red and blue (default: {LABEL_IMAGE} beside it)"
     parser.add_argument("--labels", type=Path, metavar="IMAGE", help=text)
     add_settings(parser, tour=TourSettings, many=ManyTours, lidar=Lidar)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import os
 import shlex
 import time
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,19 +16,18 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import check_outputs, scratch_in
-from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES, UNKNOWN
+from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES, UNKNOWN
 from lidar_scene_elm.demo.player import Player
 from lidar_scene_elm.demo.process import node_command, running, stay_on_loopback
-from lidar_scene_elm.doors.log import StateLog
 from lidar_scene_elm.jobs.mapping import map_places
 from lidar_scene_elm.jobs.saving import PlacesFolder
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.nodes.common.runtime import ros_started
-from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.pipeline import LIDAR, Pipeline
 from lidar_scene_elm.places.editing.operations import rename
+from lidar_scene_elm.places.navigation.events import Events
 from lidar_scene_elm.places.navigation.mask import speed_mask
 from lidar_scene_elm.places.navigation.speed import Governor, SpeedSettings
-from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.storage.folder import Folder
 from lidar_scene_elm.recordings.playback import Seen
@@ -46,14 +47,18 @@ from lidar_scene_elm.report.plots import speed_timeline
 from lidar_scene_elm.report.tables import announcement_tables, as_text, score_tables, state_tables
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountFinder, MountSettings
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scoring.evaluation import Evaluation
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.maps import map_of_building
+from lidar_scene_elm.sim.optics import CHEAP
 from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
+from lidar_scene_elm.sim.wear import lived_in
 
 _METRES = 60.0  # of the tour: several rooms, in half a minute
 _LIDAR = Lidar(field_of_view=360.0, max_range=8.0)  # a cheap one
+_FEWEST_HALL_VISITS, _FEWEST_PASSAGES = 3, 6
 _USUAL_NAMES = ("living_room", "bedroom", "kitchen", "study")  # for the largest rooms
 _LONGEST_PAUSE = 0.5  # seconds; a gap in the bag is skipped
 _SPEEDS = SpeedSettings()
@@ -63,7 +68,6 @@ class _Replayed(NamedTuple):
     evaluation: Evaluation
     limits: list[float]  # at each scan
     distances: list[float]  # likewise, to the door ahead
-    states: StateLog
 
 
 def run_demo(
@@ -75,20 +79,18 @@ def run_demo(
     report = output / "report.html"
     check_outputs([str(report)])
     with scratch_in() as scratch:
-        places, names = None, iter(list[str]())
+        places, poses = None, iter(list[Rigid]())
         if not bag:
             bag = str(scratch / f"building_{seed}")
-            places, names = _simulate(Path(bag), output / f"building_{seed}", seed)
-        evaluation, limits, distances, states = _classify(
-            bag, source, speed, lambda: next(names, "")
-        )
+            places, poses = _simulate(Path(bag), output / f"building_{seed}", seed)
+        evaluation, limits, distances = _classify(bag, source, speed, places, poses)
         scores = evaluation.scores() if evaluation.truths() else None
         tables = (
             score_tables("Scores", {"": scores}) + announcement_tables(scores) if scores else []
         )
         if not scores:
             print("\nThe bag has no labels, so there is no score.")
-        tables += state_tables(states.rows)
+        tables += state_tables(evaluation.tracks[0].surroundings.log.changes())
         print(f"\n{as_text(tables)}")
         more = list(_speed_parts(evaluation, limits, distances))
         if places:
@@ -112,29 +114,35 @@ def run_demo(
 
 
 def demo_tour(seed: int) -> tuple[Tour, Iterator[Entry]]:
-    """With its recording, which has no odometry."""
+    """With its recording, which has no odometry. It is the seed's first that has all there is to show."""
     rng = np.random.default_rng(seed)
-    tour = Tour(random_building(rng, "home"), _LIDAR, rng, _METRES, door_plays=1)
-    return tour, (each for each in tour_entries(tour) if not isinstance(each.event, Odometry))
+    while True:
+        home = lived_in(random_building(rng, "home"), rng)
+        tour = Tour(home, _LIDAR, rng, _METRES, door_plays=1, optics=CHEAP)
+        runs = Counter(label for label, _ in itertools.groupby(tour.labels))
+        if (
+            tour.plays
+            and runs[CORRIDOR] >= _FEWEST_HALL_VISITS
+            and runs[DOORWAY] >= _FEWEST_PASSAGES
+        ):
+            return tour, (
+                each for each in tour_entries(tour) if not isinstance(each.event, Odometry)
+            )
 
 
-def _simulate(bag: Path, folder: Path, seed: int) -> tuple[Places, Iterator[str]]:
-    """Write a tour and the building's map. Return its places, and the one at each scan."""
+def _simulate(bag: Path, folder: Path, seed: int) -> tuple[Places, Iterator[Rigid]]:
+    """Write a tour and the building's map. Return its places, and the true pose at each scan."""
     tour, entries = demo_tour(seed)
     write_bag(bag, entries)
     folder.mkdir(exist_ok=True)
     write_map(folder / "map.yaml", map_of_building(tour.floor))
     map_places(folder / "map.yaml", folder / "places")
-    where = Whereabouts(PlacesFolder(folder / "places").change(_named, "name the rooms").places)
+    places = PlacesFolder(folder / "places").change(_named, "name the rooms").places
     _say(
-        "A simulated home that the model has never seen, and a lidar with no odometry. "
-        f"The home's map has {summary(where.places)}; the demo names its rooms by their size"
+        "A simulated home that the model has never seen, and a cheap lidar with no odometry. "
+        f"The home's map has {summary(places)}; the demo names its rooms by their size"
     )
-    names = []
-    for position in tour.positions:
-        where.follow(position)
-        names.append(where.name)
-    return where.places, iter(names)
+    return places, map(Rigid, tour.positions.tolist(), tour.headings.tolist())
 
 
 def _named(folder: Folder) -> Folder:
@@ -158,7 +166,7 @@ def _teach(bag: str, model: Path) -> None:
 
 
 def _classify(
-    bag: str, source: SourceSettings, speed: float, place: Callable[[], str]
+    bag: str, source: SourceSettings, speed: float, places: Places | None, poses: Iterator[Rigid]
 ) -> _Replayed:
     parameters = {"scan_timeout": 60.0, **_mount_parameters(bag, source)}
     _say(f"Replaying {Path(bag).name} to scene_classifier, {speed:g} times as fast")
@@ -167,7 +175,7 @@ def _classify(
         running(node_command("scene_classifier", parameters)),
         ros_started([]),
     ):
-        return _replay(recording, Player(), speed, place)
+        return _replay(recording, Player(), speed, places, poses)
 
 
 def _mount_parameters(bag: str, source: SourceSettings) -> dict[str, Any]:
@@ -189,12 +197,20 @@ def _mount_parameters(bag: str, source: SourceSettings) -> dict[str, Any]:
 
 
 def _replay(
-    recording: Recording, player: Player, speed: float, place: Callable[[], str]
+    recording: Recording,
+    player: Player,
+    speed: float,
+    places: Places | None,
+    poses: Iterator[Rigid],
 ) -> _Replayed:
-    """Labels and distances are the live node's; the local pipeline adds the rest."""
-    evaluation, pipeline = Evaluation(SCENE_CLASSES), Pipeline()
+    """Labels and distances are the live node's, by the lidar alone.
+
+    A local pipeline adds the rest. The true `poses` stand in for its localiser.
+    """
+    evaluation, pipeline = Evaluation(SCENE_CLASSES), Pipeline(places=places, label_from=LIDAR)
+    pipeline.localise = lambda robot: robot.pose.onto(pose)
     evaluation.start(recording.name)
-    governor, limits, states = Governor(_SPEEDS), list[float](), StateLog()
+    governor, limits, events = Governor(_SPEEDS), list[float](), Events()
     player.connect()
     shown, previous, sent = ("", False, False), 0.0, time.monotonic()
     for moment, event, truth in recording.entries:
@@ -204,7 +220,7 @@ def _replay(
                 player.send(event)
             continue
         player.pause(sent + min((moment - previous) / speed, _LONGEST_PAUSE) - time.monotonic())
-        previous, sent, name = moment, time.monotonic(), place()
+        previous, sent, pose = moment, time.monotonic(), next(poses, Rigid())
         local = pipeline.process(event)
         label, confidence = player.ask(event)
         distance = player.door_distances[-1]
@@ -212,7 +228,9 @@ def _replay(
         evaluation.add(Seen(moment, truth, result.observation), result, pipeline)
         limit = governor.limit(moment, label, result.door_distance, doubtful=bool(result.caution))
         limits.append(limit)
-        states.follow(moment, pipeline.known_doors)
+        name = result.place if places else ""
+        for news in events.of(pipeline.guide, pipeline.door_states) if pipeline.guide else ():
+            print(f"{moment:7.1f} s  * {news['event']} {news['name']}", flush=True)
         is_shut = any(known.shut for known in pipeline.known_doors)
         if (state := (label, result.door_distance < math.inf, is_shut)) != shown:
             shown = state
@@ -222,7 +240,7 @@ def _replay(
                 f"{moment:7.1f} s  {label:<9} {name:<12} limit {limit:3.0f}%  {ahead:<19} {remark}",
                 flush=True,
             )
-    return _Replayed(evaluation, limits, player.door_distances, states)
+    return _Replayed(evaluation, limits, player.door_distances)
 
 
 def _speed_parts(

@@ -1,4 +1,4 @@
-"""What one sweep shows of a door's leaf: that it is shut, that it is open, or nothing."""
+"""What one sweep shows of a door's leaf: that it is shut, open, blocked by what may be it, or nothing."""
 
 from __future__ import annotations
 
@@ -7,9 +7,12 @@ import math
 
 import numpy as np
 
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.scan.ring import DIRECTIONS, NO_RETURN
 from lidar_scene_elm.scan.sweep import Pose
+
+OPEN, SHUT = "open", "shut"
 
 REACH = 3.2
 """Metres from a door within which enough beams meet it."""
@@ -26,11 +29,11 @@ _LEAF_SHARE, _LEAF_SPAN = 0.8, 0.7  # of the returns lie on it; of the opening i
 _ROUGHNESS, _SKEW = 0.035, math.tan(math.radians(20))  # metres off a line, as a body is; its slope
 
 
-def is_shut(door: Door, ring: np.ndarray, pose: Pose, slack: float = 0.0) -> bool | None:
-    """None if the sweep cannot tell. The door may be `slack` metres from where it seems."""
+def state_of(door: Door, ring: np.ndarray, pose: Pose, slack: float = 0.0) -> str | None:
+    """None if the door is not in view. The door may be `slack` metres from where it seems."""
     lidar, half = door.offset(pose.position), door.width / 2
     if abs(lidar.real) < _IN_THE_WAY:
-        return False if abs(lidar.imag) < half else None
+        return OPEN if abs(lidar.imag) < half else None
     if abs(lidar) > REACH or abs(lidar.real) < _STEEPEST * (abs(lidar) - half):
         return None
     # In the door's frame, mirrored so that the lidar is before it: depth + i sideways.
@@ -44,7 +47,7 @@ def is_shut(door: Door, ring: np.ndarray, pose: Pose, slack: float = 0.0) -> boo
         return None
     passed = depths > thickness + min(slack, _MOST_THICKER)
     if np.count_nonzero(passed & middle) >= _OPEN_SHARE * count:
-        return False
+        return OPEN
     beside_an_opening = slack > _JAMB and passed.any()  # the door may really be there
     if beside_an_opening or np.count_nonzero(passed) > _STRAY_SHARE * count:
         return None
@@ -53,8 +56,10 @@ def is_shut(door: Door, ring: np.ndarray, pose: Pose, slack: float = 0.0) -> boo
     on_it = middle & (np.abs(depths) <= thickness) & (np.abs(ends) < half + _JAMB)
     in_view = np.count_nonzero(middle & (depths >= -thickness))  # past those who stand before it
     if np.count_nonzero(on_it) < max(_LEAF_SHARE * in_view, _LEAST_IN_VIEW * count, _FEWEST_BEAMS):
-        return None
-    return _is_a_leaf(ends[on_it], depths[on_it], 2 * (half - _JAMB)) or None
+        return UNKNOWN if in_view > _LEAF_SHARE * count else None
+    if _is_a_leaf(ends[on_it], depths[on_it], 2 * (half - _JAMB)):
+        return SHUT
+    return UNKNOWN if in_view > _LEAF_SHARE * count else None
 
 
 def _is_a_leaf(sideways: np.ndarray, depths: np.ndarray, opening: float) -> bool:

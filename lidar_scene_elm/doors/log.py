@@ -2,40 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
-from lidar_scene_elm.doors.tracks import Tracks
+from lidar_scene_elm.scan.sweep import Sweep
 
 
 class DoorLog:
+    """All are in the frame of the last pose, and withdrawn ones are left out."""
+
     def __init__(self) -> None:
         self._first_seen: dict[int, float] = {}
-        self._doors: dict[int, Door] = {}
+        self._doors: dict[int, KnownDoor] = {}
+        self._changes: list[tuple[float, KnownDoor]] = []
 
-    def follow(self, time: float, tracks: Tracks) -> None:
-        for door in tracks.doors:
-            self._first_seen.setdefault(door.id, time)
-            self._doors[door.id] = door
-        for number in tracks.withdrawn:
+    def follow(
+        self, time: float, sweep: Sweep, doors: Iterable[KnownDoor], withdrawn: Collection[int]
+    ) -> None:
+        if change := sweep.pose and sweep.pose.changeover:
+
+            def carried(known: KnownDoor) -> KnownDoor:
+                return known._replace(door=known.door.moved(change.frames))
+
+            self._doors = {number: carried(known) for number, known in self._doors.items()}
+            self._changes = [(when, carried(known)) for when, known in self._changes]
+        for number in withdrawn:
             self._doors.pop(number, None)
+        for known in doors:
+            self._first_seen.setdefault(number := known.door.id, time)
+            if number not in self._doors or self._doors[number].state != known.state:
+                self._changes.append((time, known))
+            self._doors[number] = known
 
     def rows(self) -> list[tuple[float, Door]]:
-        """When each was first announced, and its last state. Withdrawn ones are left out."""
-        return [(self._first_seen[number], door) for number, door in sorted(self._doors.items())]
+        """When each was first announced, and its last shape."""
+        return [(self._first_seen[n], known.door) for n, known in sorted(self._doors.items())]
 
-
-class StateLog:
-    def __init__(self) -> None:
-        self.rows: list[tuple[float, KnownDoor]] = []  # when first known, and at each change
-        self._last: dict[int, int] = {}  # each door's last row, by its id
-
-    def follow(self, time: float, doors: Iterable[KnownDoor]) -> None:
-        for known in doors:
-            number = self._last.get(known.door.id)
-            if number is None or self.rows[number][1].shut != known.shut:
-                self._last[known.door.id] = len(self.rows)
-                self.rows.append((time, known))
-            elif known.name and not self.rows[number][1].name:
-                self.rows[number] = (self.rows[number][0], known)
+    def changes(self) -> list[tuple[float, KnownDoor]]:
+        """When each was first known, and each change of its state."""
+        return [
+            (time, known._replace(name=known.name or last.name))
+            for time, known in self._changes
+            if (last := self._doors.get(known.door.id))
+        ]

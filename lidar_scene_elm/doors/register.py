@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.doors import leaf
 from lidar_scene_elm.doors.door import SAME_DIRECTION, SAME_DOOR, Door
+from lidar_scene_elm.doors.leaf import OPEN, SHUT
 from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.local_map.local_map import LocalMap
-from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.sweep import Pose, Sweep
 
-OPEN, SHUT = "open", "shut"
 _PERIOD = 0.18  # seconds between looks at the leaves
 _LOOKS_TO_CHANGE = 2  # in a row, so that one odd scan changes nothing
+_LOOKS_TO_DOUBT = 8  # in a row in which something like a wall blocks it
+_LATELY = 20.0  # seconds for which a state holds without a look
 _SWINGING_LOOKS = 15  # in which a leaf swings from open to shut
 _LOCALISER_SLACK = 0.12  # metres by which a map's door may be off
 
@@ -28,39 +31,41 @@ class KnownDoor(NamedTuple):
     door: Door
     shut: bool = False
     name: str = ""  # on the map
+    is_sure: bool = True  # that it is open, if it is not shut
 
     @property
     def state(self) -> str:
-        return SHUT if self.shut else OPEN
+        return SHUT if self.shut else OPEN if self.is_sure else UNKNOWN
 
 
 @dataclass
 class _State:
-    shut: bool | None = None  # until it has been seen
-    against: int = 0  # looks in a row that said otherwise
+    last: str = UNKNOWN
+    seen_at: float = -math.inf
+    other: str | None = None  # what the last looks said instead
+    against: int = 0  # how many of them, in a row
 
-    def hear(self, shut: bool | None) -> bool:
-        """True if it changes."""
-        self.against = self.against + 1 if shut not in (None, self.shut) else 0
-        if changes := self.against >= _LOOKS_TO_CHANGE:
-            self.shut, self.against = shut, 0
-        return changes
+    def hear(self, state: str | None, now: float) -> None:
+        self.against = self.against + 1 if state == self.other else 1
+        self.other = state
+        needed = _LOOKS_TO_DOUBT if state == UNKNOWN else _LOOKS_TO_CHANGE
+        if state and (state == self.last or self.against >= needed):
+            self.last, self.seen_at = state, now
 
 
 class DoorRegister:
-    """A door of the map keeps its id and its state for good, whether it is tracked or not."""
+    """A door of the map keeps its id for good, whether it is tracked or not."""
 
     def __init__(self, tracks: Tracks, local_map: LocalMap) -> None:
         self._tracks, self._map = tracks, local_map
-        self.localise: Callable[[Odometry], Rigid | None] = lambda _: None
-        """Takes the robot's pose, and gives the change from that pose's frame to the map's."""
-        self._to_the_map: Rigid | None = None
+        self.onto_the_map: Rigid | None = None  # from the poses' frame, while that is believed
+        self.map_decides = False  # then its doors are the only ones
         self._states: dict[int | str, _State] = {}  # by a track's id, or by a name
         self._ids: dict[str, int] = {}
         self._names: dict[int, str] = {}  # of the tracks that lie on the map's doors
         self._leaves: list[Door] = []  # doubtful gaps that the last look found shut
         self._seen_open: deque[list[Door]] = deque(maxlen=_SWINGING_LOOKS)
-        self._seconds = 0.0
+        self._seconds = self._now = 0.0  # since the last look, and since the start
         self._looked_at: set[int] = set()
         self._mapped: dict[str, Door] = {}
         self.use_map({})
@@ -69,69 +74,94 @@ class DoorRegister:
         """By name, in the map's frame."""
         now = {door.id: name for name, door in doors.items()}  # a renamed door stays the same door
         new = {old: now[door.id] for old, door in self._mapped.items() if door.id in now}
+        new = {old: name for old, name in new.items() if _is_same(self._mapped[old], doors[name])}
         self._ids = {new[old]: number for old, number in self._ids.items() if old in new}
         self._names = {number: new[old] for number, old in self._names.items() if old in new}
         self._states = {
-            new.get(key, key) if isinstance(key, str) else key: state
+            new[key] if isinstance(key, str) else key: state
             for key, state in self._states.items()
+            if key in new or isinstance(key, int)
         }
         self._mapped = dict(doors)
         self._middles = np.array([door.position for door in doors.values()], complex)
 
     def known(self) -> list[KnownDoor]:
         """In the poses' frame."""
-        found = {}
-        for door in self._tracks.doors:
-            key = self._names.get(door.id, door.id)
+        found, back = {}, self.onto_the_map and self.onto_the_map.inverse()
+        for door in () if self.map_decides else self._tracks.doors:
+            key = self._names.get(door.id, door.id) if back else door.id
             found[key] = self._known(key, door)
-        for name in self._ids.keys() & self._mapped.keys() - found.keys():
-            if self._to_the_map:
-                door = self._mapped[name].moved(self._to_the_map.inverse())
-                found[name] = self._known(name, door)
+        for name in self._ids.keys() - found.keys():
+            if back:
+                found[name] = self._known(name, self._mapped[name].moved(back))
         return sorted(found.values(), key=lambda each: each.door.id)
+
+    def states(self) -> dict[str, str]:
+        """Of the map's doors that are listed."""
+        return {name: self._known(name, self._mapped[name]).state for name in self._ids}
+
+    def distance(self, at_hand: Collection[str]) -> float:
+        """Metres from the lidar to the door that the robot is heading for, open or shut.
+
+        `at_hand` are the names of the map's doors that no wall hides.
+        """
+        doors = [] if self.map_decides else list(self._tracks.near)
+        if not (motion := self._map.motion):
+            return math.inf
+        lidar = motion.pose.position
+        for name, door in self._on_the_map(lidar) if at_hand else ():
+            doors += [door] * (name in at_hand and (self.map_decides or name in self._ids))
+        return min((door.distance_ahead(lidar, motion.course) for door in doors), default=math.inf)
 
     def follow(self, sweep: Sweep) -> None:
         self._seconds += sweep.elapsed
-        motion = self._map.motion
+        self._now += min(sweep.elapsed, 2 * _LATELY)
+        motion, tracks = self._map.motion, self._tracks
         # A new door is looked at at once, or it would go out beside the map's, without its name.
-        is_new = self._mapped and any(door.id not in self._looked_at for door in self._tracks.doors)
+        is_new = self._mapped and any(door.id not in self._looked_at for door in tracks.doors)
         if (self._seconds < _PERIOD and not is_new) or not (sweep.pose and motion) or motion.stuck:
             return
-        self._seconds, tracks = 0.0, self._tracks
-        self._to_the_map = self.localise(sweep.pose.robot)
+        self._seconds = 0.0
         for key, door, slack in self._within_reach(sweep.pose.position, motion.driven):
-            state = self._states.setdefault(key, _State(None if isinstance(key, str) else False))
-            was_shut, seems_shut = state.shut, leaf.is_shut(door, sweep.ring, sweep.pose, slack)
-            if state.hear(seems_shut) and was_shut:
-                self._map.grid.reopen(door.jambs, door.depth)
-            if seems_shut and was_shut:
+            state = self._states.setdefault(key, self._state(key))
+            was, seems = state.last, leaf.state_of(door, sweep.ring, sweep.pose, slack)
+            state.hear(seems, self._now)
+            if state.last == OPEN != was:
+                self._map.keyframes.reopen(door.jambs, door.depth)
+            if seems == was == SHUT:
                 tracks.still_there(door, motion.driven)
-            if isinstance(key, str) and state.shut is not None and key not in self._ids:
+            is_listed = self.map_decides or state.last != UNKNOWN
+            if isinstance(key, str) and is_listed and key not in self._ids:
                 self._ids[key] = tracks.new_id()
         self._watch_the_doubtful(sweep.ring, sweep.pose, motion.driven)
         self._looked_at = alive = {door.id for door in tracks.doors}
         self._names = {number: name for number, name in self._names.items() if number in alive}
         self._states = {k: s for k, s in self._states.items() if k in alive or k in self._mapped}
-        tracks.shut = {number for number in alive if self._is_shut(self._names.get(number, number))}
+        tracks.shut = {n for n in alive if self._state(self._names.get(n, n)).last == SHUT}
 
     def _watch_the_doubtful(self, ring: np.ndarray, pose: Pose, driven: float) -> None:
         """A gap that was open and gets a leaf, in two looks in a row, is a door."""
         before, doubtful = self._leaves, self._tracks.doubtful
-        verdicts = [(door, leaf.is_shut(door, ring, pose)) for door in doubtful]
-        self._leaves = [door for door, shut in verdicts if shut]
-        self._seen_open.append([door for door, shut in verdicts if shut is False])
+        verdicts = [(door, leaf.state_of(door, ring, pose)) for door in doubtful]
+        self._leaves = [door for door, state in verdicts if state == SHUT]
+        self._seen_open.append([door for door, state in verdicts if state == OPEN])
         for door in self._leaves:
             was_open = any(_is_same(door, other) for look in self._seen_open for other in look)
             if was_open and any(_is_same(door, other) for other in before):
-                self._states[self._tracks.confirm(door, driven)] = _State(True)
+                self._states[self._tracks.confirm(door, driven)] = _State(SHUT, self._now)
 
     def _known(self, key: int | str, door: Door) -> KnownDoor:
+        state = self._state(key)
+        now = state.last if self._now - state.seen_at < _LATELY else UNKNOWN
         if isinstance(key, int):
-            return KnownDoor(door, self._is_shut(key))
-        return KnownDoor(door._replace(id=self._ids[key]), self._is_shut(key), key)
+            return KnownDoor(door, now == SHUT, "", now != UNKNOWN)
+        return KnownDoor(door._replace(id=self._ids[key]), now == SHUT, key, now != UNKNOWN)
 
-    def _is_shut(self, key: int | str) -> bool:
-        return key in self._states and bool(self._states[key].shut)
+    def _state(self, key: int | str) -> _State:
+        """A track begins as a gap that was seen."""
+        return self._states.get(key) or (
+            _State() if isinstance(key, str) else _State(OPEN, self._now)
+        )
 
     def _within_reach(
         self, lidar: complex, driven: float
@@ -146,21 +176,19 @@ class DoorRegister:
             name: (door, _LOCALISER_SLACK) for name, door in mapped.items()
         }
         for door, drift in tracked:
-            key = self._names.get(door.id, door.id)
+            key = self._names.get(door.id, door.id) if self.onto_the_map else door.id
             best[key] = min(best.get(key, (door, drift)), (door, drift), key=lambda each: each[1])
         return ((key, *each) for key, each in best.items())
 
     def _name(self, number: int, name: str) -> None:
         self._names[number] = name
         if name not in self._ids:
-            self._ids[name], self._states[name] = number, self._states.pop(number, _State(False))
+            self._ids[name], self._states[name] = number, self._state(number)
 
     def _on_the_map(self, lidar: complex) -> Iterator[tuple[str, Door]]:
-        if self._to_the_map and self._mapped:
-            names, back = list(self._mapped), self._to_the_map.inverse()
-            for number in np.flatnonzero(
-                np.abs(self._middles - self._to_the_map(lidar)) < leaf.REACH
-            ):
+        if (onto := self.onto_the_map) and self._mapped:
+            names, back = list(self._mapped), onto.inverse()
+            for number in np.flatnonzero(np.abs(self._middles - onto(lidar)) < leaf.REACH):
                 yield names[number], self._mapped[names[number]].moved(back)
 
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from enum import Enum
+from typing import Protocol
 
+from lidar_scene_elm.doors.candidates import Verdicts
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.judge import judge, nearby_gaps
 from lidar_scene_elm.doors.tracks import Tracks
-from lidar_scene_elm.learn.model import Head
 from lidar_scene_elm.local_map.local_map import LocalMap
-from lidar_scene_elm.local_map.plan import Plan
 from lidar_scene_elm.scan.sweep import Sweep
 
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
@@ -19,6 +18,7 @@ _CLOSE, _SCENE_REACH = 1.6, 0.2  # metres from a door's middle, and beyond its b
 _NEXT_TO_NOTHING = 0.01  # a probability that cannot change the label
 _TRUST_IN_A_SCAN, _TRUST_IN_A_LOOK = 0.8, 0.7  # with sparse scans, neither alone is certain
 _RUN_UP_METRES, _METRES_PER_RADIAN = 0.7, 0.2  # until a lidar with a blind side has seen round
+_CARRIED_SECONDS = 2.0  # in which the scans take over from frozen odometry, if they can
 _UNMOVED_METRES = 0.3  # one who starts in a doorway sees its wall edge-on, and doubts the door
 
 
@@ -33,15 +33,26 @@ class DoorwaySource(Enum):
     MODEL = "scene ELM: the model has no door ELM"
 
 
+class DoorFinder(Protocol):
+    look_metres: float
+    """Of driving between two looks."""
+
+    def look(self, lidar: complex) -> Verdicts:
+        """At the local grid round the lidar."""
+
+
 class DoorTracker:
     """For each sweep that the local map has followed: `follow`, then any questions and `judge`."""
 
-    def __init__(self, elm: Head | None, local_map: LocalMap) -> None:
-        """Without an ELM it finds no doors."""
-        self.elm, self.tracks, self._map = elm, Tracks(), local_map
+    def __init__(self, finder: DoorFinder | None, local_map: LocalMap) -> None:
+        """Without a finder it finds no doors."""
+        self.finder, self.tracks, self._map = finder, Tracks(), local_map
+        self.verdicts: Verdicts | None = None  # if the last sweep was worth a look
         self.source, self._has_judged = DoorwaySource.STARTING, False
+        self._stuck_seconds = 0.0
 
     def follow(self, sweep: Sweep) -> None:
+        self.verdicts = None
         if not (sweep.pose and (motion := self._map.motion)):
             self.source = DoorwaySource.NO_ODOMETRY
             if sweep.elapsed == math.inf:
@@ -51,28 +62,32 @@ class DoorTracker:
             self._has_judged = False
             self.tracks.forget()
             if sweep.sees_both_sides:  # so that a robot which starts in a doorway says so at once
-                self.judge(self._map.update_grid(sweep))
+                self.judge(sweep)
         elif change := sweep.pose.changeover:
             self.tracks.change_over(change, sweep.pose.position, motion.driven)
             if change.spoiled and sweep.sees_both_sides:
-                self.judge(self._map.update_grid(sweep))
+                self.judge(sweep)
         run_up = motion.driven + _METRES_PER_RADIAN * motion.turned
+        self._stuck_seconds = (self._stuck_seconds + min(sweep.elapsed, 1)) * motion.stuck
         if motion.stuck:
             self.source = DoorwaySource.STUCK
             self.tracks.near = []  # the scans may yet take over, and then the doors are still known
+            if self._stuck_seconds > _CARRIED_SECONDS:
+                self.tracks.forget()
         elif motion.spacing > _WIDEST_SPACING:
             self.source = DoorwaySource.SPARSE
+            self.judge(sweep)  # before the label, since the last look was from elsewhere
         elif self._has_judged and (sweep.sees_both_sides or run_up > _RUN_UP_METRES):
             self.source = DoorwaySource.DOORS
         else:
             self.source = DoorwaySource.STARTING
 
-    def judge(self, plan: Plan | None) -> None:
-        """Ask the door ELM about the gaps of a new plan, and add its verdicts to the tracks."""
-        if plan and self.elm and (motion := self._map.motion):
-            gaps, self._has_judged = nearby_gaps(plan, motion.pose.position), True
-            verdicts = judge(self.elm, gaps.features, gaps.frames)
-            self.tracks.add(verdicts, motion.pose.position, gaps.reach, motion.driven)
+    def judge(self, sweep: Sweep) -> None:
+        """Add the sweep to the grid. If a look is due, its verdicts go to the tracks."""
+        is_due = self._map.update_grid(sweep, self.finder.look_metres if self.finder else math.inf)
+        if is_due and self.finder and (motion := self._map.motion):
+            self.verdicts, self._has_judged = self.finder.look(motion.pose.position), True
+            self.tracks.add(self.verdicts, motion.pose.position, motion.driven)
 
     def doorway(self, scene_probability: float) -> float | None:
         """The probability that the lidar is in a doorway; None where the tracks cannot tell.
@@ -103,14 +118,6 @@ class DoorTracker:
     def starts_clear_of_doors(self) -> bool:
         """The same before the run-up, which a robot that is parked never makes."""
         return self.source is DoorwaySource.STARTING and self._has_judged and self._is_clear(0.0)
-
-    def distance(self) -> float:
-        """Metres from the lidar to the door that the robot is heading for, open or shut."""
-        motion = self._map.motion
-        if self.source is DoorwaySource.NO_ODOMETRY or not (motion and self.tracks.near):
-            return math.inf
-        lidar, course = motion.pose.position, motion.course
-        return min(door.distance_ahead(lidar, course) for door in self.tracks.near)
 
     def _is_clear(self, margin: float) -> bool:
         if not (motion := self._map.motion):

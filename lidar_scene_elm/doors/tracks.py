@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lidar_scene_elm.doors.candidates import Verdicts
 from lidar_scene_elm.doors.door import SAME_DIRECTION, Door, confidence_of
-from lidar_scene_elm.doors.judge import Verdicts
 from lidar_scene_elm.scan.sweep import Changeover
 
 KEPT_METRES = 60.0
@@ -112,8 +112,8 @@ class Tracks:
             self.forget()
             self._strays, self._lost_at = strays, (lidar, driven)
 
-    def add(self, verdicts: Verdicts, lidar: complex, reach: float, driven: float) -> None:
-        """The verdicts are those of all gaps within `reach` of the lidar."""
+    def add(self, verdicts: Verdicts, lidar: complex, driven: float) -> None:
+        candidates, logits, reach = verdicts
         self._tracks = [t for t in self._tracks if driven - t.seen_at < KEPT_METRES][-_MOST_TRACKS:]
         near = [
             t
@@ -121,8 +121,8 @@ class Tracks:
             if abs(t.door.position - lidar) < reach + t.drift(driven) + _SIDEWAYS
         ]
         judged = {id(track) for track in near if track.door.id in self.shut}
-        for gap in np.argsort(-verdicts.logits).tolist():  # a track hears its best gap only
-            logit, jambs = float(verdicts.logits[gap]), verdicts.jambs[gap].tolist()
+        for gap in np.argsort(-logits).tolist():  # a track hears its best gap only
+            logit, jambs = float(logits[gap]), candidates.jambs[gap].tolist()
             track = _owner(near, jambs, driven, drifted=logit > 0)
             if track is None and logit > 0 and not any(_overlaps(t, jambs) for t in near):
                 track = _Track(_facing_away(jambs, lidar), driven)
@@ -133,7 +133,7 @@ class Tracks:
                 weight = _weight(abs(sum(jambs) / 2 - lidar))
                 track.vote(logit, weight)
                 if logit > 0:
-                    track.move(jambs, float(verdicts.depths[gap]), weight, driven)
+                    track.move(jambs, float(candidates.depths[gap]), weight, driven)
         for track in (each for each in near if id(each) not in judged):
             distance = abs(track.door.position - lidar) + track.drift(driven)
             if distance < reach - _SIDEWAYS:  # its jambs have walked away
@@ -143,7 +143,7 @@ class Tracks:
         self.near = [t.door for t in near if t.confirmed and t.drift(driven) < _THROUGH]
         self.doubtful = [
             _facing_away(jambs, lidar)._replace(confidence=confidence_of(logit))
-            for jambs, logit in zip(verdicts.jambs.tolist(), verdicts.logits.tolist(), strict=True)
+            for jambs, logit in zip(candidates.jambs.tolist(), logits.tolist(), strict=True)
             if logit > _DOUBTFUL_LOGIT and self._is_new(jambs)
         ]
 

@@ -46,6 +46,7 @@ def view_of(folder: Folder) -> dict[str, Any]:
             for name, door in places.doors_by_name().items()
         ],
         "zones": [{"name": z.name, "points": [*map(_pair, z.corners)]} for z in places.keepouts],
+        "spots": [spot._asdict() for spot in places.spots],
         "waiting": [f"{edit}, since {edit.waiting}" for edit in operations.waiting(folder)],
     }
 
@@ -99,5 +100,8 @@ _VERBS: dict[str, tuple[Callable[..., Any], ...]] = {
     "door remove": (operations.remove_door, _text),
     "keepout add": (operations.add_keepout, lambda values: [*map(_point, values)]),
     "keepout remove": (operations.remove_keepout, _text),
+    "spot add": (operations.add_unnamed_spot, _point, float),
+    "spot move": (operations.add_spot, _text, _point, float),
+    "spot remove": (operations.remove_spot, _text),
     "forget": (operations.forget, int),
 }

@@ -1,20 +1,26 @@
-"""The editor's server. It answers only its own page, on loopback."""
+"""The editor's server. It answers only its own page, on loopback, under a secret path."""
 
 from __future__ import annotations
 
 import asyncio
+import logging
+import secrets
 import socket
 import threading
 import webbrowser
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from logging.handlers import BufferingHandler
 from pathlib import Path
+from typing import Any
 
 from aiohttp import web
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.editor.messages import change_of, view_of
+from lidar_scene_elm.editor.robot import Robot
 from lidar_scene_elm.jobs.saving import Conflict, PlacesFolder
+from lidar_scene_elm.places.storage.folder import floors_in
 
 _PAGE = Path(__file__).with_name("page")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -25,85 +31,142 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
-def serve(folder: PlacesFolder, port: int, *, open_a_browser: bool) -> None:
+def serve(path: Path, port: int, namespace: str, *, open_a_browser: bool) -> None:
     """Until Ctrl-C."""
-    folder.read()  # a broken folder is one line, not a broken page
+    floors = {folder.name: PlacesFolder(folder) for folder in floors_in(path)}
+    next(iter(floors.values())).read()  # a broken folder is one line, not a broken page
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
         raise InputError(
             f"cannot listen on port {port}: {getattr(error, 'strerror', error)}"
         ) from error
-    address, editor = f"http://127.0.0.1:{listener.getsockname()[1]}/", _Editor(folder)
+    site, editor = (
+        f"http://127.0.0.1:{listener.getsockname()[1]}",
+        _Editor(floors, Robot(namespace)),
+    )
 
     def started(_: str) -> None:
+        address = f"{site}/{editor.token}/"
         print(f"The editor is at {address} until Ctrl-C. Each edit is saved at once.", flush=True)
-        if open_a_browser:
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        if open_a_browser:  # every user can read a browser's command line, so that has no token
+            threading.Thread(
+                target=webbrowser.open, args=(f"{site}/{editor.ticket}/",), daemon=True
+            ).start()
 
-    web.run_app(
-        editor.application(), sock=listener, print=started, access_log=None, shutdown_timeout=1
-    )
-    editor.draw_the_report()
+    try:
+        web.run_app(
+            editor.application(), sock=listener, print=started, access_log=None, shutdown_timeout=1
+        )
+    finally:
+        editor.robot.close()
+    editor.draw_the_reports()
 
 
 class _Editor:
     """Its handlers never yield while they edit, so edits come one after another."""
 
-    def __init__(self, folder: PlacesFolder) -> None:
-        self._folder = folder
-        self._report_is_old = False
+    def __init__(self, floors: dict[str, PlacesFolder], robot: Robot) -> None:
+        self._floors, self.robot = floors, robot
+        self.token, self.ticket = (
+            secrets.token_hex(16),
+            secrets.token_hex(16),
+        )  # a ticket works once
         self._timer: asyncio.TimerHandle | None = None
         self._drawing = threading.Lock()
 
     def application(self) -> web.Application:
-        application = web.Application(middlewares=[_guarded], client_max_size=_LARGEST_REQUEST)
-        files = {f"/{file.name}": file for file in _PAGE.iterdir() if file.suffix in _TYPES}
-        for path, file in (files | {"/": _PAGE / "index.html"}).items():
-            application.router.add_get(path, _sending(file))
-        application.router.add_get("/places", self._places)
-        application.router.add_post("/edit", self._edit)
+        middlewares = [_guarded, self._with_the_token]
+        application = web.Application(middlewares=middlewares, client_max_size=_LARGEST_REQUEST)
+        files = {file.name: file for file in _PAGE.iterdir() if file.suffix in _TYPES}
+        routes = [
+            web.get(f"/{{token}}/{n}", _sending(f))
+            for n, f in (files | {"": _PAGE / "index.html"}).items()
+        ]
+        routes += [web.get("/{token}/places", self._places), web.post("/{token}/edit", self._edit)]
+        routes += [web.get("/{token}/robot", self._robot), web.post("/{token}/go", self._go)]
+        application.add_routes(routes)
         return application
 
-    def draw_the_report(self) -> None:
-        with self._drawing, suppress(InputError):  # the page shows why the folder cannot be read
-            if self._report_is_old:
-                self._report_is_old = False
-                self._folder.refresh_report()
+    def draw_the_reports(self) -> None:
+        for folder in self._floors.values():
+            with (
+                self._drawing,
+                suppress(InputError, OSError),
+            ):  # the page shows why it cannot be read
+                folder.refresh_report()
+
+    @web.middleware
+    async def _with_the_token(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        given = request.path.split("/")[1].encode(errors="replace")
+        if secrets.compare_digest(given, self.ticket.encode()):
+            self.ticket = secrets.token_hex(16)
+            raise web.HTTPFound(f"/{self.token}/")
+        if not secrets.compare_digest(given, self.token.encode()):
+            raise web.HTTPForbidden(
+                text="Open the whole address that `scene_elm edit` has printed."
+            )
+        return await handler(request)
+
+    def _folder(self, request: web.Request) -> PlacesFolder:
+        if not (folder := self._floors.get(request.query.get("floor") or next(iter(self._floors)))):
+            raise InputError("there is no such floor")
+        return folder
 
     async def _places(self, request: web.Request) -> web.Response:
-        if request.query.get("seen") == self._folder.revision():
+        if request.query.get("seen") == (folder := self._folder(request)).revision():
             return web.Response(status=204)
-        return self._view()
+        return web.json_response(self._view(folder))
+
+    async def _robot(self, request: web.Request) -> web.Response:
+        return web.json_response(self.robot.on(self._folder(request).path))
+
+    async def _go(self, request: web.Request) -> web.Response:
+        self.robot.ask(self._folder(request).path, str((await _fields_of(request, "name"))["name"]))
+        return web.Response(status=204)
 
     async def _edit(self, request: web.Request) -> web.Response:
+        folder, asked = self._folder(request), await _fields_of(request, "seen", "verb")
+        seen, verb, warnings = str(asked["seen"]) or "none", asked["verb"], BufferingHandler(100)
+        warnings.setLevel(logging.WARNING)
+        (log := logging.getLogger("lidar_scene_elm")).addHandler(warnings)
         try:
-            asked = await request.json()
-            seen, verb = str(asked["seen"]) or "none", asked["verb"]
-        except (ValueError, LookupError, TypeError, RecursionError) as error:
-            raise InputError("the request is malformed") from error
-        if verb in ("undo", "redo"):
-            self._folder.go(-1 if verb == "undo" else 1, seen)
-        else:
-            self._folder.change(*change_of(asked), seen, report=False)
-        self._report_is_old, loop = True, asyncio.get_running_loop()
+            if verb in ("undo", "redo"):
+                folder.go(-1 if verb == "undo" else 1, seen)
+            else:
+                folder.change(*change_of(asked), seen, report=False)
+        finally:
+            log.removeHandler(warnings)
+        loop = asyncio.get_running_loop()
         if self._timer:
             self._timer.cancel()
         self._timer = loop.call_later(
-            _QUIET_SECONDS, loop.run_in_executor, None, self.draw_the_report
+            _QUIET_SECONDS, loop.run_in_executor, None, self.draw_the_reports
         )
-        return self._view()
+        notice = "; ".join(record.getMessage() for record in warnings.buffer)
+        return web.json_response(self._view(folder) | {"notice": notice})
 
-    def _view(self) -> web.Response:
-        (revision, folder), (can_undo, can_redo) = self._folder.read(), self._folder.can_go()
-        state = {"revision": revision, "canUndo": can_undo, "canRedo": can_redo}
-        return web.json_response(view_of(folder) | state)
+    def _view(self, folder: PlacesFolder) -> dict[str, Any]:
+        (revision, content), (undo, redo) = (
+            folder.read(),
+            (s and s._asdict() for s in folder.steps()),
+        )
+        state = {"revision": revision, "undo": undo, "redo": redo}
+        return view_of(content) | state | {"floor": folder.path.name, "floors": list(self._floors)}
+
+
+async def _fields_of(request: web.Request, *keys: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(fields := await request.json(), dict) and fields.keys() >= set(keys):
+            return fields
+    raise InputError("the request is malformed")
 
 
 def _sending(file: Path) -> Handler:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,15 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.jobs.saving import PlacesFolder, record_of_a_map
 from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.maps.alignment import Walls, fit_in_place, placements
 from lidar_scene_elm.maps.nav2_file import files_of, map_file_in, read_map
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.places.derive import derived
 from lidar_scene_elm.places.editing.edits import Verb
 from lidar_scene_elm.places.editing.furniture import Furniture
 from lidar_scene_elm.places.editing.operations import waiting
+from lidar_scene_elm.places.editing.pins import NEAR
+from lidar_scene_elm.places.navigation.mask import kept_out
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.places import Places, Segments
 from lidar_scene_elm.places.segmentation.segment import segment
@@ -26,6 +28,7 @@ from lidar_scene_elm.places.storage.folder import FILES, Folder, is_places
 from lidar_scene_elm.places.storage.record import RECORD_FILE
 from lidar_scene_elm.recordings.bag import is_bag
 from lidar_scene_elm.recordings.topics import last_map
+from lidar_scene_elm.scan.rigid import Rigid
 
 _EDITS_LISTED = 10
 _log = logging.getLogger(__name__)
@@ -37,15 +40,22 @@ def map_places(
     model: str = "",
     topic: str = "",
     speeds: Mapping[str, Any] | None = None,
+    robot_radius: float | None = None,
+    placement: int | None = None,
 ) -> Places:
-    """`speeds` are the settings that are to replace the folder's."""
+    """`speeds` and `robot_radius` replace the folder's. `placement` chooses among equal fits."""
     in_a_bag = is_bag(source) and not map_file_in(source).exists()
     grid = last_map(source, topic) if in_a_bag else read_map(source)
     SpeedSettings.pick(speeds or {})  # refuses a bad one before the long work
 
-    @cache
-    def found() -> Segments:
-        return segment(grid, load_model(model, replay_buffers=False))
+    found: dict[str, tuple[Rigid, Segments]] = {}  # by the digest of the folder's map
+
+    def cut(old: Folder | None) -> tuple[Rigid, Segments]:
+        if (key := old.grid.digest if old else "") not in found:
+            move = _move_onto(grid, old, placement) if old else Rigid()
+            doors = [door.moved(move) for door in old.places.doors] if old else []
+            found[key] = move, segment(grid, load_model(model, replay_buffers=False), doors)
+        return found[key]
 
     def is_the_same_map(old: Folder | None) -> bool:
         return bool(old and old.record and old.record.map_digest == grid.digest and not model)
@@ -55,31 +65,49 @@ def map_places(
         if old and is_the_same_map(old):
             places, edits = Furniture.of(grid).within(old.places), old.edits
         else:
-            places, edits = derived(found(), grid, *((old.edits, old.places) if old else ()))
+            move, segments = cut(old)
+            old = old and (old if move == Rigid() else old.moved(move))
+            places, edits = derived(segments, grid, *((old.edits, old.places) if old else ()))
+        places = places._replace(robot_radius=robot_radius or places.robot_radius)
         new = Folder(places, settings, record_of_a_map(grid, source.name), places.by_id, edits)
         if old:
-            _warn_of_changes(old, new, grid)
+            _warn_of_changes(old, new)
         return new
 
     if folder.exists() and not folder.is_dir():
         raise InputError(f"cannot write into {folder}: it is not a folder")
     target = PlacesFolder(folder) if is_places(folder) else None
-    if not is_the_same_map(target.read()[1] if target else None):
-        found()  # before the folder is locked, so that a robot which reads it never waits for this
+    if not is_the_same_map(before := target.read()[1] if target else None):
+        cut(before)  # before the folder is locked, so that no editor waits for this
     folder.mkdir(parents=True, exist_ok=True)
     outputs = [str(folder / name) for name in FILES if name != RECORD_FILE]
     check_outputs(outputs, [] if in_a_bag else files_of(source), archive=str(folder / RECORD_FILE))
     return (target or PlacesFolder(folder)).replace(updated, f"map {source.name}").places
 
 
-def _warn_of_changes(old: Folder, new: Folder, grid: OccupancyGrid) -> None:
-    if misfit := old.places.misfit(grid) if old.places.by_id else "":
-        _log.warning(
-            "the folder's places do not fit this map: %s. Names go by position, so check them; if "
-            "it is the wrong map, `scene_elm edit DIR undo` brings the folder back",
-            misfit,
+def _move_onto(grid: OccupancyGrid, old: Folder, placement: int | None) -> Rigid:
+    """From the frame of the folder's map. One that has only been updated keeps its frame."""
+    walls = Walls(old.grid), Walls(grid)
+    if not old.places.by_id or (placement is None and fit_in_place(*walls, Rigid())):
+        return Rigid()
+    if not (fits := placements(*walls)):
+        raise InputError(
+            "this is not a map of the folder's building, so nothing was changed; for another "
+            "building or floor, give -o a new folder"
         )
-    edits = waiting(new)
+    if not 1 <= (placement or int(len(fits) == 1)) <= len(fits):
+        ways = "; ".join(f"{number}: {each}" for number, each in enumerate(fits, 1))
+        raise InputError(
+            f"the folder's places fit this map in {len(fits)} ways, so nothing was changed; choose "
+            f"one with --placement N, look at the report, and undo if it is wrong. {ways}"
+        )
+    chosen = fits[(placement or 1) - 1]
+    _log.info("the folder's places and edits are %s, to lie on this map", chosen)
+    return chosen.move
+
+
+def _warn_of_changes(old: Folder, new: Folder) -> None:
+    edits, places = waiting(new), new.places
     lost = [edit.value for edit in edits if edit.verb is Verb.NAME]
     pairs = [(place, new.places.by_id.get(number)) for number, place in old.listed.items()]
     moved = [was.name for was, now in pairs if now and now.pose != was.pose]
@@ -89,6 +117,12 @@ def _warn_of_changes(old: Folder, new: Folder, grid: OccupancyGrid) -> None:
         "names have no place any more": lost,
         "places get a new pose": moved,
         "doors are no longer found": doors,
+        "spots lie in no place": [
+            s.name for s in places.spots if not places.at(complex(*s.pose[:2]), NEAR)
+        ],
+        "zones lie off the map": [
+            z.name for z in places.keepouts if not kept_out(places._replace(keepouts=(z,))).any()
+        ],
     }.items():
         if names:
             _log.warning("these %s: %s", what, ", ".join(map(repr, names)))

@@ -24,12 +24,14 @@ from lidar_scene_elm.places.storage.folder import (
     is_places,
     read_locked,
 )
-from lidar_scene_elm.places.storage.history import digest_of
+from lidar_scene_elm.places.storage.history import BACKUP, Step, digest_of
 from lidar_scene_elm.places.storage.places_file import (
     FORMAT_VERSION,
     PLACES_FILE,
     PLACES_IMAGE,
+    SAVED_AS,
     as_yaml,
+    saved_as,
 )
 from lidar_scene_elm.places.storage.record import (
     NOT_FREE,
@@ -39,7 +41,7 @@ from lidar_scene_elm.places.storage.record import (
     outdated_by,
 )
 
-_BACKUP = "backup"
+_STALE_REPORT = b"<!DOCTYPE html><title>Places</title><p>The places have changed. <code>scene_elm edit DIR list</code> draws this report anew."
 _CARRIED_OVER = {PLACES_FILE: "its changes carry over", LABEL_IMAGE: "its paint carries over"}
 _TRIES = 5  # while someone keeps saving a file by hand
 _log = logging.getLogger(__name__)
@@ -66,10 +68,10 @@ class PlacesFolder:
         with self._history.locked():
             return self._history.revision()
 
-    def can_go(self) -> tuple[bool, bool]:
-        """Whether there is something to undo, and to redo."""
+    def steps(self) -> tuple[Step | None, Step | None]:
+        """What undo would take back, and what redo would do."""
         with self._history.locked():
-            return self._history.can_go()
+            return self._history.steps()
 
     def change(
         self, how: Callable[[Folder], Folder], what: str, seen: str = "", *, report: bool = True
@@ -91,7 +93,7 @@ class PlacesFolder:
                 revision = self._checked_revision(seen)
                 old = self._current()[1] if is_places(self.path) else None
                 new, files = _rendered(how(old), old)
-                files |= {REPORT: _report_of(new)} if report else {}
+                files[REPORT] = _report_of(new) if report else _STALE_REPORT
                 if self._history.revision() == revision:
                     self._back_up(files, old)
                     self._history.save(files, what)
@@ -108,7 +110,9 @@ class PlacesFolder:
             return self._history.go(steps)
 
     def refresh_report(self) -> None:
-        """It takes far longer to draw than all else, so nothing is locked meanwhile."""
+        """If a change has left it to be drawn. That takes long, so nothing is locked meanwhile."""
+        if (path := self.path / REPORT).exists() and path.read_bytes() != _STALE_REPORT:
+            return
         revision, folder = self.read()
         content = _report_of(folder)
         with self._history.locked():
@@ -118,7 +122,7 @@ class PlacesFolder:
     def _current(self) -> tuple[str, Folder]:
         revision = self._history.revision()
         if not self._read or self._read[0] != revision:
-            self._read = revision, read_locked(self.path)
+            self._read = revision, read_locked(self.path, self._history)
         return self._read
 
     def _checked_revision(self, seen: str) -> str:
@@ -134,8 +138,8 @@ class PlacesFolder:
                 continue
             if digest in (written.get(name), digest_of(files[name])):
                 continue
-            (self.path / _BACKUP).mkdir(exist_ok=True)
-            copies = (self.path / _BACKUP / f"{number}_{name}" for number in itertools.count(1))
+            (self.path / BACKUP).mkdir(exist_ok=True)
+            copies = (self.path / BACKUP / f"{number}_{name}" for number in itertools.count(1))
             with replacing(copy := next(each for each in copies if not each.exists())) as draft:
                 draft.write_bytes((self.path / name).read_bytes())
             if name in _CARRIED_OVER and (written or name == PLACES_FILE):
@@ -164,7 +168,7 @@ def _rendered(folder: Folder, old: Folder | None) -> tuple[Folder, dict[str, byt
         mask.MASK_IMAGE: encoded(mask.speed_mask(places, folder.speeds), "ppm"),
         mask.MASK_FILE: mask.mask_description(grid.layout).encode(),
         mask.BRINGUP_FILE: mask.bringup_description(grid.layout).encode(),
-        mask.KEEPOUT_IMAGE: encoded(mask.keepout_mask(places), "ppm"),
+        mask.KEEPOUT_IMAGE: encoded(mask.keepout_image(places), "ppm"),
         mask.KEEPOUT_FILE: mask.keepout_description(grid.layout).encode(),
     }
     outdated, was = np.zeros(paint.shape, np.uint8), old and old.record
@@ -172,11 +176,13 @@ def _rendered(folder: Folder, old: Folder | None) -> tuple[Folder, dict[str, byt
         outdated = outdated_by(outdated if was.outdated is None else was.outdated, was.paint, paint)
     names, own = places.door_names, places.by_id.items()
     record = (folder.record or record_of_a_map(grid, "the map"))._replace(
-        file_digests={name: digest_of(content) for name, content in files.items()},
+        file_digests={name: digest_of(content) for name, content in files.items()}
+        | {SAVED_AS: saved_as(files[PLACES_FILE])},
         found_kinds={number: place.kind for number, place in own if not place.own_kind},
         found_poses={number: [*place.pose] for number, place in own if not place.own_pose},
         doors={
-            d.id: ([(j.real, j.imag) for j in d.jambs], *names[d.id]) for d, _ in places.passages
+            d.id: ([(j.real, j.imag) for j in d.jambs], *names[d.id][:2])
+            for d, _ in places.passages
         },
         paint=paint,
         strokes=no_strokes(paint.shape),

@@ -1,4 +1,4 @@
-"""A trained model: its classes, a scene ELM for each view, a door ELM and a place ELM."""
+"""A trained model: its classes, a scene ELM for each view, and the filters with their two ELMs."""
 
 from __future__ import annotations
 
@@ -7,18 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.base.labels import SCENE_CLASSES
+from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES
+from lidar_scene_elm.learn.filters import Filters
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.scan.inputs import FRONT, GEOMETRIC, SURROUND, inputs_of
 from lidar_scene_elm.scan.sweep import Observation, View
 
-DOOR = "door"
-DOOR_INPUTS, DOOR_INPUT_COUNT, DOOR_OUTPUT_COUNT = "gap", 406, 6
-"""The door ELM's feature set, which doors/features.py computes, and its sizes."""
-
-PLACE = "place"
-PLACE_INPUTS, PLACE_INPUT_COUNT = "floor", 109
-"""The place ELM's feature set, which floor/features.py computes, and its size."""
+DOOR, PLACE = "door", "place"
 
 
 class Sample(NamedTuple):
@@ -48,8 +43,9 @@ class Model:
     heads: dict[str, Head]  # always FRONT; SURROUND if the training scans had a rear
     regularisation: float
     trained_on: tuple[dict[str, Any], ...]  # one record for each training or adaptation
-    door: Head | None = None  # judges gaps; its replay buffer labels are 1 for a door, else 0
-    place: Head | None = None  # judges the floor; its labels are 1 for a corridor, 0 for a room
+    door: Head | None = None  # its replay buffer's labels are 1 for a door, else 0
+    place: Head | None = None  # its labels are 1 for a corridor, 0 for a room
+    filters: Filters | None = None  # whose features those two read; older models have none
 
     def without_replay_buffers(self) -> Model:
         """All that classifying needs, which is far less to send to another process."""
@@ -60,6 +56,17 @@ class Model:
         heads = {name: bare(head) for name, head in self.heads.items()}
         door, place = (head and bare(head) for head in (self.door, self.place))
         return replace(self, heads=heads, door=door, place=place)
+
+    def lead_of(self, logits: list[float]) -> float:
+        """The logit of corridor less that of room."""
+        return logits[self.classes.index(CORRIDOR)] - logits[self.classes.index(ROOM)]
+
+    def with_lead(self, logits: list[float], lead: float) -> list[float]:
+        """The higher of the two logits stays, so that other classes neither gain nor lose."""
+        room, corridor = self.classes.index(ROOM), self.classes.index(CORRIDOR)
+        both, top = list(logits), max(logits[room], logits[corridor])
+        both[room], both[corridor] = top - max(lead, 0), top + min(lead, 0)
+        return both
 
     def head_for(self, has_rear: bool) -> str:
         return SURROUND if has_rear and SURROUND in self.heads else FRONT

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -13,22 +14,12 @@ import numpy as np
 from lidar_scene_elm.base.errors import MAX_NEURONS, InputError
 from lidar_scene_elm.base.labels import check_classes
 from lidar_scene_elm.learn.archive import Arrays, checked, read_archive, write_archive
+from lidar_scene_elm.learn.filters import FEATURE_COUNT, LAYERS, Filters
 from lidar_scene_elm.learn.hidden import HiddenLayer
-from lidar_scene_elm.learn.model import (
-    DOOR,
-    DOOR_INPUT_COUNT,
-    DOOR_INPUTS,
-    DOOR_OUTPUT_COUNT,
-    PLACE,
-    PLACE_INPUT_COUNT,
-    PLACE_INPUTS,
-    Head,
-    Model,
-    Sample,
-)
+from lidar_scene_elm.learn.model import DOOR, PLACE, Head, Model, Sample
 from lidar_scene_elm.scan.inputs import FEATURE_SETS, FRONT, heads_of, input_count
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SHIPPED_MODEL = Path(__file__).parents[1] / "models" / "default.npz"
 FEATURE_SETTINGS = {
     "feature_set": 1,
@@ -38,7 +29,9 @@ FEATURE_SETTINGS = {
 }
 """What format 1 files say of the first feature sets. It never changes."""
 
-_OTHER_INPUTS = {DOOR: DOOR_INPUTS, PLACE: PLACE_INPUTS}  # of the heads that read no ring
+# The feature set of each ELM that reads the grid, with its numbers of inputs and of outputs.
+_WITH_FILTERS = {DOOR: ("filters", FEATURE_COUNT, 1), PLACE: ("filters", FEATURE_COUNT, 1)}
+_WITHOUT_FILTERS = {DOOR: ("gap", 406, 6), PLACE: ("floor", 109, 1)}
 _LACKING = "it needs features that this release lacks; upgrade lidar_scene_elm"
 
 _BUFFER_LEVELS = 31  # five bits a value, once compressed
@@ -46,19 +39,22 @@ _LARGEST_VALUE = 1e9  # keeps every sum finite in float32
 
 
 def model_path(path: str | Path) -> Path:
-    """An empty path, or the word "shipped", means the shipped model."""
-    return SHIPPED_MODEL if path in ("", "shipped") else Path(path).expanduser()
+    """An empty path, or the word "shipped", means the shipped model, or SCENE_ELM_MODEL's."""
+    if path in ("", "shipped"):
+        path = os.environ.get("SCENE_ELM_MODEL") or SHIPPED_MODEL
+    return Path(path).expanduser()
 
 
 def save_model(model: Model, path: str | Path) -> None:
     others = {DOOR: model.door, PLACE: model.place}
     heads = model.heads | {name: head for name, head in others.items() if head}
+    of_the_grid = _WITH_FILTERS if model.filters else _WITHOUT_FILTERS
     meta = {
         "classes": model.classes,
         "regularisation": model.regularisation,
         "heads": {
             name: {
-                "inputs": _OTHER_INPUTS.get(name, model.inputs),
+                "inputs": of_the_grid[name][0] if name in of_the_grid else model.inputs,
                 "activation": head.hidden.activation,
                 "sharpness": head.sharpness,
             }
@@ -71,6 +67,10 @@ def save_model(model: Model, path: str | Path) -> None:
         for name, head in heads.items()
         for part, array in _arrays_of(head).items()
     }
+    for name, weights in model.filters.weights.items() if model.filters else ():
+        arrays[f"filters.{name}.weights"] = weights.astype(np.float16)
+    for name, biases in model.filters.biases.items() if model.filters else ():
+        arrays[f"filters.{name}.biases"] = biases
     write_archive(Path(path), "model", FORMAT_VERSION, meta, arrays)
 
 
@@ -80,8 +80,10 @@ def load_model(path: str | Path = "", *, replay_buffers: bool = True) -> Model:
         described = _HEADS_BY_VERSION[meta["format_version"]](meta)
         classes, kind = tuple(meta["classes"]), described[FRONT]["inputs"]
         check_classes(classes)
+        has_filters = described.get(DOOR, {}).get("inputs") == _WITH_FILTERS[DOOR][0]
+        of_the_grid = _WITH_FILTERS if has_filters else _WITHOUT_FILTERS
         if kind not in FEATURE_SETS or any(
-            each["inputs"] != _OTHER_INPUTS.get(name, kind) for name, each in described.items()
+            each["inputs"] != of_the_grid.get(name, [kind])[0] for name, each in described.items()
         ):
             raise InputError(_LACKING)
         if any(np.abs(array).max(initial=0).item() > _LARGEST_VALUE for array in arrays.values()):
@@ -105,21 +107,28 @@ def load_model(path: str | Path = "", *, replay_buffers: bool = True) -> Model:
             {name: head(name, input_count(kind), len(classes)) for name in views},
             float(meta["regularisation"]),
             tuple(dict(step) for step in meta["trained_on"]),
-            head(DOOR, DOOR_INPUT_COUNT, DOOR_OUTPUT_COUNT) if DOOR in described else None,
-            head(PLACE, PLACE_INPUT_COUNT, 1) if PLACE in described else None,
+            head(DOOR, *of_the_grid[DOOR][1:]) if DOOR in described else None,
+            head(PLACE, *of_the_grid[PLACE][1:]) if PLACE in described else None,
+            _filters(arrays) if has_filters else None,
         )
 
 
-def door_elm_of(model: Model) -> Head:
-    """A model without a door ELM borrows the shipped one."""
-    return model.door or _shipped_door_elm()
+def shipped_model() -> Model:
+    """Whose filters and ELMs read the grid for a model that cannot."""
+    return _loaded_once(model_path(""))
 
 
 @cache
-def _shipped_door_elm() -> Head:
-    door = load_model(replay_buffers=False).door
-    assert door
-    return door
+def _loaded_once(path: Path) -> Model:
+    return load_model(path, replay_buffers=False)
+
+
+def _filters(arrays: Arrays) -> Filters:
+    weights, biases = {}, {}
+    for name, layer in LAYERS.items():
+        weights[name] = checked(arrays, f"filters.{name}.weights", *layer.shape).astype(np.float32)
+        biases[name] = checked(arrays, f"filters.{name}.biases", layer.outputs).astype(np.float32)
+    return Filters(weights, biases)
 
 
 def _heads_of_format_1(meta: dict[str, Any]) -> dict[str, Any]:
@@ -133,6 +142,7 @@ _HEADS_BY_VERSION: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
     1: _heads_of_format_1,
     2: lambda meta: meta["heads"],
     3: lambda meta: meta["heads"],  # it may have a place ELM, which older releases would ignore
+    4: lambda meta: meta["heads"],  # it may have filters
 }
 
 

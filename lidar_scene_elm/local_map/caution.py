@@ -9,6 +9,7 @@ from lidar_scene_elm.motion.poses import ODOMETRY, PoseSource
 from lidar_scene_elm.scan.sweep import Sweep
 
 _RECOVERY_METRES = 3.0  # of driving, in which the doors round the robot are found again
+_LONGEST_BLIND = 1.0  # seconds for which the last speed is a fair guess
 _LONGEST_GAP, _GAP_PERIODS = 0.45, 2.5  # seconds without a pose; or so many of the usual period
 
 
@@ -17,7 +18,7 @@ class Caution:
 
     def __init__(self, poses: PoseSource, local_map: LocalMap) -> None:
         self._poses, self._map, self.reason = poses, local_map, ""
-        self._since_a_pose, self._period = 0.0, math.inf
+        self._since_a_pose, self._period, self._blind = 0.0, math.inf, 0.0
         self._had_odometry = False
         self._metres_left, self._driven = 0.0, 0.0
 
@@ -40,6 +41,9 @@ class Caution:
         local_map, change = self._map, sweep.pose and sweep.pose.changeover
         if self._poses.is_frozen() or (local_map.motion and local_map.motion.stuck):
             return "the odometry stands still"
+        self._blind = (self._blind + min(sweep.elapsed, 1)) * self._poses.is_blind
+        if self._blind > _LONGEST_BLIND:
+            return "the scans cannot tell how far the robot drives"
         if self._period == math.inf:  # the first poses, or the first after time has turned back
             return ""
         if self._had_odometry and not sweep.problem and not self._poses.has_odometry(sweep):

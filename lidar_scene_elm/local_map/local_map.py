@@ -6,10 +6,9 @@ import numpy as np
 
 from lidar_scene_elm.local_map.keyframes import Keyframes
 from lidar_scene_elm.local_map.memory import ScanMemory
-from lidar_scene_elm.local_map.overview import LastingGrid
-from lidar_scene_elm.local_map.plan import Plan
 from lidar_scene_elm.motion.motion import Motion
 from lidar_scene_elm.scan.blind import SLIT_DEGREES
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import FAR, FRONT_SIZE, NO_RETURN, RING_SIZE, clean
 from lidar_scene_elm.scan.sweep import Observation, Sweep, View
 
@@ -23,27 +22,27 @@ class LocalMap:
     def __init__(self) -> None:
         self.motion: Motion | None = None
         self.restarted = False  # at the last sweep, so nothing that was seen before has a place
-        self.memory, self.grid = ScanMemory(), Keyframes()
-        self.floor = LastingGrid()
-        self.plan: Plan | None = None  # if the last sweep gave one
+        self.memory, self.keyframes = ScanMemory(), Keyframes()
         self._unfollowed = 0.0  # seconds since the last pose
         self._in_the_grid = False
 
     def follow(self, sweep: Sweep) -> None:
         self._unfollowed += sweep.elapsed
-        self.restarted, self.plan, self._in_the_grid = False, None, False
+        self.restarted = self._in_the_grid = False
         if not (pose := sweep.pose):
             return
-        if not (self.motion and self.motion.follow(sweep, pose, self._unfollowed)):
+        follows = self.motion and self.motion.follow(sweep, pose, self._unfollowed)
+        if not (self.motion and follows) or self.keyframes.is_elsewhere:
             self.motion, self.restarted = Motion(sweep, pose), True
-            self._clear_the_grids()
+            self.keyframes.clear()
         elif pose.changeover and pose.changeover.spoiled:
-            self._clear_the_grids()
+            self.keyframes.clear()
             self.memory.forget()
         elif pose.changeover:
-            self.grid.carry(pose.changeover.frames)
-            self.floor.carry(pose.changeover.frames)
+            self._shift_the_grid(pose.changeover.frames.inverse())
             self.memory.carry(pose.changeover.frames)
+        elif pose.slip:
+            self._shift_the_grid(pose.slip)
         if self.restarted or self.motion.stuck:
             self.memory.forget()
         if not sweep.all_round or len(self.memory):
@@ -66,15 +65,12 @@ class LocalMap:
             ring = np.where(sweep.slits, bridged, ring)
         return Observation(sweep, clean(ring), View.LIDAR if sweep.sees_both_sides else view)
 
-    def update_grid(self, sweep: Sweep) -> Plan | None:
-        """Return a plan of the surroundings when one is due. A sweep counts once."""
+    def update_grid(self, sweep: Sweep, look_metres: float) -> bool:
+        """True if a look at the grid is due. A sweep counts once."""
         if not (sweep.pose and self.motion) or self.motion.stuck or self._in_the_grid:
-            return None
-        self._in_the_grid, self.plan = True, self.grid.add(sweep, sweep.pose)
-        if self.plan:
-            self.floor.add(self.plan, sweep.pose.position, self.motion.driven)
-        return self.plan
+            return False
+        self._in_the_grid = True
+        return self.keyframes.add(sweep, sweep.pose.of_the_ring, look_metres)
 
-    def _clear_the_grids(self) -> None:
-        self.grid.clear()
-        self.floor = LastingGrid()
+    def _shift_the_grid(self, change: Rigid) -> None:
+        self.keyframes.onto_the_grid = self.keyframes.onto_the_grid.then(change)

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from lidar_scene_elm.local_map.grid import KEPT_METRES
 from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import FAR, degrees_of, points_of
 
+_KEPT_METRES = 8  # of driving, after which drift has moved a point
 MAX_POINTS = 1200  # each is moved at every scan
 _METRES_PER_RADIAN = 0.25  # turning wears the odometry's accuracy too
 _STORE_EVERY_METRES, _STORE_EVERY_RADIANS = 0.15, math.radians(10)  # closer scans add nothing
@@ -68,7 +68,7 @@ class ScanMemory:
         return completed
 
     def _store(self, ring: np.ndarray, keep: np.ndarray) -> None:
-        keep &= self._stored_at > self._driven - KEPT_METRES
+        keep &= self._stored_at > self._driven - _KEPT_METRES
         fresh = points_of(ring, ring < FAR)
         self._points = np.concatenate([self._points[keep], fresh])[-MAX_POINTS:]
         now = np.full(len(fresh), self._driven)

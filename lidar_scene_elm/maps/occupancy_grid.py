@@ -12,7 +12,7 @@ from lidar_scene_elm.base.errors import MAP_RESOLUTIONS, MAX_MAP_CELLS, InputErr
 
 UNEXPLORED, OCCUPIED = -1, 100
 # Of the values between, which Cartographer and scale maps have.
-_FREE_UP_TO, _OCCUPIED_FROM = 25, 65
+_FREE_UP_TO, _OCCUPIED_FROM = 49, 65  # per cent; floor that was seen once is barely below 50
 _MOST_POINTS = 200_000  # that stand for a large area; enough for shares to a per cent
 
 

@@ -80,7 +80,8 @@ class YamlNode:
         text = self.text()
         if isinstance(self._node, yaml.ScalarNode) and not self._node.style:
             mark = self._node.end_mark
-            rest = (mark.buffer or "")[mark.pointer : mark.pointer + 200].partition("\n")[0]
+            start = mark.pointer or 0
+            rest = (mark.buffer or "")[start : start + 200].partition("\n")[0]
             advice = "YAML takes # for a comment; put the name in double quotes"
             if re.fullmatch(r" #(\S.*| (\d+\w?|\w\d*)\s*)", rest.rstrip("\0")):
                 raise self.error(advice)

@@ -15,6 +15,8 @@ _REACH = 12.0  # metres; further out, a degree of the ring is wider than a wall 
 _SPACING = 0.1  # metres of surface that are averaged into a point, so near walls weigh no more
 _NOISE = 0.08  # metres that neighbours on one surface may be apart, however near they are
 _GRAZING = 5.0  # times the arc between them, as on a wall that the beams meet at 11°
+# Else a corridor's walls, where they pass out of range, are joined by a wall that moves along.
+_MOST_LOST, _LONGEST_LINK = 3, 0.7  # degrees that a surface bridges; metres between its points
 _SMALLEST_THING = 0.3  # metres across; a smaller one may be a leg that walks
 _METRES_PER_FACING = 0.3  # what a difference of 60° in facing counts in `nearest`
 
@@ -42,8 +44,9 @@ class Surfaces(NamedTuple):
         ranges = ring[degrees]
         points = ranges * DIRECTIONS[degrees]
         steps = np.abs(points[1:] - points[:-1])
-        arcs = np.minimum(ranges[1:], ranges[:-1]) * np.minimum(degrees[1:] - degrees[:-1], 3)
-        breaks = steps > _NOISE + arcs * (_GRAZING * math.pi / 180)
+        apart = degrees[1:] - degrees[:-1]
+        arcs = np.minimum(ranges[1:], ranges[:-1]) * np.where(apart > _MOST_LOST, 1, apart)
+        breaks = steps > np.minimum(_NOISE + arcs * (_GRAZING * math.pi / 180), _LONGEST_LINK)
         along = np.concatenate([[0], (steps / _SPACING + breaks).cumsum()]).astype(np.intp)
         firsts = np.concatenate([[True], along[1:] != along[:-1]]).nonzero()[0]
         means = np.add.reduceat(points, firsts) / np.add.reduceat(_ONES[: len(points)], firsts)

@@ -28,10 +28,18 @@ _TOP_SPEED, _TOP_TURN_RATE = 2.0, 8.0  # m/s and rad/s
 _SPEED_SECONDS = 0.15  # over which the speed is averaged
 _COASTING_METRES = 3.0  # along a bare corridor; after that the robot may as well have stopped
 _PATIENCE_SECONDS = 0.7  # without a match, as while someone stands before the lidar
-LONGEST_GAP = 3.0  # seconds between scans, beyond which no match is tried
+_SLOW_SECONDS, _LEAST_WHEN_SLOW = (
+    1.0,
+    0.62,
+)  # after so long only the overlap tells, so it must be large
+_LONGEST_GUESS = 3.0  # seconds for which a speed is carried on
 
 # A parked lidar needs no matching.
 _SAME_RANGE, _CHANGED_SHARE = 0.04, 0.12  # metres of noise; of the degrees, as by one passer-by
+_FEW_CHANGED, _PARKED_SECONDS = (
+    0.02,
+    0.4,
+)  # more may be a corridor's end, so it is matched that often
 _CREEP = 0.04  # m/s and rad/s together
 
 
@@ -52,26 +60,31 @@ class ScanMatcher:
         self.last = Match(Rigid(), 1.0, False)
         self._known, self._columns = NOTHING, NOTHING.columns()
         self._origin = Rigid()  # of the known surfaces, which keeps their numbers small
-        self._velocity, self._coasted, self._ring = Rigid(), 0.0, Sweep(0).ring
-        self.seconds = self._failing = 0.0  # since the last match, and since the first failure
+        self.velocity, self._coasted, self._ring = Rigid(), 0.0, Sweep(0).ring
+        self.seconds = self._failing = 0.0  # since the last pose, and since the first failure
+        self._unmatched = math.inf  # seconds; a parked lidar keeps its pose without a match
 
     def wait(self, seconds: float) -> None:
         self.seconds += seconds
+        self._unmatched += seconds
 
     def predicted(self) -> Rigid:
-        return self.last.pose.then(self._velocity.times(min(self.seconds, LONGEST_GAP)))
+        return self.last.pose.then(self.velocity.times(min(self.seconds, _LONGEST_GUESS)))
 
-    def match(self, sweep: Sweep, step: Rigid | None = None) -> Match | None:
+    def match(
+        self, sweep: Sweep, step: Rigid | None = None, hint: Rigid | None = None
+    ) -> Match | None:
         """`step` is the motion since the last match, where something else knows it well.
 
+        A `hint` is the same from a source that may be wrong. It gives
         None if the scan fits nowhere. Then the matcher soon starts anew, from its last pose.
         """
         if self._is_parked(sweep, step):
-            self._velocity, self.seconds = Rigid(), 0.0
+            self.velocity, self.seconds = Rigid(), 0.0
             return self.last
         scan = Surfaces.of(sweep.ring)
         scan = scan.moved(Rigid(0j, sweep.facing)) if sweep.facing else scan
-        found = self._best(scan, step) if self.seconds <= LONGEST_GAP else None
+        found = self._best(scan, step, hint)
         if not found:
             self._failing = self._failing or self.seconds
             waited = self.seconds - self._failing
@@ -86,13 +99,14 @@ class ScanMatcher:
         return match
 
     def _is_parked(self, sweep: Sweep, step: Rigid | None) -> bool:
-        velocity = step.times(1 / max(self.seconds, 1e-3)) if step else self._velocity
-        if velocity.size > _CREEP or self.seconds > LONGEST_GAP:
+        velocity = step.times(1 / max(self.seconds, 1e-3)) if step else self.velocity
+        if velocity.size > _CREEP:
             return False
         changed, compared = changed_ranges(self._ring, sweep.ring, _SAME_RANGE)
-        return changed < _CHANGED_SHARE * compared
+        share = _CHANGED_SHARE if self._unmatched < _PARKED_SECONDS else _FEW_CHANGED
+        return changed < share * compared
 
-    def _best(self, scan: Surfaces, step: Rigid | None) -> Alignment | None:
+    def _best(self, scan: Surfaces, step: Rigid | None, hint: Rigid | None) -> Alignment | None:
         if min(len(scan.points), len(self._known.points)) < _FEWEST_POINTS:
             return None
         scan = scan.at(np.s_[:: -(-len(scan.points) // _MOST_POINTS)])
@@ -102,12 +116,18 @@ class ScanMatcher:
             return first
         halfway = (last.shift + own.shift) / 2
         guesses = [Rigid(halfway, turn) for turn in likely_turns(scan, self._known)]
+        if is_slow := self.seconds > _SLOW_SECONDS:
+            guesses += [last, last.then(hint)] if hint else [last]
         guesses = [each for each in (*guesses, own) if self._is_within_reach(last, each)]
         best, needed = first, first.explained + _LEAD
         for other in (align(scan, self._known, self._columns, each) for each in guesses):
             if other.explained > needed and self._is_within_reach(last, other.pose):
                 best, needed = other, other.explained
-        return best if best.explained >= _LEAST else None
+        return (
+            best
+            if best.explained >= (_LEAST_WHEN_SLOW if is_slow and not step else _LEAST)
+            else None
+        )
 
     def _is_within_reach(self, last: Rigid, pose: Rigid) -> bool:
         shift, turn = last.step_to(pose)
@@ -117,12 +137,12 @@ class ScanMatcher:
     def _follow(self, match: Match) -> None:
         step = self.last.pose.step_to(match.pose)
         self._coasted = self._coasted + abs(step.shift) if match.blind else 0.0
-        old, new = self._velocity, step.times(1 / max(self.seconds, 1e-3))
+        old, new = self.velocity, step.times(1 / max(self.seconds, 1e-3))
         kept = math.exp(-self.seconds / _SPEED_SECONDS)
         speed = new.shift + kept * (old.shift - new.shift)
         turn_rate = new.turn + kept * (old.turn - new.turn)
-        self._velocity = Rigid(speed * (self._coasted < _COASTING_METRES), turn_rate)
-        self.last, self.seconds, self._failing = match, 0.0, 0.0
+        self.velocity = Rigid(speed * (self._coasted < _COASTING_METRES), turn_rate)
+        self.last, self.seconds, self._failing, self._unmatched = match, 0.0, 0.0, 0.0
 
     def _start(self, scan: Surfaces, sweep: Sweep) -> None:
         pose = self.last.pose

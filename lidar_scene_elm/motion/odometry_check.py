@@ -19,7 +19,7 @@ _LEGS_NEEDED = 5  # that tell of the same fault, so that one slip names none
 _AGREEING_SHARE = 0.7  # of the telling legs, whose ratio is near the median
 _RATIO_SPREAD = 0.25  # of the median, for "near"
 _HARMLESS_RATIO, _HARMLESS_TURN = 1.15, math.radians(20)  # as worn tyres and a hasty mount give
-_AT_REST = 0.1  # of the scans' motion
+_FROZEN_SHARE = 0.1  # of the scans' motion
 _HARMLESS_DELAY = 0.16  # seconds; a sweep itself lasts 0.1 to 0.2 s
 _HARMLESS_LEAD = 0.51  # seconds; many drivers stamp a scan only once all of it has arrived
 _DELAYS = np.arange(-30, 31) * 0.05  # seconds that are tried
@@ -31,8 +31,8 @@ FROZEN = (
     "unless the robot is being carried"
 )
 UNEXPLAINED = (
-    "odometry disagrees with the scans in no regular way: check for slipping wheels, and the "
-    "lidar's position in TF"
+    "odometry disagrees with the scans in no regular way: the wheels may slip, or the lidar may be "
+    "tilted or not where TF says"
 )
 _SWAPPED = (
     "odometry turns left where the scans turn right: the left and right wheels are swapped, or "
@@ -111,7 +111,7 @@ def faults_of(legs: Sequence[Leg], headings: Sequence[tuple[float, float]]) -> d
     if _is_off(abs(shift)):
         faults["distance"] = (
             f"odometry counts {abs(shift):.1f} times the distance that the scans show: "
-            "check the wheel radius"
+            "the wheel radius is wrong, or the lidar's ranges are too long or short, or it is tilted"
         )
     if turn < 0:
         faults["hand"] = _SWAPPED
@@ -126,7 +126,7 @@ def faults_of(legs: Sequence[Leg], headings: Sequence[tuple[float, float]]) -> d
 
 
 def is_frozen(leg: Leg) -> bool:
-    return leg.odometry.size < _AT_REST * leg.scans.size
+    return leg.odometry.size < _FROZEN_SHARE * leg.scans.size
 
 
 def _chord(step: Rigid) -> complex:

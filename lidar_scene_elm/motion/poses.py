@@ -9,10 +9,12 @@ from lidar_scene_elm.motion.matcher import Match, ScanMatcher
 from lidar_scene_elm.motion.motion import jumped
 from lidar_scene_elm.motion.odometry import OdometryBuffer
 from lidar_scene_elm.motion.odometry_check import LEG_SIZE, OdometryCheck, too_slow
+from lidar_scene_elm.motion.skew import Skew
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.rigid import Rigid, wrapped
 from lidar_scene_elm.scan.sweep import Changeover, Pose, Sweep
+from lidar_scene_elm.scan.tilt import Tilt
 
 AUTO, ODOMETRY, SCANS, NONE = MOTIONS = ("auto", "odometry", "scans", "none")
 
@@ -20,8 +22,9 @@ _SHORTEST_PERIOD = 0.07  # seconds between matches; a faster lidar's poses are c
 _CHECK_SECONDS = 0.45  # between checks at most, so that frozen odometry is noticed before a door
 _SLOW_PERIOD = 0.3  # seconds between poses, in which a robot can start and end a turn
 _SLOWER_THAN_SCANS = 1.6
-_SPARSE_PERIOD = 1.0  # seconds between scans; matches across more mislead more than they help
 _PERIODS_KEPT = 4
+_LONG_STEP = 0.4  # metres between scans
+_GOOD_MATCH, _MOST_SLIP = 0.45, 0.3  # the share explained; of a step, and more is no drift
 _LOST_SECONDS = 5.0  # for which a loss is reported
 
 _OTHER_CLOCK = "scans and odometry are stamped by different clocks, so they are paired by arrival"
@@ -47,22 +50,58 @@ class PoseSource:
         self._periods: deque[float] = deque(maxlen=_PERIODS_KEPT)  # between the last scans
         self._slow = ""
         self._mount: Mount | None = None
+        self._slip: Rigid | None = None
+        self._skew, self._tilt, self._as_it_came = Skew(), Tilt(), Sweep(0)
 
     def located(self, sweep: Sweep) -> Sweep:
+        """With its pose, and a ring that is rid of skew and of the floor."""
         self._pass_time(sweep)
         if sweep.problem or self.wanted == NONE:
             return sweep
+        self._as_it_came = sweep
+        if self._tilt.doubt:
+            sweep = sweep._replace(ring=self._tilt.levelled(sweep.ring))
+        if self._skew.matters and sweep.seconds:
+            sweep = self._skew.undone(sweep, self._motion_during(sweep))
         robot = None if self.wanted == SCANS else sweep.odometry
         if robot and self.wanted == AUTO:
             self._check.hear(sweep.stamp, _of_the_lidar(robot, sweep))
             self._check_the_rate()
         if robot and self._check.agrees and not self._slow:
-            return sweep._replace(pose=self._by_odometry(robot, sweep))
-        if self.wanted == ODOMETRY or _SPARSE_PERIOD < min(self._periods) < math.inf:
+            before, pose = self._last, self._by_odometry(robot, sweep)
+            if abs(self._last.shift - before.shift) > _LONG_STEP:  # its drift would show at once
+                self._check_the_odometry(sweep._replace(pose=pose))
+            slip, self._slip = self._slip, None
+            return sweep._replace(pose=pose._replace(slip=slip))
+        if self.wanted == ODOMETRY:
             return sweep
         return sweep._replace(pose=self._by_scans(sweep))
 
     def check(self, sweep: Sweep) -> None:
+        if not sweep.pose:
+            return
+        if sweep.seconds and not self._skew.is_known:
+            self._skew.learn(self._as_it_came._replace(pose=sweep.pose), self._motion_during(sweep))
+        if self.wanted != ODOMETRY and self._tilt.learn(
+            self._as_it_came.ring, sweep.pose.of_the_ring
+        ):
+            self._check = OdometryCheck()  # the floor has misled the matches so far
+        self._check_the_odometry(sweep)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the last pose is a guess in one direction, as between bare walls."""
+        return self.source == SCANS and self._matcher.last.blind
+
+    def _motion_during(self, sweep: Sweep) -> Rigid:
+        """The lidar's, in the frame of its ring."""
+        during = self._matcher.velocity.times(sweep.seconds)
+        if self.source == ODOMETRY and (robot := sweep.odometry):
+            end = self.odometry.at(robot.stamp + sweep.seconds) or robot
+            during = _of_the_lidar(robot, sweep).step_to(_of_the_lidar(end, sweep))
+        return Rigid(Rigid(0j, -sweep.facing)(during.shift), during.turn)
+
+    def _check_the_odometry(self, sweep: Sweep) -> None:
         """Match a sweep that the odometry has placed, if that is due."""
         if not (self.wanted == AUTO and self.source == ODOMETRY and sweep.pose):
             return
@@ -72,7 +111,12 @@ class PoseSource:
             self._matcher.forget()
         elif step and seconds < self._seconds_to_check(step.size):
             return
+        before, was = self._matcher.last.pose, self._matched_odometry
         match = self._matcher.match(sweep, step)
+        if match and was and step and match.explained > _GOOD_MATCH:
+            by_scans = before.step_to(match.pose)
+            if step.step_to(by_scans).size < _MOST_SLIP * step.size + 0.03:
+                self._slip = odometry.onto(was.then(by_scans))
         if self._compare(sweep, match, odometry) and (self._check.last_agreed or not match):
             self._anchor = self._matcher.last.pose.onto(odometry)
         self._starts = self._matcher.starts
@@ -90,7 +134,8 @@ class PoseSource:
 
     def doubts(self) -> list[str]:
         lost = [_LOST] * (self._since_loss < _LOST_SECONDS)
-        return [_OTHER_CLOCK] * self.odometry.other_clock + self.faults() + lost
+        tilt = [self._tilt.doubt] * bool(self._tilt.doubt)
+        return [_OTHER_CLOCK] * self.odometry.other_clock + tilt + self.faults() + lost
 
     def _pass_time(self, sweep: Sweep) -> None:
         self._matcher.wait(sweep.elapsed)
@@ -99,6 +144,7 @@ class PoseSource:
         remounted = not sweep.problem and sweep.true_mount != self._mount
         if remounted:
             self._mount, self._check = sweep.true_mount, OdometryCheck()
+            self._skew, self._tilt = Skew(), Tilt()
         if remounted or sweep.elapsed == math.inf:  # everything else starts anew too
             self.source = NONE
             self._matcher.forget()
@@ -140,8 +186,11 @@ class PoseSource:
         if is_running and matcher.seconds < _SHORTEST_PERIOD:
             pose = matcher.predicted()
         else:
-            match = matcher.match(sweep, self._likely_step())
-            self._compare(sweep, match, robot and _of_the_lidar(robot, sweep))
+            odometry, was = robot and _of_the_lidar(robot, sweep), self._matched_odometry
+            match = matcher.match(
+                sweep, self._likely_step(), was and odometry and was.step_to(odometry)
+            )
+            self._compare(sweep, match, odometry)
             if not match:
                 return None
             pose = match.pose
@@ -152,7 +201,7 @@ class PoseSource:
             self.losses += 1
         elif self.source == ODOMETRY:
             changeover = Changeover(spoiled=not self._check.agrees)
-        self.source, self._starts = SCANS, matcher.starts
+        self.source, self._starts, self._slip = SCANS, matcher.starts, None
         self._last = lidar = self._anchor.then(pose)
         return Pose(lidar.shift, lidar.turn + sweep.facing, _of_the_robot(lidar, sweep), changeover)
 

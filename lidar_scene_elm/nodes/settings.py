@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
-from lidar_scene_elm.pipeline import LidarSettings
-from lidar_scene_elm.places.navigation.localisation import POSE_TIMEOUT, ROBOT_RADIUS
+from lidar_scene_elm.pipeline import LABELS_FROM, LidarSettings
+from lidar_scene_elm.places.navigation.localisation import POSE_TIMEOUT, RADII
 from lidar_scene_elm.places.navigation.speed import RISE, SpeedSettings
 
 
@@ -17,32 +17,46 @@ class NodeSettings(Settings):
     scan_timeout: float = setting(
         2.0, "Seconds without a scan after which the label is unknown.", (0.1, 3600)
     )
+    label_from: str = setting(
+        LABELS_FROM[0],
+        "auto: with places and a good pose, the map gives the label.",
+        choices=LABELS_FROM,
+    )
 
 
 @dataclass(frozen=True)
-class PlacesSettings(Settings):
-    places_path: str = setting("", "A folder from `scene_elm map`. Empty: use the live map.")
-    base_frame: str = setting("", "The robot's frame. Empty: base_link or base_footprint.")
+class FloorSettings(Settings):
+    places_path: str = setting("", "A folder from `scene_elm map`, or a folder of such floors.")
+    floor: str = setting("", "One of those floors. Empty: the one that fits the live map.")
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "floor", str(self.floor))  # YAML reads the floor 2 as a number
+        super().__post_init__()
+
+
+@dataclass(frozen=True)
+class PoseSettings(Settings):
     pose_timeout: float = setting(
-        POSE_TIMEOUT, "Seconds without TF after which the place is unknown.", (0.1, 1e6)
+        POSE_TIMEOUT, "Seconds without TF after which the robot is not localised.", (0.1, 1e6)
     )
+
+
+@dataclass(frozen=True)
+class RobotSettings(PoseSettings):
+    """The classifier has its `base_frame` among the lidar's settings."""
+
+    base_frame: str = setting("", "The robot's frame. Empty: base_link or base_footprint.")
 
 
 @dataclass(frozen=True)
 class GoalSettings(Settings):
-    robot_radius: float = setting(
-        ROBOT_RADIUS, "Metres that a goal keeps from walls and keep-out zones.", (0.01, 5)
+    robot_radius: float | None = setting(
+        None,
+        "Metres that goals and the keep-out mask leave for the robot. Unset: the folder's.",
+        RADII,
+        kind=float,
     )
-
-
-@dataclass(frozen=True)
-class MapSettings(Settings):
-    """What the other nodes read of those. They use no live map."""
-
-    places_path: str = setting("", "A folder from `scene_elm map`. Empty: no places are used.")
-    pose_timeout: float = setting(
-        POSE_TIMEOUT, "Seconds without TF after which the robot is not localised.", (0.1, 1e6)
-    )
+    door_wait_seconds: float = setting(30.0, "How long to wait before a shut door.", (0, 1e6))
 
 
 @dataclass(frozen=True)
@@ -61,7 +75,8 @@ LIVE_SETTINGS = (
     NodeSettings,
     LidarSettings,
     SmoothingSettings,
-    PlacesSettings,
+    FloorSettings,
+    RobotSettings,
     GoalSettings,
     LimitSettings,
 )

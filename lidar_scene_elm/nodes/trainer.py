@@ -10,7 +10,7 @@ from rclpy.node import Node
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.jobs.training import TrainingJob
-from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
+from lidar_scene_elm.nodes.common.parameters import check_given_parameters, declare
 from lidar_scene_elm.nodes.common.runtime import log_through
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings
@@ -46,7 +46,7 @@ class SceneTrainer(Node):
             declare(self, SourceSettings),
             declare(self, LidarSettings),
         )
-        warn_of_unknown_parameters(self)
+        check_given_parameters(self)
 
     def train(self) -> None:
         log_through(self)

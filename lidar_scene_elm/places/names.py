@@ -15,7 +15,8 @@ from lidar_scene_elm.base.labels import (
     is_name,
     normalised,
 )
-from lidar_scene_elm.doors.register import OPEN, SHUT
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.leaf import OPEN, SHUT
 from lidar_scene_elm.places.places import DoorName, Place, Places
 
 _NO_DOOR_NAMES = ("door", OPEN, SHUT)  # scene/doors has these beside the name
@@ -62,6 +63,23 @@ def place_meant(places: Places, typed: str) -> Place:
     return by_name[meant(typed, by_name, "place")]
 
 
+def door_meant(places: Places, typed: str) -> Door:
+    door = places.door_named(meant(typed, door_names_of(places), "door"))
+    assert door
+    return door
+
+
+def door_names_of(places: Places) -> list[str]:
+    """Former ones too."""
+    names = (places.door_names[door.id] for door in places.doors if door.id in places.door_names)
+    return list(dict.fromkeys(text for name in names for text in (name.text, *name.former)))
+
+
+def renamed_door(old: DoorName | None, text: str, after: tuple[str, ...] | None = None) -> DoorName:
+    former = (each for each in ((*old.former, old.text) if old else ()) if each != text)
+    return DoorName(text, after, tuple(former))
+
+
 def with_door_names(places: Places) -> Places:
     """A door that the user has not named is called after its places, and follows their names."""
     names, unnamed = {}, []
@@ -73,10 +91,15 @@ def with_door_names(places: Places) -> Places:
         else:
             unnamed.append((door.id, joined, after))
     taken = {name.text for name in names.values()} | {p.name for p in places.by_id.values()}
+    taken |= {spot.name for spot in places.spots}
     for number, (first, second), after in unnamed:
+        others = (name for other, name in places.door_names.items() if other != number)
+        lasting = {text for name in others for text in (name.text, *name.former)}
         one, other = (place.name[: MAX_CLASS_NAME_LENGTH // 2 - 10] for place in (first, second))
         choices = [f"{one}_door"] * (second.kind == CORRIDOR) + [f"{one}_{other}_door"]
-        text = next((each for each in choices if each not in taken), f"{choices[-1]}_{number}")
-        names[number] = DoorName(text, after)
+        text = next(
+            (each for each in choices if each not in taken | lasting), f"{choices[-1]}_{number}"
+        )
+        names[number] = renamed_door(places.door_names.get(number), text, after)
         taken.add(text)
     return places._replace(door_names=names)

@@ -9,8 +9,9 @@ import numpy as np
 
 from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.maps.occupancy_grid import Layout, OccupancyGrid
+from lidar_scene_elm.maps.occupancy_grid import Layout
 from lidar_scene_elm.maps.paint import OWN_CLASS, UNPAINTED
+from lidar_scene_elm.places.navigation.localisation import ROBOT_RADIUS
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 
 MOST_ID = 2**16 - 1
@@ -21,8 +22,6 @@ Pose = tuple[float, float, float]  # x, y and yaw
 
 # Metres beyond the wall's face, and shares of the width, at which a door's sides are read.
 _BEYOND, _ACROSS = np.arange(0.2, 0.6, 0.1), np.linspace(-0.3, 0.3, 5)
-_MOST_WALLS_INSIDE, _LEAST_OVERLAP = 0.2, 0.5  # shares; a map that has only grown passes both
-_SLACK = 0.2 * np.array([0, 1, 1j, -1, -1j])  # metres by which a new mapping may move a wall
 AROUND = np.concatenate(
     [[0], np.outer(np.arange(1, 7) / 6, np.exp(1j * np.arange(12) * np.pi / 6)).ravel()]
 )
@@ -66,14 +65,18 @@ class Passage(NamedTuple):
 
 class DoorName(NamedTuple):
     text: str
-    after: tuple[str, ...] | None = (
-        None  # the names of the places that gave it; None if the user did
-    )
+    after: tuple[str, ...] | None = None  # the places that gave it; None if the user did
+    former: tuple[str, ...] = ()  # names that still find the door
 
 
 class KeepOut(NamedTuple):
     name: str
     corners: tuple[complex, ...]
+
+
+class Spot(NamedTuple):
+    name: str
+    pose: Pose
 
 
 class Places(NamedTuple):
@@ -87,6 +90,8 @@ class Places(NamedTuple):
     last_door_id: int = 0
     keepouts: tuple[KeepOut, ...] = ()
     free: np.ndarray | None = None  # the map's free cells, once `ids` cover the furniture too
+    spots: tuple[Spot, ...] = ()
+    robot_radius: float = ROBOT_RADIUS  # by which the saved keep-out mask is grown
 
     def at(self, point: complex, within: float = 0.0) -> Place | None:
         """The place at a point, or else the nearest one `within` so many metres."""
@@ -107,6 +112,16 @@ class Places(NamedTuple):
 
     def doors_by_name(self) -> dict[str, Door]:
         return {self.door_names[d.id].text: d for d in self.doors if d.id in self.door_names}
+
+    @property
+    def marks(self) -> list[str]:
+        """The names of the spots and the zones."""
+        return [*(spot.name for spot in self.spots), *(zone.name for zone in self.keepouts)]
+
+    def door_named(self, name: str) -> Door | None:
+        """By its name, or else by one that it had."""
+        earlier = (d for d in self.doors if name in self.door_names.get(d.id, DoorName("")).former)
+        return self.doors_by_name().get(name) or next(earlier, None)
 
     def without_furniture(self) -> Places:
         return self if self.free is None else self._replace(ids=self.ids * self.free, free=None)
@@ -147,22 +162,6 @@ class Places(NamedTuple):
                 (self.ids[window] == sides[0]) | (self.ids[window] == sides[1]),
             )
 
-    def misfit(self, grid: OccupancyGrid) -> str:
-        """Why these places are not those of that map, if they are not."""
-        if grid.frame != self.frame and self.frame != "map":  # a map's file names no frame
-            return f"they are in the frame {self.frame!r}, and the map is in {grid.frame!r}"
-        walls, free = (grid.layout.some_points(cells) for cells in (grid.walls, grid.free))
-        ids = self.without_furniture().ids
-        well_inside = self.layout.sample(ids, walls[:, None] + _SLACK).min(axis=1) > 0
-        if (share := _mean(well_inside)) > _MOST_WALLS_INSIDE:
-            return f"{share:.0%} of the map's walls lie inside them"
-        floor = self.layout.some_points(ids > 0)
-        overlap = max(self._share_of(free), _mean(grid.layout.sample(grid.free, floor)))
-        return f"they overlap its free space by {overlap:.0%}" if overlap < _LEAST_OVERLAP else ""
-
-    def _share_of(self, points: np.ndarray) -> float:
-        return _mean(self.layout.sample(self.ids, points) > 0)
-
 
 def usual_name(kind: str, number: int) -> str:
     """What a place is called until someone names it."""
@@ -190,10 +189,6 @@ def touching(ids: np.ndarray) -> set[tuple[int, int]]:
         meet = (one != other) & (one > 0) & (other > 0)
         pairs |= set(zip(one[meet].tolist(), other[meet].tolist(), strict=True))
     return pairs
-
-
-def _mean(marked: np.ndarray) -> float:
-    return np.count_nonzero(marked) / max(len(marked), 1)
 
 
 def place_colours(places: Places) -> dict[int, str]:

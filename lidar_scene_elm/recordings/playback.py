@@ -11,6 +11,7 @@ from typing import NamedTuple
 from lidar_scene_elm.base.cores import counted
 from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
+from lidar_scene_elm.places.navigation.guide import WRONG_POSE, Guide
 from lidar_scene_elm.places.storage.folder import load_places
 from lidar_scene_elm.recordings.bag import LASER_SCAN, open_bag
 from lidar_scene_elm.recordings.itinerary import MapFrames
@@ -52,6 +53,8 @@ def classified(recording: Recording, pipeline: Pipeline) -> Iterator[tuple[Seen,
         played(recording.entries, pipeline), recording.scan_count, recording.name
     ):
         problems[seen.observation.sweep.problem] += 1
+        if pipeline.guide and pipeline.guide.is_doubtful:
+            doubts[WRONG_POSE] = None
         doubts |= dict.fromkeys(result.doubts)
         yield seen, result
     warn_of(recording.name, problems, doubts | dict.fromkeys(pipeline.doubts()))
@@ -99,10 +102,10 @@ def observations_by_class(
 
 
 @contextmanager
-def with_map_doors(
+def with_places(
     recording: Recording, argument: str, source: SourceSettings, pipeline: Pipeline
 ) -> Iterator[Recording]:
-    """If `source` names places, the recording's playback tells the pipeline of their doors."""
+    """If `source` names places, the recording's playback localises the pipeline on them."""
     if not source.places:
         yield recording
         return
@@ -111,8 +114,8 @@ def with_map_doors(
         frames = MapFrames(
             bag, chosen_topic(bag, LASER_SCAN, source.scan_topic, "scan"), places.frame
         )
-        pipeline.register.use_map(places.doors_by_name())
-        pipeline.register.localise = frames.onto_the_map
+        pipeline.use_guide(Guide(places))
+        pipeline.localise = frames.onto_the_map
 
         def in_step() -> Iterator[Entry]:
             for entry in recording.entries:

@@ -17,6 +17,7 @@ from lidar_scene_elm.recordings.writer import BASE_FRAME, write_bag
 from lidar_scene_elm.scan.messages import StaticTransform
 from lidar_scene_elm.sim.building import Building
 from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.optics import CHEAP
 from lidar_scene_elm.sim.styles import STYLES, random_building
 from lidar_scene_elm.sim.tour import LIDAR_FRAME, Tour, TourStep
 
@@ -30,6 +31,9 @@ class TourSettings(Settings):
     style: str | None = setting(None, "The kind of building.", kind=str, choices=tuple(STYLES))
     crowded: bool = setting(
         False, "Add clutter, people who stand, and perhaps one who walks along."
+    )
+    cheap_optics: bool = setting(
+        False, "Lose beams on dark and glossy surfaces, as a cheap lidar does."
     )
     door_plays: int = setting(0, "Doors that shut and open while the robot waits.", (0, 1000))
 
@@ -46,6 +50,7 @@ def write_tour(
         settings.metres,
         crowded=settings.crowded,
         door_plays=settings.door_plays,
+        optics=CHEAP if settings.cheap_optics else None,
     )
     write_bag(path, tour_entries(counted(tour, len(tour.labels), "scans")))
     return dict(Counter(tour.labels))

@@ -89,10 +89,11 @@ def to_message(event: Event | Moving) -> Any:
     if isinstance(event, Scan):
         last = event.angle_min + event.angle_increment * (len(event.ranges) - 1)
         angles = (event.angle_min, last, event.angle_increment)
+        times = (event.time_increment, event.scan_time)
         limits = (event.range_min, event.range_max)
         beams = (np.asarray(event.ranges, np.float32), np.empty(0, np.float32))
         header = _header(event.stamp, event.frame)
-        return _new(bags.LASER_SCAN, header, *angles, 0.0, 0.0, *limits, *beams)
+        return _new(bags.LASER_SCAN, header, *angles, *times, *limits, *beams)
     if isinstance(event, Odometry):
         rotation = quaternion_of(event.yaw)
         whole = event.link or StaticTransform("", BASE_FRAME, (event.x, event.y, 0.0), rotation)

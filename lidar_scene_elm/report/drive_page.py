@@ -138,7 +138,8 @@ def _draw_surroundings(axes: Any, track: Track, scans: range, colours: Colours) 
     seen = track.surroundings
     walls = np.concatenate([[], *(points for scan, points in seen.glimpses if scan in scans)])
     axes.plot(walls.real, walls.imag, ".", color="#444444", ms=1.2, alpha=0.25, mew=0)
-    for door in {door.id: door for scan, door in seen.doors if scan in scans}.values():
+    listed = {door.id for _, door in seen.log.rows()}
+    for door in {d.id: d for scan, d in seen.doors if scan in scans and d.id in listed}.values():
         jambs = np.array(door.jambs)
         axes.plot(jambs.real, jambs.imag, color=colours[DOORWAY], lw=3, solid_capstyle="butt")
 

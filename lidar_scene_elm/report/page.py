@@ -17,6 +17,9 @@ _STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em;
        color: #1a1a1a; background: #fff; overflow-wrap: anywhere }
 img { max-width: 100% }
+.labelled { position: relative; width: fit-content; line-height: 0 }
+.labelled span { position: absolute; transform: translate(-50%, -50%); white-space: nowrap;
+                 font-size: min(13px, 1.6vw); line-height: 1; text-shadow: 0 0 3px #fff, 0 0 3px #fff }
 .tables { display: flex; flex-wrap: wrap; gap: 1.5em 3em; align-items: start; overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
 caption { font-weight: 600; text-align: left; padding-bottom: .3em }
@@ -57,17 +60,30 @@ def side_by_side(tables: Iterable[Table]) -> str:
     return f'<div class="tables">{"".join(map(_table, tables))}</div>'
 
 
-def image(figure: Figure, description: str) -> str:
+def image(figure: Figure, description: str, *, crop: bool = True) -> str:
     picture = io.BytesIO()
-    save_figure(figure, picture, "png")
+    save_figure(figure, picture, "png", crop=crop)
     data = base64.b64encode(picture.getvalue()).decode()
     return f'<img alt="{escape(description)}" src="data:image/png;base64,{data}">'
 
 
-def save_figure(figure: Figure, file: Any, picture_format: str) -> None:
+def labelled_image(figure: Figure, description: str, names: Iterable[tuple[complex, str]]) -> str:
+    """The names at points of the first axes are the page's own text, since a browser has every script."""
+    picture, axes = image(figure, description, crop=False), figure.axes[0]
+    onto = axes.transData + figure.transFigure.inverted()
+    placed = ((onto.transform((point.real, point.imag)), name) for point, name in names)
+    spans = (
+        f'<span style="left:{x:.2%};top:{1 - y:.2%}">{escape(name)}</span>'
+        for (x, y), name in placed
+        if 0 < x < 1 and 0 < y < 1  # a typed pose may lie anywhere
+    )
+    return f'<div class="labelled">{picture}{"".join(spans)}</div>'
+
+
+def save_figure(figure: Figure, file: Any, picture_format: str, *, crop: bool = True) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
-        figure.savefig(file, format=picture_format, dpi=100, bbox_inches="tight")
+        figure.savefig(file, format=picture_format, dpi=100, bbox_inches="tight" if crop else None)
 
 
 def _table(table: Table) -> str:

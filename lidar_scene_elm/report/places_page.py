@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
 
 from lidar_scene_elm.base.labels import DOORWAY, SHUT_COLOUR, colours_of
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.places import MOST_ID, Places, place_colours
-from lidar_scene_elm.report.page import image, page, side_by_side
+from lidar_scene_elm.report.page import image, labelled_image, page, side_by_side
 from lidar_scene_elm.report.tables import Table
 
 _WIDTH, _MARGIN = 11, 0.6  # inches and metres
@@ -32,7 +31,8 @@ def places_parts(
 ) -> Iterator[str]:
     yield f"<p>{summary(places)}. Correct them with <code>scene_elm edit</code>.</p>"
     yield "<p>Corridors are blue, classes of your own violet, and doors orange.</p>"
-    yield image(places_figure(grid, places), "The map with its places, names and doors")
+    figure, names = places_figure(grid, places), _names(places)
+    yield labelled_image(figure, "The map with its places, names and doors", names)
     yield side_by_side(_tables(places, speeds))
     if places.by_id:
         yield "<h2>Speed mask</h2>"
@@ -72,13 +72,12 @@ def places_figure(grid: OccupancyGrid, places: Places) -> Figure:
     for zone in places.keepouts:
         corners = along_the_image(places, np.array(zone.corners))
         axes.fill(corners.real, corners.imag, facecolor="none", edgecolor=SHUT_COLOUR, hatch="///")
-    size = float(np.clip(400 / max(extent[1] - extent[0], extent[3] - extent[2]), 6, 11))
-    for place in sorted(places.by_id.values(), key=lambda each: -each.area)[:_MOST_NAMES]:
-        at = along_the_image(places, complex(*place.pose[:2]))
-        text = axes.text(at.real, at.imag, place.name[:30].replace("$", r"\$"), size=size)
-        text.set(ha="center", va="center", path_effects=[withStroke(linewidth=2.5, foreground="w")])
-        text.set(clip_on=True, in_layout=False)  # a typed pose may lie anywhere
     return figure
+
+
+def _names(places: Places) -> list[tuple[complex, str]]:
+    largest = sorted(places.by_id.values(), key=lambda each: -each.area)[:_MOST_NAMES]
+    return [(along_the_image(places, complex(*p.pose[:2])), p.name[:30]) for p in largest]
 
 
 def speed_figure(grid: OccupancyGrid, places: Places, mask: np.ndarray) -> Figure:

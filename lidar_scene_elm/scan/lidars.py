@@ -70,7 +70,12 @@ class Lidars:
         self._usable = _form_of(scan, lidar.mount)
         self._returns_needed = (_SURELY_VALID_SHARE + hidden) * len(scan.ranges)
         covered = (visible, lidar.blind) if part is own else (part.visible, _NONE_BLIND)
-        return self._sweep(part, self._field.facing(*covered), lidar.slits, elapsed, valid_share)
+        facing = self._field.facing(*covered)
+        sweep = self._sweep(part, facing, lidar.slits, elapsed, valid_share)
+        if part is own and (seconds := scan.seconds):
+            order = np.roll(layout.order, -facing) if facing else layout.order
+            return sweep._replace(seconds=seconds, beam_order=order)
+        return sweep
 
     def seconds_to(self, scan: Scan) -> float:
         """The `elapsed` of its sweep, if a glance shows that this will be usable; else infinity."""

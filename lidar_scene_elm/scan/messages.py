@@ -9,6 +9,8 @@ import numpy as np
 
 from lidar_scene_elm.scan.rigid import Rigid
 
+_SLOWEST_SCAN = 0.5  # seconds
+
 
 class Scan(NamedTuple):
     """A LaserScan. Beam i points at angle_min + i * angle_increment in the lidar's frame."""
@@ -20,6 +22,15 @@ class Scan(NamedTuple):
     range_max: float
     ranges: np.ndarray
     frame: str = ""
+    time_increment: float = 0.0
+    scan_time: float = 0.0
+
+    @property
+    def seconds(self) -> float:
+        """From its first beam to its last, by the header; 0 if that says nothing sensible."""
+        share = min(abs(self.angle_increment) * len(self.ranges) / math.tau, 1)
+        seconds = abs(self.time_increment) * len(self.ranges) or self.scan_time * share
+        return seconds if 0 < seconds <= _SLOWEST_SCAN else 0.0
 
 
 class Odometry(NamedTuple):
@@ -72,6 +83,8 @@ def scan_of(message: Any) -> Scan:
         message.range_max,
         np.asarray(message.ranges, np.float32),
         message.header.frame_id,
+        message.time_increment,
+        message.scan_time,
     )
 
 

@@ -33,6 +33,8 @@ class BeamLayout:
         self.all_round = span + abs(step) >= _ALL_ROUND
         self.visible = self._visible(start, span, step)
         self.degrees_seen = int(np.count_nonzero(self.visible))
+        along = (np.arange(RING_SIZE) - first) * math.copysign(1, step) + _ROUNDING
+        self.order = np.minimum(along % RING_SIZE / (span + 1), 1).astype(np.float32)
 
         self._sparse = abs(step) > 1.001
         if self._sparse:

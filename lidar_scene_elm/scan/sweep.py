@@ -37,6 +37,7 @@ class Pose(NamedTuple):
     heading: float
     robot: Odometry
     changeover: Changeover | None = None
+    slip: Rigid | None = None  # would undo the odometry's drift since the last slip, by the scans
 
     @property
     def of_the_ring(self) -> Rigid:
@@ -59,6 +60,8 @@ class Sweep(NamedTuple):
     stamp: float = 0.0
     odometry: Odometry | None = None  # what it says of the robot at that stamp
     facing: float = 0.0  # radians from the robot's heading to the ring's index 90
+    seconds: float = 0.0  # that the scan took, if its header says
+    beam_order: np.ndarray | None = None  # of each degree, from 0 for the first beam to 1
 
     def in_own_frame(self, point: complex) -> complex:
         """A point of the poses' frame, in the scan's."""

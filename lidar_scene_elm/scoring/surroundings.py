@@ -7,7 +7,8 @@ from collections import Counter
 import numpy as np
 
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.doors.log import DoorLog
+from lidar_scene_elm.pipeline import Pipeline, Result
 from lidar_scene_elm.scan.ring import points_of
 
 _REACH, _MOST_GLIMPSES = 5.0, 3000  # metres of wall drawn; bounds the memory
@@ -19,6 +20,7 @@ class Surroundings:
     def __init__(self) -> None:
         self.glimpses: list[tuple[int, np.ndarray]] = []  # wall points in the poses' frame
         self.doors: list[tuple[int, Door]] = []  # as they were at each glimpse, if near
+        self.log = DoorLog()
         self.views: Counter[str] = Counter()
         self.sources: Counter[str] = Counter()  # of the label doorway
         self.motions: Counter[str] = Counter()  # the sources of the poses
@@ -28,8 +30,9 @@ class Surroundings:
         self.facts: dict[str, str] = {}
         self._spacing, self._last = 0.25, (complex(np.inf), 0.0)
 
-    def add(self, number: int, result: Result, doors: list[Door]) -> None:
-        sweep = result.observation.sweep
+    def add(self, number: int, time: float, result: Result, pipeline: Pipeline) -> None:
+        sweep, doors = result.observation.sweep, pipeline.known_doors
+        self.log.follow(time, sweep, doors, pipeline.tracker.tracks.withdrawn)
         self.views[result.observation.view.value] += 1
         self.sources[result.doorway_source.value] += 1
         self.motions[result.motion_from] += 1
@@ -39,15 +42,18 @@ class Surroundings:
             self.problems[sweep.problem] += 1
         if not (pose := sweep.pose):
             return
-        if (
-            abs(pose.position - self._last[0]) + abs(pose.heading - self._last[1]) / 2
-            < self._spacing
-        ):
+        if change := pose.changeover:
+            self.glimpses = [(scan, change.frames(points)) for scan, points in self.glimpses]
+            self.doors = [(scan, door.moved(change.frames)) for scan, door in self.doors]
+        moved, turned = abs(pose.position - self._last[0]), abs(pose.heading - self._last[1])
+        if moved + turned / 2 < self._spacing:
             return
         self._last, ring = (pose.position, pose.heading), sweep.ring
         points = pose.of_the_ring(points_of(ring, ring < _REACH))
         self.glimpses.append((number, points.astype(np.complex64)))
-        self.doors += [(number, door) for door in doors]
+        self.doors += [
+            (number, k.door) for k in doors if abs(k.door.position - pose.position) < _REACH
+        ]
         if len(self.glimpses) > _MOST_GLIMPSES:
             self.glimpses, self._spacing = self.glimpses[::2], 2 * self._spacing
             kept = {number for number, _ in self.glimpses}

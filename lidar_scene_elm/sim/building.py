@@ -55,6 +55,9 @@ class Building:
             np.clip((points.real / self.resolution).astype(np.intp), 0, columns - 1),
         )
 
+    def points_of(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return np.asarray((columns + 0.5 + 1j * (rows + 0.5)) * self.resolution)
+
     def ray_caster(self) -> RayCaster:
         return RayCaster(self.materials == SOLID, self.materials == DARK, self.resolution)
 

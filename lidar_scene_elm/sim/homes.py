@@ -11,16 +11,16 @@ from lidar_scene_elm.sim.site import CORRIDOR, ROOM, Style
 
 # Lengths are in metres. A pair is a range to draw from.
 _WALL, _THICK_WALL, _THICK_WALL_CHANCE = (0.07, 0.16), (0.16, 0.35), 0.2
-_DOOR_WIDTH, _DOOR_WIDTH_FACTOR = (0.68, 0.9), (0.9, 1.12)
-_NARROWEST_DOOR = 0.62
+_DOOR_WIDTH, _DOOR_WIDTH_FACTOR = (0.66, 0.92), (0.9, 1.12)
+_NARROWEST_DOOR = 0.6
 _WIDE_DOOR_CHANCE, _WIDE_DOOR = 0.04, (1.1, 1.7)
 _INWARD_CHANCE = (0.3, 0.9)  # many leaves swing into the hall
 _KEPT_CLEAR = (0.9, 1.6)
-_SMALLEST_SIDE = 1.25  # of a room; a bathroom or a cupboard
+_SMALLEST_SIDE = 1.1  # of a room; a bathroom or a cupboard
 _LARGEST_ROOM, _LARGEST_LIVING_ROOM = (9, 20), (22, 45)  # m², beyond which it is divided
 _SMALL_ROOM, _SMALL_ROOM_CHANCE = 6.0, 0.45  # m²; of dividing a room once more
 _AT_THE_ENTRANCE_CHANCE = 0.6  # that the hall reaches the outer wall
-_HALL_WING_CHANCE, _LOST_CORNER_CHANCE = 0.55, 0.45
+_HALL_WING_CHANCE, _LOST_CORNER_CHANCE = 0.7, 0.45
 _OPEN_KITCHEN_CHANCE, _SECOND_DOOR_CHANCE = 0.5, 0.12
 _OPEN_SHARE = (0.5, 1.4)  # of a wall that is taken away; from 1 on, all of it
 _UNFURNISHED_CHANCE = 0.15
@@ -118,7 +118,7 @@ class _Home(Partition):
     def join(self, halls: list[Space], living: Space) -> None:
         rng = self.rng
         for wing in halls[1:]:
-            if self.chance(0.7) or not self.door(halls[0], wing, self.opening()):
+            if self.chance(0.6) or not self.door(halls[0], wing, self.opening()):
                 self.open_up(halls[0], wing)
         for other in self.neighbours(living, 1.0):
             chance = self.style.large_room_chance if other in halls else _OPEN_KITCHEN_CHANCE / 2

@@ -88,6 +88,7 @@ def encode(kind: str, scans: Sequence[Seen]) -> tuple[np.ndarray, np.ndarray, li
             record["measured"] = np.where(each.sweep.visible, each.sweep.ring, _UNSEEN)
             if pose := each.sweep.pose:
                 record["poses"] = pose.heading, pose.robot.x, pose.robot.y, pose.robot.yaw
+                record["slip"] = tuple(pose.slip or Rigid())
                 if change := pose.changeover:
                     record["changeover"] = True, *change.frames, change.spoiled, change.lost
         index["time"] = [seen.time for seen in scans]
@@ -103,7 +104,8 @@ def _decoded(entry: np.void, record: np.void, truth: str) -> Seen:
         heading, *robot = record["poses"].tolist()
         changes, shift, turn, *flags = record["changeover"].tolist()
         changeover = Changeover(Rigid(shift, turn), *flags) if changes else None
-        pose = Pose(complex(record["position"]), heading, Odometry(0.0, *robot), changeover)
+        slip = Rigid(*record["slip"].tolist())
+        pose = Pose(complex(record["position"]), heading, Odometry(0.0, *robot), changeover, slip)
     sweep = Sweep(float(entry["elapsed"]), measured, visible, visible.all(), pose=pose)
     view = View.MEMORY if entry["rear"] else View.FRONT
     observation = Observation(sweep, record["ring"].astype(np.float32), view)
@@ -114,7 +116,7 @@ def record_type(kind: str) -> np.dtype:
     inputs = [(head, "f2", (input_count(kind),)) for head in heads_of(kind)]
     rings = [(name, "f2", (RING_SIZE,)) for name in ("ring", "measured")]
     pose = [("position", "c8"), ("poses", "f4", (4,)), ("changeover", "?,c8,f4,?,?")]
-    return np.dtype([*inputs, *rings, *pose])
+    return np.dtype([*inputs, *rings, *pose, ("slip", "c8,f4")])
 
 
 class Examples:

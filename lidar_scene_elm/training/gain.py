@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.doors.judge import logits_of
+from lidar_scene_elm.doors.candidates import logits_of
 from lidar_scene_elm.learn.model import Head, Model
 from lidar_scene_elm.scan.inputs import FRONT, SURROUND
 from lidar_scene_elm.scoring.evaluation import Evaluation
@@ -83,7 +83,7 @@ def kept_by(model: Model, base: Model) -> list[Kept]:
 
 
 def _is_door(elm: Head, rows: np.ndarray) -> np.ndarray:
-    return (logits_of(elm, elm.outputs(rows)) > 0).astype(np.intp)
+    return (logits_of(elm, rows) > 0).astype(np.intp)
 
 
 def _by_class(truths: np.ndarray, old: np.ndarray, new: np.ndarray, what: str) -> list[Kept]:

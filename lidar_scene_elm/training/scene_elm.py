@@ -11,7 +11,7 @@ import numpy as np
 from lidar_scene_elm.base.cores import counted
 from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES
 from lidar_scene_elm.learn.elm import class_weights
-from lidar_scene_elm.learn.model import Head, Model, Sample
+from lidar_scene_elm.learn.model import Model, Sample
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.scan.inputs import FRONT, GEOMETRIC, SURROUND, heads_of
@@ -99,11 +99,15 @@ def simulated_model(recipe: Recipe, classes: tuple[str, ...]) -> Model | None:
     return None
 
 
-def door_elm(recipe: Recipe, classes: tuple[str, ...], base: Model | None) -> Head | None:
-    """Classic models, and those without the class doorway, label by their scene ELM alone."""
+def grid_teacher(recipe: Recipe, classes: tuple[str, ...], base: Model | None) -> Model | None:
+    """The model whose door ELM and place ELM are taught: the base, or else the shipped one.
+
+    Classic models, and those without the class doorway, label by their scene ELM alone.
+    """
     if recipe.inputs != GEOMETRIC or DOORWAY not in classes:
         return None
-    return (base and base.door) or load_model().door
+    teacher = base if base and base.door else load_model()
+    return teacher if ROOM in classes and CORRIDOR in classes else replace(teacher, place=None)
 
 
 def from_base(head: str, base: Model, classes: tuple[str, ...], recipe: Recipe) -> HeadFit:
@@ -133,10 +137,3 @@ def from_nothing(
     weights = class_weights(np.bincount(mixed_in.labels), recipe.class_balance)
     fit.add(*mixed_in, recipe.simulated_weight * weights[mixed_in.labels])
     return fit
-
-
-def place_teacher(classes: tuple[str, ...], base: Model | None, door: Head | None) -> Model | None:
-    """The model whose place ELM is taught: the base, or else the shipped one."""
-    if not door or ROOM not in classes or CORRIDOR not in classes:
-        return None
-    return base if base and base.place else load_model()

@@ -11,18 +11,18 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import check_classes, in_order
-from lidar_scene_elm.learn.model import Head, Model
+from lidar_scene_elm.learn.model import UNTRAINED, Head, Model
+from lidar_scene_elm.learn.model_file import FORMAT_VERSION
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, listed
 from lidar_scene_elm.scan.inputs import FRONT
 from lidar_scene_elm.scoring.evaluation import Evaluation, evaluate_examples
-from lidar_scene_elm.training import scene_elm as scene_elm
-from lidar_scene_elm.training.door_lessons import passed_gaps, taught
+from lidar_scene_elm.training import scene_elm
 from lidar_scene_elm.training.examples import Examples, open_examples
 from lidar_scene_elm.training.fitting import HeadFit, best_sharpness
 from lidar_scene_elm.training.gain import Gain, kept_by
 from lidar_scene_elm.training.holdout import three_ways
-from lidar_scene_elm.training.place_elm import passed_spots
+from lidar_scene_elm.training.lessons import Lesson, lessons_of
 from lidar_scene_elm.training.recipe import RECIPES, Recipe, TrainingSettings
 from lidar_scene_elm.training.scene_elm import TrainingSet, renewed
 
@@ -90,12 +90,12 @@ class Training:
         recipe: Recipe,
         base: Model | None = None,
         sample_rows: int = 3000,
-        door: Head | None = None,
+        finished: Model | None = None,
     ) -> None:
         """`sample_rows` scans are held in memory, to shape and to calibrate each ELM.
 
-        `door` is a finished door ELM. Without it, the base's or the shipped one is taught, and
-        so is their place ELM.
+        The door ELM and the place ELM are those of `finished`. Without it, the base's or the
+        shipped ones are taught.
         """
         classes = in_order([*examples.counts(), *(base.classes if base else ())])
         check_classes(classes)
@@ -105,11 +105,10 @@ class Training:
         self._simulated = scene_elm.simulated_model(recipe, classes)
         self._recipe = recipe if self._simulated else recipe._replace(simulated_weight=0.0)
         self._sample_rows = sample_rows
-        self._door = door or scene_elm.door_elm(recipe, classes, base)
-        self._gaps = passed_gaps(examples, self._door) if self._door and not door else None
-        teacher = None if door else scene_elm.place_teacher(classes, base, self._door)
-        self._place = teacher.place if teacher else None
-        self._spots = passed_spots(examples, teacher) if teacher and self._place else None
+        self._teacher = finished or scene_elm.grid_teacher(recipe, classes, base)
+        taught = None if finished else self._teacher
+        lessons: list[Lesson | None] = lessons_of(examples, taught) if taught else [None, None]
+        self._doors, self._spots = lessons
 
     def run(self, held_out_share: float) -> Trained:
         lesson, base = self._lesson, self._base
@@ -162,9 +161,9 @@ class Training:
         return careful_model, careful
 
     def _without_new_doors(self, model: Model, scans: np.ndarray) -> Model:
-        if not (self._door and self._gaps):
+        if not (self._teacher and self._teacher.door and self._doors):
             return model
-        return replace(model, door=taught(self._door, self._gaps, scans, new_doors=False))
+        return replace(model, door=self._doors.taught(self._teacher.door, scans, only_no=True))
 
     def _split(self, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Masks of the scans to fit, to calibrate on and to score. Adapting does not calibrate."""
@@ -192,11 +191,15 @@ class Training:
 
     def _model(self, heads: dict[str, Head], scans: np.ndarray) -> Model:
         """With a door ELM and a place ELM that have learnt from those scans."""
-        door = taught(self._door, self._gaps, scans) if self._door and self._gaps else self._door
-        place = self._spots.taught(self._place, scans) if self._place and self._spots else None
-        recipe, examples = self._recipe, self._lesson.examples
-        step = {"recordings": examples.track_names, "scans": examples.counts(), **recipe._asdict()}
-        history = (*(self._base.trained_on if self._base else ()), step)
-        return Model(
-            self._lesson.classes, recipe.inputs, heads, recipe.regularisation, history, door, place
+        teacher, recipe, examples = self._teacher or UNTRAINED, self._recipe, self._lesson.examples
+        door, place = (
+            lesson.taught(elm, scans) if elm and lesson else elm
+            for elm, lesson in ((teacher.door, self._doors), (teacher.place, self._spots))
         )
+        step = {"recordings": examples.track_names, "scans": examples.counts(), **recipe._asdict()}
+        history = (
+            *(self._base.trained_on if self._base else ()),
+            step | {"format": FORMAT_VERSION},
+        )
+        scene = Model(self._lesson.classes, recipe.inputs, heads, recipe.regularisation, history)
+        return replace(scene, door=door, place=place, filters=teacher.filters)

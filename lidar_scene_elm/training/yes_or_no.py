@@ -31,7 +31,6 @@ class Recipe(NamedTuple):
     penalty_per_row: float
     balance: float  # 1 weighs both answers alike, 0 every row
     buffer_rows: int
-    doubt: float = 0.0  # lowers every score
 
 
 def fit_yes_or_no(sample: Sample, recipe: Recipe, seed: int, name: str) -> Head:
@@ -40,7 +39,7 @@ def fit_yes_or_no(sample: Sample, recipe: Recipe, seed: int, name: str) -> Head:
     fitted, spared = (Sample(sample.rows[at], sample.labels[at]) for at in np.s_[:split, split:])
     hidden = storable(_hidden_layer(fitted, recipe, rng))
     scorer = _scorer(hidden, fitted, recipe)
-    scores = scorer.predict(spared.rows) + recipe.doubt
+    scores = scorer.predict(spared.rows)
     right = np.mean((scores > 0) == spared.labels)
     _log.info("%s: %.1f%% of the held-out rows are right", name, 100 * right)
     sharpness = best_sharpness(np.outer(scores, (0, 1)), spared.labels)
@@ -51,7 +50,7 @@ def fit_yes_or_no(sample: Sample, recipe: Recipe, seed: int, name: str) -> Head:
     return Head(hidden, scorer.output_weights.astype(np.float32), sharpness, replay_buffer)
 
 
-def corrected(elm: Head, lesson: Sample, bystanders: np.ndarray | None = None) -> Head:
+def corrected(elm: Head, lesson: Sample, bystanders: np.ndarray) -> Head:
     """Change the scores of the rows that are wrong, and as little else as can be.
 
     The rows join the replay buffer, so that no later lesson undoes this one. `bystanders` are
@@ -67,8 +66,7 @@ def corrected(elm: Head, lesson: Sample, bystanders: np.ndarray | None = None) -
         fit, changes = HeadFit(part, _PENALTY), (wrong * (signs - scores))[:, None]
         fit.add_changes(lesson.rows, changes, np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1))
         fit.keep_answers(elm.replay_buffer.rows, _KEEP_WEIGHT)
-        if bystanders is not None:
-            fit.keep_answers(bystanders, _BYSTANDER_WEIGHT)
+        fit.keep_answers(bystanders, _BYSTANDER_WEIGHT)
         taught[:] = fit.result().output_weights
     new = Sample(*(thinned(each, _MOST_KEPT) for each in lesson))
     old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in elm.replay_buffer))
@@ -79,7 +77,7 @@ def _hidden_layer(sample: Sample, recipe: Recipe, rng: np.random.Generator) -> H
     """Small pilot ELMs find the directions that tell the most doubtful rows apart."""
     pilot, shape = Sample(*(thinned(each, _PILOT_ROWS) for each in sample)), None
     rows = thinned(pilot.rows).astype(np.float32)
-    loose = recipe._replace(penalty_per_row=recipe.penalty_per_row / 10, doubt=0.0)
+    loose = recipe._replace(penalty_per_row=recipe.penalty_per_row / 10)
     for _ in range(_PILOT_ROUNDS):
         layer = HiddenLayer.standardised(rows, PILOT_NEURONS, "relu", rng, shape)
         scorer = _scorer(layer, pilot, loose)
@@ -93,4 +91,4 @@ def _scorer(hidden: HiddenLayer, sample: Sample, recipe: Recipe) -> ELM:
     """Least squares towards 1 for yes, and -1 for no."""
     elm = ELM(regularisation=max(recipe.penalty_per_row * len(sample.rows), 1), hidden=hidden)
     weights = class_weights(np.bincount(sample.labels), recipe.balance)[sample.labels]
-    return elm.fit(sample.rows, 2 * sample.labels - 1 - recipe.doubt, weights)
+    return elm.fit(sample.rows, 2 * sample.labels - 1, weights)

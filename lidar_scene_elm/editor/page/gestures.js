@@ -3,6 +3,7 @@
 /** @typedef {import("./server.js").Point} Point */
 
 const STILL = 8; // pixels that a tap may slip
+const ECHO_MILLISECONDS = 600;
 
 /**
  * @param {import("./picture.js").Picture} picture
@@ -16,6 +17,7 @@ export function listen(picture, on) {
   /** @type {Point} */
   let start = [0, 0];
   let state = "tap"; // or draw, or pan
+  let tappedAt = -Infinity;
 
   const place = (/** @type {MouseEvent} */ event) =>
     /** @type {Point} */ ([event.clientX, event.clientY]);
@@ -43,6 +45,7 @@ export function listen(picture, on) {
 
   canvas.addEventListener("pointerup", (event) => {
     if (!down.delete(event.pointerId)) return;
+    tappedAt = event.timeStamp;
     if (state === "tap") on.tap(place(event));
     if (state === "draw") on.drag([start, place(event)], true);
   });
@@ -51,6 +54,18 @@ export function listen(picture, on) {
     down.delete(event.pointerId);
     on.drag(null, false);
   });
+
+  // A browser follows a tap with a click, on whatever lies there by then. And a tap may be doubled.
+  canvas.addEventListener("touchend", (event) => event.preventDefault());
+  for (const type of ["mousedown", "click"]) {
+    const swallow = (/** @type {Event} */ event) => {
+      const isEcho = event.timeStamp - tappedAt < ECHO_MILLISECONDS && event.target !== canvas;
+      if (!isEcho || apart(start, place(/** @type {MouseEvent} */ (event))) > 3 * STILL) return;
+      event.preventDefault();
+      event.stopPropagation();
+    };
+    addEventListener(type, swallow, { capture: true });
+  }
 
   canvas.addEventListener("contextmenu", (event) => event.preventDefault());
   canvas.addEventListener(

@@ -3,7 +3,7 @@
 /** @typedef {import("./server.js").Point} Point */
 /** @typedef {import("./server.js").Shape} Shape */
 /** @typedef {import("./server.js").View} View */
-/** @typedef {{type: "place" | "door" | "zone", key: number | string}} Selection */
+/** @typedef {{type: "place" | "door" | "zone" | "spot", key: number | string}} Selection */
 
 const WALL = 65536;
 const FLOOR = 65537;
@@ -11,6 +11,9 @@ const FLOOR = 65537;
 const pixel = (/** @type {number} */ rgb) =>
   (0xff000000 | ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16)) >>> 0;
 const [DOOR, ZONE, CHOSEN] = ["#d97a00", "#b00020", "#14508c"];
+const [SPOT, ROBOT] = ["#7b2cbf", "#000"];
+/** @type {Record<string, string>} */
+const DOOR_STATES = { open: "#0b8a4b", shut: ZONE };
 const DOOR_NAMES_FROM = 45; // pixels a metre
 const TOUCH = 14; // pixels within which a tap hits a door
 
@@ -26,6 +29,8 @@ export class Picture {
     this.selection = null;
     /** @type {{points: Point[]} | null} What is being drawn. */
     this.sketch = null;
+    /** @type {import("./server.js").Robot | null} */
+    this.robot = null;
     this.scale = 1; // pixels a cell
     this.left = this.bottom = 0; // where the map's corner is on the screen
     this.box = [0, 0, 1, 1]; // of the floor, in cells
@@ -75,6 +80,20 @@ export class Picture {
     this.left += x;
     this.bottom += y;
     this.redraw();
+  }
+
+  /**
+   * Pans as little as it takes for a point to lie clear of the bars and the panel.
+   * @param {number[]} point Of the map's frame.
+   */
+  reveal(point) {
+    const [x, y] = this.toScreen(point);
+    const [header, panel, footer] = ["header", "aside", "footer"].map(
+      (name) => /** @type {HTMLElement} */ (document.querySelector(name)).getBoundingClientRect(),
+    );
+    const isAbove = panel.height > 0 && x > panel.left - 20;
+    const [top, bottom] = [header.bottom, isAbove ? panel.top : footer.top];
+    if (y < top + 20 || y > bottom - 20) this.pan([0, (top + bottom) / 2 - y]);
   }
 
   /** @param {number[]} point Of the map's frame. */
@@ -130,6 +149,11 @@ export class Picture {
    */
   thingAt(point) {
     const reach = Math.min(TOUCH, (0.4 * this.scale) / (this.view?.resolution ?? 1));
+    const spot = this.view?.spots.find(({ pose }) => {
+      const [x, y] = this.toScreen(pose);
+      return Math.hypot(x - point[0], y - point[1]) < TOUCH;
+    });
+    if (spot) return { type: "spot", key: spot.name };
     const door = this.view?.doors.find(
       ({ points }) => distance(point, this.toScreen(points[0]), this.toScreen(points[1])) < reach,
     );
@@ -200,11 +224,16 @@ export class Picture {
       stroke(pen, this.#path(zone), this.#isChosen("zone", zone.name) ? CHOSEN : ZONE, 3);
     }
     for (const door of view.doors) {
-      const colour = this.#isChosen("door", door.id) ? CHOSEN : DOOR;
+      const usual = DOOR_STATES[this.robot?.doors[door.name] ?? ""] ?? DOOR;
+      const colour = this.#isChosen("door", door.id) ? CHOSEN : usual;
       stroke(pen, this.#path(door), colour, Math.min(Math.max(perMetre / 7, 2), 8));
     }
     const chosen = view.places.find((place) => this.#isChosen("place", place.id));
-    if (chosen) this.#drawGoal(pen, chosen.pose);
+    if (chosen) this.#drawPose(pen, chosen.pose, CHOSEN, 6);
+    for (const { name, pose } of view.spots) {
+      this.#drawPose(pen, pose, this.#isChosen("spot", name) ? CHOSEN : SPOT, 5);
+    }
+    if (this.robot?.pose) this.#drawPose(pen, this.robot.pose, ROBOT, Math.max(perMetre / 5, 8));
     this.#drawNames(pen, view, perMetre);
     if (this.sketch) stroke(pen, this.#path(this.sketch), CHOSEN, 4);
   }
@@ -212,13 +241,15 @@ export class Picture {
   /**
    * @param {CanvasRenderingContext2D} pen
    * @param {number[]} pose
+   * @param {string} colour
+   * @param {number} radius
    */
-  #drawGoal(pen, [x, y, yaw]) {
+  #drawPose(pen, [x, y, yaw], colour, radius) {
     const [at, arrow] = [this.toScreen([x, y]), new Path2D()];
-    arrow.arc(...at, 6, 0, 2 * Math.PI);
+    arrow.arc(...at, radius, 0, 2 * Math.PI);
     arrow.moveTo(...at);
-    arrow.lineTo(at[0] + 26 * Math.cos(yaw), at[1] - 26 * Math.sin(yaw));
-    stroke(pen, arrow, CHOSEN, 3);
+    arrow.lineTo(at[0] + (radius + 18) * Math.cos(yaw), at[1] - (radius + 18) * Math.sin(yaw));
+    stroke(pen, arrow, colour, 3);
   }
 
   /**
@@ -236,6 +267,7 @@ export class Picture {
         .sort((a, b) => first(b.id) + b.area - first(a.id) - a.area)
         .filter((place) => place.area * perMetre ** 2 > 900 || first(place.id))
         .map((place) => ({ name: place.name, at: place.pose, size: 15, colour: "#111" })),
+      ...view.spots.map((spot) => ({ name: spot.name, at: spot.pose, size: 12, colour: SPOT })),
       ...view.zones.map((zone) => ({ name: zone.name, at: middle(zone), size: 12, colour: ZONE })),
       ...(perMetre < DOOR_NAMES_FROM ? [] : view.doors).map((door) => ({
         name: door.name,

@@ -11,7 +11,7 @@ from rclpy.node import Node
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
-from lidar_scene_elm.pipeline import Pipeline, Result
+from lidar_scene_elm.pipeline import LIDAR, MAP, Pipeline, Result
 from lidar_scene_elm.scan.inputs import SURROUND
 from lidar_scene_elm.scan.sweep import View
 
@@ -44,7 +44,7 @@ class Health:
         self._scans += 1
         self._unusable += result.observation.view is View.NONE
 
-    def check(self, timeout: float, topic: str) -> bool:
+    def check(self, timeout: float, topic: str, of_the_places: str) -> bool:
         """Publish the diagnostics. Return true once each time that the scans stop."""
         now, was_stale = time.monotonic(), self._stale
         self._stale = not self._recent or now - self._recent[-1][0] > timeout
@@ -53,6 +53,10 @@ class Health:
             level, message = STALE, self._why_silent(topic)
         elif self._last.observation.sweep.problem:
             level, message = WARN, self._last.observation.sweep.problem
+        elif (guide := self._pipeline.guide) and guide.is_doubtful:
+            level, message = WARN, guide.why_not
+        elif of_the_places:
+            level, message = WARN, of_the_places
         elif doubts := self._pipeline.doubts():
             level, message = WARN, "; ".join(doubts)
         else:
@@ -92,6 +96,8 @@ class Health:
                 "mount_yaw_deg": f"{math.degrees(seen.sweep.mount.yaw):.1f}",
                 "mount_upside_down": str(seen.sweep.mount.upside_down).lower(),
             }
+        why = self._pipeline.why_the_lidar
+        values["label_from"] = f"{LIDAR}: {why}" if why else MAP
         values["doors"] = len(self._pipeline.doors)
         values["blind_bearings"] = self._pipeline.blind_bearings()
         return values

@@ -6,10 +6,10 @@ import math
 import os
 import time
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from nav_msgs.msg import Odometry
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
@@ -22,16 +22,21 @@ from lidar_scene_elm.nodes.classifier.health import Health
 from lidar_scene_elm.nodes.classifier.markers import MapLink
 from lidar_scene_elm.nodes.classifier.outputs import Outputs
 from lidar_scene_elm.nodes.common.inbox import Inbox
-from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
-from lidar_scene_elm.nodes.common.runtime import every
+from lidar_scene_elm.nodes.common.live_places import LivePlaces
+from lidar_scene_elm.nodes.common.parameters import check_given_parameters, declare
+from lidar_scene_elm.nodes.common.runtime import LiveNode, every
 from lidar_scene_elm.nodes.common.tf_input import HAS_TF, LiveLocalisation, TfInput
 from lidar_scene_elm.nodes.common.wire import read_odometry, read_scan
-from lidar_scene_elm.nodes.settings import MapSettings, NodeSettings
+from lidar_scene_elm.nodes.settings import NodeSettings, PoseSettings
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.scan import messages
 from lidar_scene_elm.scan.frames import FrameReader
 from lidar_scene_elm.scan.messages import StaticTransform
 from lidar_scene_elm.scan.rigid import Rigid
+
+if TYPE_CHECKING:
+    from lidar_scene_elm.places.navigation.floors import Floor
+    from lidar_scene_elm.places.navigation.guide import Guide
 
 # Enough scans to outlast a model swap. In a flood the oldest are dropped.
 _SCAN_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -40,34 +45,38 @@ _CHECK_SECONDS = 0.5  # between diagnostics
 _ODOMETRY_SILENT_SECONDS, _ODOMETRY_SILENT_SCANS = 2.0, 3  # after both, /tf is asked instead
 
 
-class SceneClassifier(Node):
+def _guide_of(floor: Floor, _: object) -> Guide:
+    from lidar_scene_elm.places.navigation.guide import Guide  # which needs Pillow
+
+    return Guide(floor.places)
+
+
+class SceneClassifier(LiveNode):
     def __init__(self) -> None:
         super().__init__("scene_classifier")
         self._settings = declare(self, NodeSettings, live=True)
-        lidar, places = declare(self, LidarSettings), declare(self, MapSettings)
+        lidar, timeout = declare(self, LidarSettings), declare(self, PoseSettings).pose_timeout
         self._pipeline = Pipeline(
             load_model(self._settings.model_path, replay_buffers=False),
             lidar,
             declare(self, SmoothingSettings, live=True),
+            label_from=self._settings.label_from,
         )
-        self._where = LiveLocalisation(lidar.base_frame, self.get_namespace(), places.pose_timeout)
-        self._map = None
-        if places.places_path:  # which needs Pillow and PyYAML
-            from lidar_scene_elm.nodes.classifier.map_doors import MapDoors
-
-            self._map = MapDoors(places.places_path, self._onto_the_map, self._pipeline)
-        self._wants_the_map = self._map is not None
+        self._where = LiveLocalisation(lidar.base_frame, self.get_namespace(), timeout)
+        self._pipeline.localise = self._onto_the_map
+        self._places = LivePlaces(self, _guide_of, self._pipeline.use_guide)
+        self._places.start()
+        self._wants_the_map = bool(self._places.settings.places_path)
         self._outputs = Outputs(self, self._map_link)
         self._health = Health(self, self._pipeline)
         self._announce_model()
-        warn_of_unknown_parameters(self)
+        check_given_parameters(self)
         self.add_on_set_parameters_callback(self._on_parameters)
 
         # rclpy serves subscriptions in this order, so a scan finds its mount there.
         self._uses_odometry = self._pipeline.poses.wanted in (AUTO, ODOMETRY)
         self._frames = FrameReader(self._uses_odometry)
         self._scans_since_odometry, self._odometry_at = 0, -math.inf
-        self._has_had_a_scan = False
         topics = [self.resolve_topic_name(name) for name in ("scan", "scene")]
         self._tf = TfInput(self, topics, self._on_static_frames, self._on_moving_frames)
         if not HAS_TF:
@@ -92,7 +101,7 @@ class SceneClassifier(Node):
 
     @property
     def _map_frame(self) -> str:
-        return self._map.frame if self._map else "map"
+        return guide.places.frame if (guide := self._pipeline.guide) else "map"
 
     def _onto_the_map(self, robot: messages.Odometry) -> Rigid | None:
         return self._where.onto_the_map(self._map_frame, time.monotonic(), robot)
@@ -131,21 +140,19 @@ class SceneClassifier(Node):
         result = pipeline.process(scan, on_label, catch_up)
         self._health.record(result, arrived)
         frame = result.observation.sweep.frame or scan.frame
-        if not self._has_had_a_scan:
-            self._has_had_a_scan = True  # classify.launch.py reads this line, to aim RViz
-            self.get_logger().info(f"scans come in the frame {frame.lstrip('/')}")
-        outputs.publish_details(result, stamp, frame, pipeline.model.classes, pipeline.known_doors)
+        outputs.publish_details(result, stamp, frame, pipeline)
 
     def _check(self) -> None:
         silent = time.monotonic() - self._odometry_at > _ODOMETRY_SILENT_SECONDS
         self._frames.wants_odometry |= (
             self._uses_odometry and silent and self._scans_since_odometry > _ODOMETRY_SILENT_SCANS
         )
-        self._wants_the_map = self._map is not None or self._outputs.is_watched()
+        self._wants_the_map = bool(self._places.settings.places_path) or self._outputs.is_watched()
         self._tf.listen(self._frames.needs_tf or self._wants_the_map)
-        if self._map:
-            self._map.refresh()
-        if self._health.check(self._settings.scan_timeout, self._scans.topic_name):
+        self._places.check()
+        if self._health.check(
+            self._settings.scan_timeout, self._scans.topic_name, self._places.problem
+        ):
             self._outputs.publish_silence()
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
@@ -161,6 +168,7 @@ class SceneClassifier(Node):
             self.get_logger().warning(f"rejected: {error}")
             return SetParametersResult(successful=False, reason=str(error))
         self._settings, self._pipeline.smoother.settings = settings, smoothing
+        self._pipeline.label_from = settings.label_from
         if model:
             self._pipeline.use_model(model)
             self._announce_model()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from array import array
-from collections.abc import Sequence
 
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
@@ -13,11 +12,11 @@ from std_msgs.msg import Float32, Header, String
 from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm.base.labels import UNKNOWN
-from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.nodes.classifier.doors import DoorFrame, DoorTopics
 from lidar_scene_elm.nodes.classifier.markers import Localise, Sketch
-from lidar_scene_elm.nodes.common.runtime import latched, side_publisher
-from lidar_scene_elm.pipeline import Result
+from lidar_scene_elm.nodes.common.protocol import DOOR_STATES, POSE_DOUBT, as_json
+from lidar_scene_elm.nodes.common.runtime import Notice, latched, side_publisher
+from lidar_scene_elm.pipeline import Pipeline, Result
 from lidar_scene_elm.scan.ring import FAR, front_of
 from lidar_scene_elm.scan.sweep import Observation, View
 
@@ -44,7 +43,8 @@ class Outputs:
         self._frame, self._door_topics = DoorFrame(), DoorTopics(node)
         self._sketch = Sketch(self._frame, localise)
         self._label_message = String()
-        self._caution, self._reason = side_publisher(node, String, "scene/caution", latched(1)), "?"
+        self._caution, self._pose_doubt = Notice(node, "scene/caution"), Notice(node, POSE_DOUBT)
+        self._door_states = Notice(node, DOOR_STATES)
 
     def is_watched(self) -> bool:
         return bool(self._markers.get_subscription_count())
@@ -55,40 +55,45 @@ class Outputs:
         self._label.publish(self._label_message)
 
     def publish_details(
-        self,
-        result: Result,
-        stamp: tuple[int, int],
-        frame: str,
-        classes: Sequence[str],
-        doors: Sequence[KnownDoor],
+        self, result: Result, stamp: tuple[int, int], frame: str, pipeline: Pipeline
     ) -> None:
         def header() -> Header:
             return Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
 
-        if result.caution != self._reason:
-            self._reason = result.caution
-            self._caution.publish(String(data=result.caution))
+        guide = pipeline.guide
+        self._caution.say(result.caution)
+        self._pose_doubt.say(result.caution if guide and guide.is_doubtful else "")
+        self._door_states.say(as_json(pipeline.door_states) if guide else "{}")
         self._frame.follow(result.observation.sweep, frame)
         self._door_topics.publish_distance(result.door_distance)
         if self._door_topics.has_readers():
             name, up = self._frame.name or frame.lstrip("/"), self._frame.up
-            self._door_topics.publish_doors(self._frame.doors(doors), stamp, name, up)
+            self._door_topics.publish_doors(
+                self._frame.doors(pipeline.known_doors),
+                stamp,
+                name,
+                up,
+                guide.places if guide else None,
+            )
         if self._confidence.get_subscription_count():
             self._confidence.publish(Float32(data=result.confidence))
         if self._classification and self._classification.get_subscription_count():
-            pairs = zip(classes, result.probabilities, strict=True)
+            pairs = zip(pipeline.classes, result.probabilities, strict=True)
             results = [ObjectHypothesis(class_id=name, score=score) for name, score in pairs]
             self._classification.publish(Classification(header=header(), results=results))
         if result.observation.view is not View.NONE and self._scan.get_subscription_count():
             self._scan.publish(_cleaned_scan(result.observation, header()))
         self._sketch.follow(result, frame)
         if self._sketch.is_due(result.label) and self.is_watched():
-            self._markers.publish(self._sketch.markers(result, classes, doors))
+            self._markers.publish(
+                self._sketch.markers(result, pipeline.classes, pipeline.known_doors)
+            )
 
     def publish_silence(self) -> None:
         self.publish_label(UNKNOWN)
         self._confidence.publish(Float32(data=0.0))
         self._door_topics.publish_distance(math.inf)
+        self._door_states.say("{}")
         if self.is_watched():
             self._markers.publish(self._sketch.silence())
 

@@ -30,14 +30,15 @@ def declare(
     return kind(**values)
 
 
-def warn_of_unknown_parameters(node: Node) -> None:
-    """ROS ignores a misspelt parameter. Call this once all are declared."""
+def check_given_parameters(node: Node) -> list[str]:
+    """Their names. ROS ignores a misspelt one, so this warns. Call it once all are declared."""
     own = list(node.get_parameters_by_prefix(""))
     shared = {name for kind in LIVE_SETTINGS for name in kind.specs()}
-    for name in _given_parameters(node):
+    for name in (given := _given_parameters(node)):
         if name not in own and name not in shared and not name.startswith("qos_overrides."):
             nearest = difflib.get_close_matches(name, [*own, *shared], 1, 0)[0]
             node.get_logger().warning(f"there is no parameter {name!r}; did you mean {nearest!r}?")
+    return given
 
 
 def _given_parameters(node: Node) -> list[str]:

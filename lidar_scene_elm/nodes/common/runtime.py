@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
+from std_msgs.msg import String
 
 from lidar_scene_elm.base.errors import InputError
 
@@ -25,6 +27,8 @@ try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 except ImportError:  # Humble
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
+
+_SECONDS_TO_FINISH = 2.0
 
 MATCHING_SECONDS = 0.3
 """The other side of a topic finishes matching this much later than ours."""
@@ -71,12 +75,31 @@ def side_subscription(
     )
 
 
+class Notice:
+    """A latched text that goes out only when it changes."""
+
+    def __init__(self, node: Node, topic: str) -> None:
+        self._publisher = side_publisher(node, String, topic, latched(1))
+        self._text: str | None = None
+
+    def say(self, text: str) -> None:
+        if text != self._text:
+            self._text = text
+            self._publisher.publish(String(data=text))
+
+
 def every(seconds: float, node: Node, callback: Callable[[], None]) -> None:
     """On a steady clock, because simulated time stops together with the inputs."""
     node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
-def spin(node: Node, stop: threading.Event) -> None:
+class LiveNode(Node):
+    def finish(self) -> bool:
+        """It is about to end. This is called again for a moment, until it returns True."""
+        return True
+
+
+def spin(node: LiveNode, stop: threading.Event) -> None:
     """Spin until `stop` is set. The node needs a timer, or a quiet one would never notice."""
     executor = SingleThreadedExecutor()
     executor.add_node(node)
@@ -84,6 +107,9 @@ def spin(node: Node, stop: threading.Event) -> None:
     gc.freeze()  # spares the collector what will stay
     while not stop.is_set():
         executor.spin_once()
+    deadline = time.monotonic() + _SECONDS_TO_FINISH
+    while not node.finish() and time.monotonic() < deadline:
+        executor.spin_once(timeout_sec=0.05)
     executor.shutdown()
     node.destroy_node()
 

@@ -42,11 +42,14 @@ def read_scan(data: bytes) -> tuple[Scan, tuple[int, int]]:
         order = encoding[0]
         stamp, frame, at = _header(data, order, _PREFIX)
         at = _aligned(at, 4)
-        first, _, step, _, _, nearest, farthest, beams = struct.unpack_from(order + "7fI", data, at)
+        first, _, step, *times, nearest, farthest, beams = struct.unpack_from(
+            order + "7fI", data, at
+        )
         ranges = np.frombuffer(data, order + "f4", beams, at + 32)
     except _UNREADABLE:
         return Scan(0.0, 0.0, 0.0, 0.0, 0.0, np.empty(0, np.float32)), (0, 0)
-    return Scan(stamp[0] + stamp[1] * 1e-9, first, step, nearest, farthest, ranges, frame), stamp
+    seconds = stamp[0] + stamp[1] * 1e-9
+    return Scan(seconds, first, step, nearest, farthest, ranges, frame, *times), stamp
 
 
 def read_odometry(data: bytes) -> Odometry | None:

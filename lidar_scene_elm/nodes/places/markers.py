@@ -17,13 +17,15 @@ from lidar_scene_elm.nodes.common.markers import (
     readable,
     with_points,
 )
-from lidar_scene_elm.places.places import Places, place_colours, usual_name
+from lidar_scene_elm.places.places import Places, Pose, place_colours, usual_name
+from lidar_scene_elm.scan.rigid import Rigid
 
 _TILE = 0.1  # metres
 _MOST_ROWS = 300  # of tiles; a large map gets larger ones
 _OPACITY, _TEXT_SIZE = 0.7, 0.35  # so that the map shows through; metres
 _AREA_HEIGHT, _LINE_HEIGHT, _TEXT_HEIGHT = -0.04, -0.02, 0.3  # metres; the trail lies at 0
 _OUTLINE, _HERE = ("#555555", 0.03), ("#7B2CBF", 0.1)  # a colour, and a width in metres
+_ARROW = np.array([-0.15, 0.2, 0.2, 0.05 + 0.1j, 0.2, 0.05 - 0.1j])  # the ends of three lines
 _TRIANGLES = np.array([0, 1, 1 + 1j, 0, 1 + 1j, 1j])
 
 
@@ -41,6 +43,9 @@ class PlaceDrawing:
             *self._areas_and_names(tiles),
             self._lines("outlines", *_OUTLINE, [*itertools.chain(*self._outlines.values())]),
             self._lines("keepouts", SHUT_COLOUR, 0.08, [*itertools.chain(*sides)]),
+            self._lines(
+                "spots", _HERE[0], 0.05, [end for spot in places.spots for end in _arrow(spot.pose)]
+            ),
             *door_markers(places.doors, places.frame),
         ]
         for marker in self._lasting:
@@ -54,6 +59,9 @@ class PlaceDrawing:
         for marker in drawn:
             marker.header.frame_id = frame or self.places.frame
         return MarkerArray(markers=[Marker(action=Marker.DELETEALL), *drawn])
+
+    def nothing(self) -> MarkerArray:
+        return MarkerArray(markers=[Marker(action=Marker.DELETEALL)])
 
     def _areas_and_names(self, tiles: np.ndarray) -> Iterator[Marker]:
         corners: dict[int, list[complex]] = defaultdict(list)
@@ -86,6 +94,10 @@ class PlaceDrawing:
         lines = new_marker(name, Marker.LINE_LIST, self.places.frame, width, colour_of(colour))
         lines.pose.position.z = _LINE_HEIGHT
         return with_points(lines, ends)
+
+
+def _arrow(pose: Pose) -> list[complex]:
+    return list(Rigid(complex(*pose[:2]), pose[2])(_ARROW))
 
 
 def _runs(tiles: np.ndarray) -> Iterator[tuple[int, int, int, int]]:

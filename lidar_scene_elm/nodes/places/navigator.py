@@ -1,21 +1,23 @@
-"""Sends Nav2 to one goal at a time, and says how that goes."""
+"""Sends Nav2 to a pose, and says how that goes."""
 
 from __future__ import annotations
 
 import math
 import time
+import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from action_msgs.msg import GoalStatus, GoalStatusArray
+from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.task import Future
+from unique_identifier_msgs.msg import UUID
 
-from lidar_scene_elm.nodes.common.go_status import CANCELLED, REPLACED, arrived, failed, going
-from lidar_scene_elm.nodes.common.runtime import latched
+from lidar_scene_elm.nodes.common.nav2_goals import OUR_MARK, Nav2Goals
+from lidar_scene_elm.nodes.common.protocol import Failure
 from lidar_scene_elm.places.places import Pose
 from lidar_scene_elm.scan.messages import quaternion_of
 
@@ -24,113 +26,129 @@ try:
 except ImportError:
     NavigateToPose = None
 
-_ACTION = "navigate_to_pose"
 _SECONDS_TO_FIND, _SECONDS_TO_ANSWER = 3.0, 10.0  # that Nav2 is given
-_ACTIVE = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING)
+_SECONDS_TO_EXPLAIN = 0.4  # news of the goal that has replaced another may come so much later
 
 
 @dataclass(eq=False)
-class _Trip:
+class Trip:
     name: str
     goal: Any
-    asked_at: float
-    sent: bool = False
+    on_accepted: Callable[[], None]
+    on_end: Callable[[Failure | None], None]
+    asked_at: float = field(default_factory=time.monotonic)
+    id: bytes = field(default_factory=lambda: OUR_MARK + uuid.uuid4().bytes[len(OUR_MARK) :])
+    servers: frozenset[bytes] | None = None  # those that there were when it was sent
     accepted: Any = None  # the goal's handle, once Nav2 has answered
     unwanted: bool = False
+    aborted: tuple[float, str] | None = None  # when, and Nav2's reason
 
 
 class Navigator:
-    def __init__(self, node: Node, tell: Callable[[str], None]) -> None:
-        self._node, self._tell = node, tell
-        self._client = NavigateToPose and ActionClient(node, NavigateToPose, _ACTION)
-        self._trips: list[_Trip] = []  # that have not ended, the oldest first
-        self._active_goals: set[bytes] = set()  # ours and others'
+    def __init__(self, node: Node) -> None:
+        self._goals = Nav2Goals(node)
+        self._client = NavigateToPose and ActionClient(node, NavigateToPose, self._goals.action)
+        self._trips: list[Trip] = []  # that have not ended, the oldest first
         self._served_at = -math.inf
-        self._aborted: list[tuple[_Trip, str]] = []
-        topic = f"{_ACTION}/_action/status"
-        node.create_subscription(GoalStatusArray, topic, self._on_statuses, latched(1))
 
-    def go(self, name: str, frame: str, pose: Pose) -> None:
+    @property
+    def is_idle(self) -> bool:
+        return not self._trips
+
+    def go(
+        self,
+        name: str,
+        frame: str,
+        pose: Pose,
+        on_accepted: Callable[[], None],
+        on_end: Callable[[Failure | None], None],
+    ) -> Trip:
+        """`on_end` gets None when Nav2 says that it has succeeded."""
         if not self._client:
-            self._tell(failed(name, "no Nav2: nav2_msgs is not installed"))
-            return
+            raise Failure("no_nav2", "no Nav2: nav2_msgs is not installed")
         goal = NavigateToPose.Goal()  # its stamp stays zero, which suits any clock
         where, turn = goal.pose.pose.position, goal.pose.pose.orientation
         goal.pose.header.frame_id, where.x, where.y = frame, float(pose[0]), float(pose[1])
         *_, turn.z, turn.w = quaternion_of(pose[2])
-        for trip in [trip for trip in self._trips if not trip.sent]:
-            self._fail(trip, f"{REPLACED} by {name}")
-        self._trips.append(_Trip(name, goal, time.monotonic()))
-        self.check()
+        for trip in [trip for trip in self._trips if trip.servers is None]:
+            self._end(trip, Failure("replaced", f"replaced by {name}"))
+        self._trips.append(trip := Trip(name, goal, on_accepted, on_end))
+        self._send(trip)
+        return trip
 
-    def cancel(self) -> None:
-        for trip in list(self._trips):
-            trip.unwanted = True
-            if trip.accepted:
-                trip.accepted.cancel_goal_async()
-            elif not trip.sent:
-                self._fail(trip, CANCELLED)
+    def cancel(self, trip: Trip) -> None:
+        trip.unwanted = True
+        if trip.accepted:
+            trip.accepted.cancel_goal_async()
+        elif trip.servers is None:
+            self._end(trip, Failure("cancelled", "cancelled"))
 
     def check(self) -> None:
         """Call it now and then."""
-        self._explain_aborts()
+        self._goals.cancel_ours(but={trip.id for trip in self._trips})
         for trip in list(self._trips):
-            now, ready = time.monotonic(), self._client.server_is_ready()
-            self._served_at = now if ready else self._served_at
-            if ready and not trip.sent:
-                trip.sent = True
-                answer = self._client.send_goal_async(trip.goal)
-                answer.add_done_callback(partial(self._on_answer, trip))
-            elif now - max(self._served_at, trip.asked_at) > _SECONDS_TO_FIND:
-                if trip.accepted:  # in case only the network has failed
-                    trip.accepted.cancel_goal_async()
-                action = self._node.resolve_topic_name(_ACTION)
-                self._fail(trip, f"no Nav2: nothing serves {action}" + " any more" * trip.sent)
-            elif not trip.accepted and now - trip.asked_at > _SECONDS_TO_ANSWER:
-                self._fail(trip, "no Nav2: it does not answer")
+            self._send(trip)
+            if trip in self._trips and (failure := self._failure_of(trip)):
+                self._end(trip, failure)
 
-    def _on_answer(self, trip: _Trip, answer: Future) -> None:
+    def _send(self, trip: Trip) -> None:
+        if self._client.server_is_ready():
+            self._served_at = time.monotonic()
+            if trip.servers is None:
+                trip.servers = self._goals.servers()
+                answer = self._client.send_goal_async(trip.goal, goal_uuid=UUID(uuid=list(trip.id)))
+                answer.add_done_callback(partial(self._on_answer, trip))
+
+    def _failure_of(self, trip: Trip) -> Failure | None:
+        now, action = time.monotonic(), self._goals.action
+        if trip.aborted:
+            return self._why_aborted(trip) if now - trip.aborted[0] > _SECONDS_TO_EXPLAIN else None
+        if now - max(self._served_at, trip.asked_at) > _SECONDS_TO_FIND:
+            sent = trip.servers is not None
+            return Failure("no_nav2", f"no Nav2: nothing serves {action}" + " any more" * sent)
+        if trip.servers and self._goals.servers() - trip.servers:
+            return Failure("no_nav2", "no Nav2: it has started anew, and forgotten the goal")
+        if not trip.accepted and now - trip.asked_at > _SECONDS_TO_ANSWER:
+            return Failure("no_nav2", "no Nav2: it does not answer")
+        return None
+
+    def _why_aborted(self, trip: Trip) -> Failure:
+        """Nav2 also aborts a goal that it replaces, and a replacement that it refuses."""
+        running, index = self._goals.running() - {trip.id}, self._trips.index(trip)
+        if newer := [
+            each for each in self._trips[index + 1 :] if each.accepted and not each.aborted
+        ]:
+            return Failure("replaced", f"replaced by {newer[0].name}")
+        if older := [each for each in self._trips[:index] if each.id in running]:
+            return Failure("rejected", f"rejected by Nav2, which goes on to {older[0].name}")
+        if running:
+            return Failure("replaced", "replaced by another goal")
+        return Failure("aborted", f"aborted by Nav2{trip.aborted and trip.aborted[1]}")
+
+    def _on_answer(self, trip: Trip, answer: Future) -> None:
         handle = answer.result()
         if not handle.accepted:
-            self._fail(trip, "rejected by Nav2, which may not be active yet")
-            return
-        if trip.unwanted or trip not in self._trips:  # the robot must not leave unannounced
-            handle.cancel_goal_async()
-        if trip in self._trips:
-            for earlier in self._trips[: self._trips.index(trip)]:
-                self._fail(earlier, f"{REPLACED} by {trip.name}")
+            self._end(trip, Failure("rejected", "rejected by Nav2, which may not be active yet"))
+        elif trip in self._trips:
             trip.accepted = handle
-            self._tell(going(trip.name))
             handle.get_result_async().add_done_callback(partial(self._on_result, trip))
+            if trip.unwanted:
+                handle.cancel_goal_async()
+            else:
+                trip.on_accepted()
 
-    def _on_result(self, trip: _Trip, outcome: Future) -> None:
+    def _on_result(self, trip: Trip, outcome: Future) -> None:
         status, result = outcome.result().status, outcome.result().result
         if status == GoalStatus.STATUS_SUCCEEDED:
-            self._end(trip, arrived(trip.name))
+            self._end(trip, None)
         elif status == GoalStatus.STATUS_CANCELED:
-            self._fail(trip, CANCELLED)
+            self._end(trip, Failure("cancelled", "cancelled"))
         else:  # Humble's result has neither field
             code = getattr(result, "error_code", 0)
             detail = getattr(result, "error_msg", "") or (f"error code {code}" if code else "")
-            self._aborted.append((trip, f": {detail}" if detail else ""))
+            trip.aborted = time.monotonic(), f": {detail}" if detail else ""
 
-    def _explain_aborts(self) -> None:
-        """Nav2 also aborts a goal that it replaces. News of the new one may come a little later."""
-        while self._aborted:
-            trip, detail = self._aborted.pop()
-            if self._active_goals - {bytes(trip.accepted.goal_id.uuid)}:
-                self._fail(trip, f"{REPLACED} by another goal")
-            else:
-                self._fail(trip, f"aborted by Nav2{detail}")
-
-    def _on_statuses(self, goals: GoalStatusArray) -> None:
-        active = (goal for goal in goals.status_list if goal.status in _ACTIVE)
-        self._active_goals = {bytes(goal.goal_info.goal_id.uuid) for goal in active}
-
-    def _fail(self, trip: _Trip, reason: str) -> None:
-        self._end(trip, failed(trip.name, reason))
-
-    def _end(self, trip: _Trip, status: str) -> None:
+    def _end(self, trip: Trip, failure: Failure | None) -> None:
         if trip in self._trips:
             self._trips.remove(trip)
-            self._tell(status)
+            trip.on_end(failure)

@@ -1,95 +1,297 @@
-"""What users ask of scene_places: to go to a place, and to name the one that the robot is in."""
+"""What clients ask of scene_places: to go somewhere, to patrol, to stop, and to name things."""
 
 from __future__ import annotations
 
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from rclpy.node import Node
 from std_msgs.msg import String
 
 from lidar_scene_elm.base.errors import MAX_CLASS_NAME_LENGTH, InputError
-from lidar_scene_elm.nodes.common.go_status import GO_TO_STATUS, failed
+from lidar_scene_elm.base.labels import CORRIDOR
+from lidar_scene_elm.nodes.common import protocol
+from lidar_scene_elm.nodes.common.live_places import LivePlaces
+from lidar_scene_elm.nodes.common.protocol import DONE, FAILED, RUNNING, Failure, Request, Response
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.nodes.places.navigator import Navigator
-from lidar_scene_elm.places.names import place_meant, tidied
-from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.nodes.places.situation import InUse, Situation
+from lidar_scene_elm.nodes.places.visit import Visit
+from lidar_scene_elm.places.editing.moving import moved_pose
+from lidar_scene_elm.places.names import tidied
 from lidar_scene_elm.places.storage.folder import Folder
 
+_ENDS_A_PATROL = ("cancelled", "replaced", "rejected", "no_nav2", "no_places", "ended")
+_SECONDS_TO_REFUSE = 1.0  # within which Nav2 takes back a goal that it has accepted
 
-class GoTo:
-    def __init__(self, node: Node) -> None:
-        self._log = node.get_logger()
-        self._statuses = node.create_publisher(String, GO_TO_STATUS, latched(10))
-        self.navigator = Navigator(node, self._tell)
 
-    def ask(self, text: str, places: Places | None, robot: complex | None, radius: float) -> None:
-        """An empty name cancels. A request that fails leaves the robot on its way."""
-        if not (name := tidied(text)):
-            self.navigator.cancel()
+class Errand:
+    """A `go` or a `patrol`: its visits one after another, and its responses."""
+
+    def __init__(self, request: Request, host: Requests) -> None:
+        self.request, self._host = request, host
+        self.visit: Visit | None = None
+        self.under_way_since: float | None = None
+        self._names: deque[str] = deque()
+        self._reached: list[str] = []
+        self._skipped: list[dict[str, str]] = []
+
+    def start(self, names: Sequence[str] | Failure) -> None:
+        if self not in self._host.errands:
             return
-        try:
-            if not places:
-                raise InputError("there are no places yet")
-            place = place_meant(places, name)
-        except InputError as error:
-            self._tell(failed(name[:MAX_CLASS_NAME_LENGTH], f"unknown name: {error}"))
-            return
-        from lidar_scene_elm.places.navigation.goals import goal_of  # which needs scipy
-
-        try:
-            self.navigator.go(place.name, places.frame, goal_of(places, place, radius, robot))
-        except InputError as error:
-            self._tell(failed(place.name, str(error)))
-
-    def _tell(self, status: str) -> None:
-        self._log.info(status)
-        self._statuses.publish(String(data=status))
-
-
-class NameHere:
-    """Saving takes seconds on a small computer, so a thread does it."""
-
-    def __init__(self, node: Node) -> None:
-        self.outcome = ""  # of the last request
-        self._log = node.get_logger()
-        self._thread = ThreadPoolExecutor(1)
-        self._saves: list[Future[None]] = []
-
-    def ask(self, name: str, path: str, place_id: int) -> None:
-        if not path:
-            self._refuse(name, "there is no folder to save it in; set places_path")
-        elif not place_id:
-            self._refuse(name, "the robot is not localised, or in no place")
+        if isinstance(names, Failure):
+            self._end(names)
         else:
-            self._saves.append(self._thread.submit(self._save, name, path, place_id))
+            self._names.extend(names)
+            self._next()
+
+    def stop(self, failure: Failure) -> None:
+        if self.visit:
+            self.visit.stop(failure)
+        else:
+            self._end(failure)
+
+    def _next(self) -> None:
+        if self._names:
+            self.visit = Visit(self._names.popleft(), self._host, self._on_news, self._on_visited)
+        else:
+            count = len(self._skipped)
+            self._end(Failure("skipped", f"it has skipped {count}") if count else None)
+
+    def _on_news(self, text: str, door: str) -> None:
+        self.under_way_since = self.under_way_since or time.monotonic()
+        name = self.visit.name if self.visit else ""
+        self._host.respond(
+            Response(self.request.id, RUNNING, name, text, door=door), as_status=not door
+        )
+
+    def _on_visited(self, failure: Failure | None) -> None:
+        assert self.visit
+        name, reason, door = (
+            self.visit.name,
+            failure.reason if failure else "",
+            self.visit.shut_door,
+        )
+        text = f"failed to reach {name}: {failure}" if failure else f"arrived at {name}"
+        response = Response(self.request.id, FAILED if failure else DONE, name, text, reason, door)
+        if self.request.command == protocol.GO:
+            self._host.errands.remove(self)
+            self._host.respond(response, as_status=True)
+            return
+        self._host.respond(response._replace(state=RUNNING), as_status=True)
+        self.visit = None
+        if failure:
+            self._skipped.append({"name": name, "reason": reason, "message": str(failure)})
+        else:
+            self._reached.append(name)
+        if failure and reason in _ENDS_A_PATROL:
+            self._end(failure)
+        else:
+            self._next()
+
+    def _end(self, failure: Failure | None) -> None:
+        reason, why = (failure.reason, str(failure)) if failure else ("", "")
+        self._skipped += [{"name": name, "reason": reason, "message": why} for name in self._names]
+        skipped = "".join(f"; skipped {each['name']}: {each['message']}" for each in self._skipped)
+        text = f"reached {', '.join(self._reached) or 'nothing'}{skipped or (why and f': {why}')}"
+        lists = tuple(self._reached), tuple(self._skipped)
+        self._host.errands.remove(self)
+        self._host.respond(
+            Response(self.request.id, FAILED if failure else DONE, "", text, reason, "", *lists)
+        )
+
+
+class Requests:
+    def __init__(
+        self, node: Node, situation: Situation, places: LivePlaces[InUse], wait: float
+    ) -> None:
+        self.situation, self.navigator, self.door_wait_seconds = situation, Navigator(node), wait
+        self.errands: list[Errand] = []  # the oldest first
+        self.name_here = ""  # how the last such request went
+        self._log, self._places, self._saver = node.get_logger(), places, ThreadPoolExecutor(1)
+        self._cancels: list[tuple[str, list[Errand]]] = []  # their ids, and what they wait for
+        self._used_ids: deque[str] = deque(maxlen=100)  # a late cancel of one spares newer errands
+        self._responses = node.create_publisher(String, protocol.RESPONSE, 100)
+        self._statuses = node.create_publisher(String, protocol.GO_TO_STATUS, latched(10))
+        node.create_subscription(String, protocol.REQUEST, self._on_request, 100)
+        node.create_subscription(String, protocol.GO_TO, self._on_go_to, 10)
+        node.create_subscription(String, "scene/name_here", self._on_name_here, 10)
+
+    def respond(self, response: Response, *, as_status: bool = False) -> None:
+        self._log.info(response.message.encode(errors="replace").decode())
+        self._responses.publish(String(data=response.as_json()))
+        if as_status:
+            self._statuses.publish(String(data=response.message.encode(errors="replace").decode()))
+
+    def with_places(self, work: Callable[[InUse], Any], then: Callable[[Any], None]) -> None:
+        def attempt(in_use: InUse | None) -> Any:
+            try:
+                if not in_use:
+                    raise Failure("no_places", self._places.problem or "there are no places yet")
+                return work(in_use)
+            except Failure as failure:
+                return failure
+
+        # The first round reads the folder, since a name may have been given a moment ago.
+        self._places.later(
+            lambda: None,
+            lambda _: self._places.later(partial(attempt, self.situation.in_use), then),
+        )
 
     def check(self) -> None:
-        """A bug in the thread ends the node, with its traceback."""
-        while self._saves and self._saves[0].done():
-            self._saves.pop(0).result()
+        self.navigator.check()
+        for errand in list(self.errands):
+            if errand.visit:
+                errand.visit.check()
+        self._end_the_replaced()
+        for cancel in [each for each in self._cancels if not set(each[1]) & set(self.errands)]:
+            self._cancels.remove(cancel)
+            self.respond(Response(cancel[0], DONE, message="nothing runs any more"))
 
-    def _save(self, name: str, path: str, place_id: int) -> None:
-        from lidar_scene_elm.jobs.saving import PlacesFolder  # these need scipy
-        from lidar_scene_elm.places.editing.operations import rename
+    def finish(self) -> bool:
+        """The robot must not drive on with no one watching."""
+        for errand in list(self.errands):
+            errand.stop(Failure("ended", "scene_places has ended"))
+        return self.navigator.is_idle
+
+    def _end_the_replaced(self) -> None:
+        """Nav2 ends the goal of one that drives, unless it refuses the new one."""
+        for number, newer in reversed(list(enumerate(self.errands))):
+            since = newer.under_way_since
+            if since and newer.visit and time.monotonic() - since > _SECONDS_TO_REFUSE:
+                for older in self.errands[:number]:
+                    older.stop(Failure("replaced", f"replaced by {newer.visit.name}"))
+                return
+
+    def _on_go_to(self, message: String) -> None:
+        self._carry_out(
+            Request("", protocol.GO if tidied(message.data) else protocol.CANCEL, message.data)
+        )
+
+    def _on_request(self, message: String) -> None:
+        if isinstance(request := protocol.read_request(message.data), Response):
+            self.respond(request)
+        else:
+            self._carry_out(request)
+
+    def _carry_out(self, request: Request) -> None:
+        if request.command == protocol.CANCEL:
+            own = [each for each in self.errands if request.id and each.request.id == request.id]
+            errands = own or ([] if request.id in self._used_ids else list(self.errands))
+            if not own:
+                self._cancels.append((request.id, errands))
+            for errand in errands:
+                errand.stop(Failure("cancelled", "cancelled"))
+        elif request.command == protocol.MARK:
+            self._mark(request)
+        else:
+            self.errands.append(errand := Errand(request, self))
+            self._used_ids.extend([request.id] * bool(request.id))
+            if names := [request.name] if request.command == protocol.GO else request.names:
+                errand.start(names)
+            else:
+                self.with_places(partial(_all_rooms, self.situation.place_id), errand.start)
+
+    def _mark(self, request: Request) -> None:
+        name, in_use, robot = tidied(request.name), self.situation.in_use, self.situation.robot
+
+        def marked(folder: Folder) -> Folder:
+            from lidar_scene_elm.places.editing.operations import add_spot
+
+            assert in_use
+            assert robot
+            x, y, yaw = moved_pose(robot, in_use.floor.move.inverse())
+            return add_spot(folder, name, complex(x, y), yaw)
+
+        def tell(failure: Failure | None) -> None:
+            shown = name[:MAX_CLASS_NAME_LENGTH]
+            text = f"cannot mark {shown}: {failure}" if failure else f"marked {shown}"
+            self.respond(
+                Response(
+                    request.id,
+                    FAILED if failure else DONE,
+                    shown,
+                    text,
+                    failure.reason if failure else "",
+                )
+            )
+
+        self._save(marked, f"mark {name}", tell)
+
+    def _on_name_here(self, message: String) -> None:
+        name, number = tidied(message.data), self.situation.place_id
 
         def renamed(folder: Folder) -> Folder:
-            if place_id not in folder.places.by_id:
+            from lidar_scene_elm.places.editing.operations import rename
+
+            if number not in folder.places.by_id:
                 raise InputError("the place has just been removed")
-            return rename(folder, folder.places.by_id[place_id].name, name)
+            return rename(folder, folder.places.by_id[number].name, name)
+
+        def tell(failure: Failure | None) -> None:
+            shown = repr(name[:MAX_CLASS_NAME_LENGTH])
+            self.name_here = (
+                f"cannot name this place {shown}: {failure}"
+                if failure
+                else f"this place is now named {shown}"
+            )
+            if failure:
+                self._log.warning(self.name_here)
+            else:
+                self._log.info(self.name_here)
+
+        self._save(renamed, f"name here {name}", tell)
+
+    def _save(
+        self, how: Callable[[Folder], Folder], what: str, tell: Callable[[Failure | None], None]
+    ) -> None:
+        """Saving takes seconds on a small computer, so a thread of its own does it."""
+        in_use = self.situation.in_use
+        if not (in_use and in_use.floor.path):
+            tell(
+                Failure(
+                    "no_places",
+                    self._places.problem or "there is no folder to save it in; set places_path",
+                )
+            )
+        elif not self.situation.place_id:
+            tell(Failure("not_localised", "the robot is not localised, or in no place"))
+        else:
+            saving: Future[None] = self._saver.submit(
+                self._write, in_use.floor.path, how, what, tell
+            )
+            saving.add_done_callback(
+                lambda done: self._places.in_the_node(done.result)
+            )  # a bug ends the node
+
+    def _write(
+        self,
+        path: Path,
+        how: Callable[[Folder], Folder],
+        what: str,
+        tell: Callable[[Failure | None], None],
+    ) -> None:
+        from lidar_scene_elm.jobs.saving import PlacesFolder
 
         try:
-            folder = PlacesFolder(path)
-            folder.change(renamed, f"name here {tidied(name)}", report=False)
+            (folder := PlacesFolder(path)).change(how, what, report=False)
         except (InputError, OSError) as error:
-            self._refuse(name, str(error))
+            self._places.in_the_node(partial(tell, Failure("not_saved", str(error))))
             return
-        self.outcome = f"this place is now named {tidied(name)!r}"
-        self._log.info(self.outcome)
+        self._places.later(lambda: None, tell)
         try:
             folder.refresh_report()
         except (InputError, OSError) as error:
-            self._log.warning(f"the folder's report still has the old name: {error}")
+            self._log.error(f"the folder's report is out of date: {error}")
 
-    def _refuse(self, name: str, reason: str) -> None:
-        self.outcome = f"cannot name this place {name[:MAX_CLASS_NAME_LENGTH]!r}: {reason}"
-        self._log.warning(self.outcome)
+
+def _all_rooms(here: int, in_use: InUse) -> list[str]:
+    by_id = in_use.floor.places.by_id
+    rooms = [number for number, place in by_id.items() if place.kind != CORRIDOR]
+    order = in_use.routes.short_order(here or rooms[0], rooms) if rooms else []
+    return [by_id[number].name for number in order]

@@ -6,19 +6,26 @@ import math
 import time
 from collections import deque
 from dataclasses import asdict
+from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.node import Node
+from rclpy.duration import Duration
 from rclpy.parameter import Parameter
 from std_msgs.msg import Float32, String
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import UNKNOWN
-from lidar_scene_elm.nodes.common.parameters import declare, warn_of_unknown_parameters
-from lidar_scene_elm.nodes.common.runtime import every, latched
+from lidar_scene_elm.nodes.common.live_places import LivePlaces
+from lidar_scene_elm.nodes.common.parameters import check_given_parameters, declare
+from lidar_scene_elm.nodes.common.runtime import LiveNode, every, latched
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
-from lidar_scene_elm.nodes.settings import LimitSettings, PlacesSettings
-from lidar_scene_elm.places.navigation.speed import Governor
+from lidar_scene_elm.nodes.common.tf_input import LiveLocalisation
+from lidar_scene_elm.nodes.settings import LimitSettings, RobotSettings
+from lidar_scene_elm.places.navigation.speed import Governor, SpeedSettings
+
+if TYPE_CHECKING:
+    from lidar_scene_elm.places.navigation.floors import Floor
 
 try:
     from nav2_msgs.msg import SpeedLimit
@@ -30,17 +37,28 @@ _RIVAL_SECONDS = 10.0  # for which another node's limit is reported
 _REPEAT_SECONDS = 0.3  # a controller forgets the limit when it idles, or starts after it
 
 
-class SceneSpeedLimit(Node):
+class MapSpeeds(NamedTuple):
+    floor: Floor
+    speeds: SpeedSettings
+    mask: np.ndarray
+
+
+class SceneSpeedLimit(LiveNode):
     def __init__(self) -> None:
         super().__init__("scene_speed_limit")
         self._settings = declare(self, LimitSettings, live=True)
-        self._governor, self._map = Governor(self._settings), None
-        if (places := declare(self, PlacesSettings)).places_path:
-            from lidar_scene_elm.nodes.speed_limit.map_speed import MapSpeed  # it needs Pillow
-
-            self._map = MapSpeed(self, places, self._settings)
-        self._caution, self._was_localised = "", False
-        warn_of_unknown_parameters(self)
+        robot, self._governor = declare(self, RobotSettings), Governor(self._settings)
+        self._where = LiveLocalisation(robot.base_frame, self.get_namespace(), robot.pose_timeout)
+        self._map: MapSpeeds | None = None
+        self._caution, self._was_localised, self._hears_tf, self._is_ending = (
+            "",
+            False,
+            False,
+            False,
+        )
+        self._places = LivePlaces(self, self._speeds_of, self._use)
+        self._given = set(check_given_parameters(self))
+        self._places.start()
         self.add_on_set_parameters_callback(self._on_parameters)
         self._label, self._label_at = UNKNOWN, -math.inf
         self._distance, self._distance_at = math.inf, math.inf  # it cannot stop before it starts
@@ -57,6 +75,40 @@ class SceneSpeedLimit(Node):
         self.create_subscription(String, "scene/label", self._on_label, latched(1))
         self.create_subscription(String, "scene/caution", self._on_caution, latched(1))
         every(_CHECK_SECONDS, self, self._check)
+
+    def finish(self) -> bool:
+        """Nav2 keeps the last limit, so that is the careful one."""
+        self._is_ending = True
+        self._publish(again=True)
+        return not self._limits or bool(self._limits.wait_for_all_acked(Duration(seconds=0.3)))
+
+    def _speeds_of(self, floor: Floor, _: object = None) -> MapSpeeds:
+        """The folder's speeds hold, but for those that the user has set here."""
+        from lidar_scene_elm.places.navigation.mask import speed_mask  # which needs Pillow
+
+        given = {
+            name: value for name, value in asdict(self._settings).items() if name in self._given
+        }
+        speeds = SpeedSettings.pick(asdict(floor.speeds) | given)
+        return MapSpeeds(floor, speeds, speed_mask(floor.places, speeds))
+
+    def _use(self, speeds: MapSpeeds | None) -> None:
+        self._map, self._was_localised = speeds, self._was_localised and bool(speeds)
+        if speeds and not self._hears_tf:
+            self._hears_tf = True
+            self._where.listen(self)
+
+    def _by_the_map(self) -> float | None:
+        """The speed mask's value, so that the mask and the live limit agree."""
+        if not self._map:
+            return None
+        places, careful = self._map.floor.places, round(self._map.speeds.careful_percent)
+        position = self._where.position(places.frame, time.monotonic())
+        return (
+            None
+            if position is None
+            else float(places.layout.sample(self._map.mask, position, careful))
+        )
 
     def _on_label(self, message: String) -> None:
         self._label, self._label_at = message.data, time.monotonic()
@@ -83,12 +135,12 @@ class SceneSpeedLimit(Node):
         )
 
     def _publish(self, *, again: bool = False) -> None:
-        governor, by_the_map = self._governor, self._map.percent() if self._map else None
+        governor, by_the_map = self._governor, self._by_the_map()
         governor.settings = self._map.speeds if self._map else self._settings
         governor.rise = self._settings.rise_per_second
         self._was_localised |= by_the_map is not None
         lost = self._was_localised and by_the_map is None
-        doubtful = bool(self._stopped_input() or self._caution or lost)
+        doubtful = bool(self._stopped_input() or self._caution or lost or self._is_ending)
         percent = governor.limit(
             time.monotonic(), self._label, self._distance, by_the_map, doubtful=doubtful
         )
@@ -102,8 +154,7 @@ class SceneSpeedLimit(Node):
 
     def _check(self) -> None:
         now = time.monotonic()
-        if self._map:
-            self._map.refresh()
+        self._places.check()
         self._publish(again=now - self._sent_at > _REPEAT_SECONDS)
         if now - self._reported_at > 2 * _CHECK_SECONDS:
             self._reported_at, heard = now, self._label_at > -math.inf
@@ -125,8 +176,8 @@ class SceneSpeedLimit(Node):
             return STALE, f"nothing has come on {topic}, so the speed does not fall before doors"
         if self._caution:
             return WARN, f"the speed is careful, since {self._caution}"
-        if self._map and self._map.problem:
-            return WARN, f"the map's speeds: {self._map.problem}"
+        if problem := self._places.problem or (self._map and self._where.why_not):
+            return WARN, f"the map's speeds: {problem}"
         topic = self.resolve_topic_name("speed_limit")
         if time.monotonic() - self._rival_at < _RIVAL_SECONDS:
             return WARN, f"another node publishes on {topic} too, and Nav2 obeys the last message"
@@ -138,6 +189,6 @@ class SceneSpeedLimit(Node):
             self._settings = LimitSettings.pick(asdict(self._settings) | changes)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        if self._map:
-            self._map.use(self._settings)
+        self._given |= changes.keys()
+        self._places.again()
         return SetParametersResult(successful=True)

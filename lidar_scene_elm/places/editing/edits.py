@@ -39,6 +39,7 @@ class Verb(Enum):
     GOAL = "goal"
     DOOR_NAME = "door name"
     KEEPOUT = "keep out"
+    SPOT = "spot"  # its second point lies ahead of the first
 
 
 SHAPES = frozenset(list(Verb)[: list(Verb).index(Verb.PAINT) + 1])

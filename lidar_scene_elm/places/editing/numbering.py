@@ -24,6 +24,7 @@ from lidar_scene_elm.places.places import (
 )
 
 _SHARE_OF_THE_OLD, _SHARE_OF_THE_NEW = 0.3, 0.5  # an overlap of either makes it the same place
+_LASTING = ("door_names", "keepouts", "spots", "robot_radius")
 
 
 def named(segments: Segments, layout: Layout, frame: str, earlier: Places | None = None) -> Places:
@@ -48,7 +49,7 @@ def named(segments: Segments, layout: Layout, frame: str, earlier: Places | None
     sided = ((door, sides) for door in segments.doors if (sides := sides_of(door, ids, layout)))
     places = Places(ids, layout, frame, dict(sorted(by_id.items())), [], last_id)
     if earlier:
-        places = places._replace(door_names=earlier.door_names, keepouts=earlier.keepouts)
+        places = places._replace(**{name: getattr(earlier, name) for name in _LASTING})
     return with_door_names(_numbered(places, sorted(sided, key=lambda e: sorted(e[1])), earlier))
 
 

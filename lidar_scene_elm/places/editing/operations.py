@@ -14,38 +14,46 @@ from typing import Any
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.places.editing.edits import Edit, Verb
-from lidar_scene_elm.places.editing.pins import PINS, door_at, point_in, settled
+from lidar_scene_elm.places.editing.pins import NEAR, PINS, door_at, point_in, settled
 from lidar_scene_elm.places.editing.shapes import reshaped_on
-from lidar_scene_elm.places.names import checked_class, checked_name, meant, place_meant
-from lidar_scene_elm.places.navigation.goals import with_usable_goals
+from lidar_scene_elm.places.names import (
+    checked_class,
+    checked_name,
+    door_meant,
+    door_names_of,
+    meant,
+    place_meant,
+    renamed_door,
+)
+from lidar_scene_elm.places.navigation.goals import clearance_of, with_usable_goals
 from lidar_scene_elm.places.navigation.mask import kept_out
 from lidar_scene_elm.places.navigation.speed import PERCENT
-from lidar_scene_elm.places.places import NARROWEST_DOOR, DoorName, Places
+from lidar_scene_elm.places.places import NARROWEST_DOOR, Places
 from lidar_scene_elm.places.storage.folder import Folder
 
 _DOOR_WIDTHS, _SHORTEST_LINE = (NARROWEST_DOOR, 5.0), 0.2  # metres
+_THINNEST_PLACE = 0.6  # metres
 _OFF_THE_MAP = 50.0  # metres; a point further away is a slip of the keyboard
 _MOST_CORNERS, _SMALLEST_ZONE = 200, 0.005  # and m²
 _log = logging.getLogger(__name__)
 
 
 def rename(folder: Folder, old: str, new: str) -> Folder:
-    """A place, a door or a keep-out zone."""
-    places, doors = folder.places, folder.places.doors_by_name()
-    old = meant(old, names := _all_names(places), "place, door or zone")
-    new = checked_name(new, of_a_door=not places.named(old) and old in doors)
-    taken = (name for name in names if name != old)
-    if clash := next((name for name in taken if name.casefold() == new.casefold()), None):
-        raise InputError(f"the name {clash!r} is taken")
+    """A place, a door, a spot or a keep-out zone."""
+    places = folder.places
+    old = meant(old, _all_names(places), "place, door, spot or zone")
+    door = None if places.named(old) or old in places.marks else places.door_named(old)
+    own = (name.text, *name.former) if door and (name := places.door_names[door.id]) else (old,)
+    new = _free_name(places, checked_name(new, of_a_door=bool(door)), own)
     if places.named(old):
         return _set(folder, old, Verb.NAME, name=new)
-    if old in doors:
-        renamed = {**places.door_names, doors[old].id: DoorName(new)}
-        return _settled(folder, places._replace(door_names=renamed), Verb.DOOR_NAME)
+    if door:
+        names = {**places.door_names, door.id: renamed_door(places.door_names[door.id], new)}
+        return _settled(folder, places._replace(door_names=names), Verb.DOOR_NAME)
+    marks = (Verb.KEEPOUT, Verb.SPOT)
     items = (
-        e._replace(value=new) if (e.verb, e.value) == (Verb.KEEPOUT, old) else e
+        e._replace(value=new) if e.verb in marks and e.value == old else e
         for e in folder.edits.items
     )
     return _with_items(folder, tuple(items))
@@ -77,7 +85,12 @@ def merge(folder: Folder, kept: str, gone: str) -> Folder:
     pair = place_meant(folder.places, kept), place_meant(folder.places, gone)
     if pair[0] == pair[1]:
         raise InputError("merging needs two different places")
-    return _reshape(folder, Verb.MERGE, *(point_in(folder.places, place) for place in pair))
+    merged = _reshape(folder, Verb.MERGE, *(point_in(folder.places, place) for place in pair))
+    if all(place.own_pose for place in pair):  # a place has one goal, so the other becomes a spot
+        name, (x, y, yaw) = _unused(merged.places, f"{pair[1].name[:80]}_goal"), pair[1].pose
+        _log.warning("the goal of %r is kept as the spot %r", pair[1].name, name)
+        return _with_a_spot(merged, name, complex(x, y), yaw)
+    return merged
 
 
 def split(folder: Folder, start: complex, end: complex) -> Folder:
@@ -87,6 +100,13 @@ def split(folder: Folder, start: complex, end: complex) -> Folder:
     changed = _reshape(folder, Verb.SPLIT, start, end)
     if len(changed.places.by_id) == len(folder.places.by_id):
         raise InputError("two places meet along that line already")
+    places = changed.places
+    for number, part in places.by_id.items():
+        if not (was := folder.places.by_id.get(number)) or was.area != part.area:
+            rows, columns = (places.ids == number).nonzero()
+            box = places.ids[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+            if 2 * clearance_of(box == number).max() * places.layout.resolution < _THINNEST_PLACE:
+                raise InputError(f"that would leave a sliver under {_THINNEST_PLACE} m wide")
     return changed
 
 
@@ -101,14 +121,14 @@ def add_door(folder: Folder, one: complex, other: complex) -> Folder:
 
 
 def move_door(folder: Folder, name: str, one: complex, other: complex) -> Folder:
-    door, jambs = _door(folder, name), _jambs(folder, one, other)
+    door, jambs = door_meant(folder.places, name), _jambs(folder, one, other)
     if door_at(folder.places, sum(jambs) / 2) not in (None, door):
         raise InputError("another door is there already")
     return _reshape(folder, Verb.MOVE_DOOR, door.position, *jambs)
 
 
 def remove_door(folder: Folder, name: str) -> Folder:
-    return _reshape(folder, Verb.REMOVE_DOOR, _door(folder, name).position)
+    return _reshape(folder, Verb.REMOVE_DOOR, door_meant(folder.places, name).position)
 
 
 def add_keepout(folder: Folder, corners: Sequence[complex]) -> Folder:
@@ -125,11 +145,14 @@ def add_keepout(folder: Folder, corners: Sequence[complex]) -> Folder:
         < 2 * _SMALLEST_ZONE
     ):
         raise InputError("the zone covers no floor; its corners lie on one line")
-    taken = {name.casefold() for name in _all_names(folder.places)}
-    name = next(each for n in itertools.count(1) if (each := f"keepout_{n}") not in taken)
+    name = _unused(folder.places, "keepout")
     folder = _with_items(folder, (*folder.edits.items, Edit(Verb.KEEPOUT, corners, name)))
     zone = folder.places._replace(keepouts=folder.places.keepouts[-1:])
-    touched = np.unique(zone.ids[inside := kept_out(zone)]).tolist()
+    if not (touched := np.unique(zone.ids[inside := kept_out(zone)]).tolist()):
+        raise InputError("the zone lies wholly off the map")
+    for spot in zone.spots:
+        if zone.layout.sample(inside, complex(*spot.pose[:2])):
+            _log.warning("the spot %r lies in %s, so `go` cannot reach it", spot.name, name)
     for place in zone.by_id.values():
         if place.own_pose and zone.layout.sample(inside, complex(*place.pose[:2])):
             _log.warning("the goal of %r lies in %s; `go` stops beside it", place.name, name)
@@ -139,6 +162,29 @@ def add_keepout(folder: Folder, corners: Sequence[complex]) -> Folder:
 def remove_keepout(folder: Folder, name: str) -> Folder:
     zone = Verb.KEEPOUT, meant(name, (zone.name for zone in folder.places.keepouts), "zone")
     return _with_items(folder, tuple(e for e in folder.edits.items if (e.verb, e.value) != zone))
+
+
+def add_spot(folder: Folder, name: str, point: complex, yaw: float = 0.0) -> Folder:
+    """A spot that has that name already is moved."""
+    places, name, (point,) = folder.places, checked_name(name), _checked(folder, point)
+    own = [spot.name for spot in places.spots if spot.name.casefold() == name.casefold()]
+    if not places.at(point, NEAR) or not cmath.isfinite(yaw):
+        raise InputError("a spot must lie in a place, and face some way")
+    if places.layout.sample(kept_out(places), point):
+        raise InputError("a spot cannot lie in a keep-out zone")
+    others = (e for e in folder.edits.items if not (e.verb is Verb.SPOT and e.value in own))
+    return _with_a_spot(
+        _with_items(folder, tuple(others)), _free_name(places, name, own), point, yaw
+    )
+
+
+def add_unnamed_spot(folder: Folder, point: complex, yaw: float) -> Folder:
+    return add_spot(folder, _unused(folder.places, "spot"), point, yaw)
+
+
+def remove_spot(folder: Folder, name: str) -> Folder:
+    spot = Verb.SPOT, meant(name, (spot.name for spot in folder.places.spots), "spot")
+    return _with_items(folder, tuple(e for e in folder.edits.items if (e.verb, e.value) != spot))
 
 
 def forget(folder: Folder, number: int) -> Folder:
@@ -154,13 +200,24 @@ def waiting(folder: Folder) -> list[Edit]:
 
 
 def _all_names(places: Places) -> list[str]:
-    names = [place.name for place in places.by_id.values()]
-    return [*names, *places.doors_by_name(), *(zone.name for zone in places.keepouts)]
+    return [*(place.name for place in places.by_id.values()), *door_names_of(places), *places.marks]
 
 
-def _door(folder: Folder, name: str) -> Door:
-    doors = folder.places.doors_by_name()
-    return doors[meant(name, doors, "door")]
+def _with_a_spot(folder: Folder, name: str, point: complex, yaw: float) -> Folder:
+    edit = Edit(Verb.SPOT, (point, point + cmath.rect(1, yaw)), name)
+    return _with_items(folder, (*folder.edits.items, edit))
+
+
+def _unused(places: Places, stem: str) -> str:
+    taken = {name.casefold() for name in _all_names(places)}
+    return next(each for n in itertools.count(1) if (each := f"{stem}_{n}").casefold() not in taken)
+
+
+def _free_name(places: Places, name: str, own: Sequence[str]) -> str:
+    taken = (each for each in _all_names(places) if each not in own)
+    if clash := next((each for each in taken if each.casefold() == name.casefold()), None):
+        raise InputError(f"the name {clash!r} is taken")
+    return name
 
 
 def _checked(folder: Folder, *points: complex) -> tuple[complex, ...]:

@@ -5,16 +5,17 @@ A pin whose place has gone waits, and takes hold again when a place is there.
 
 from __future__ import annotations
 
+import cmath
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from lidar_scene_elm.doors.door import SAME_DOOR, Door
 from lidar_scene_elm.maps.occupancy_grid import nearest
 from lidar_scene_elm.places.editing.edits import SHAPES, Edit, Edits, Verb
-from lidar_scene_elm.places.names import with_door_names
-from lidar_scene_elm.places.places import DoorName, KeepOut, Place, Places, usual_name
+from lidar_scene_elm.places.names import renamed_door, with_door_names
+from lidar_scene_elm.places.places import KeepOut, Place, Places, Spot, usual_name
 
-PINS = frozenset(Verb) - SHAPES - {Verb.KEEPOUT}
+PINS = frozenset(Verb) - SHAPES - {Verb.KEEPOUT, Verb.SPOT}
 NEAR = 0.4
 """Metres from a point within which a place counts, since furniture may stand there by now."""
 
@@ -54,7 +55,9 @@ def settled(places: Places, edits: Edits, replaced: Collection[Verb] = ()) -> tu
                 places, reason = _tried(places, edit)
                 items[number] = edit._replace(waiting=reason)
     zones = tuple(KeepOut(edit.value, edit.points) for edit in items if edit.verb is Verb.KEEPOUT)
-    return with_door_names(places._replace(keepouts=zones)), edits._replace(items=tuple(items))
+    spots = tuple(_spot_of(edit) for edit in items if edit.verb is Verb.SPOT)
+    places = with_door_names(places._replace(keepouts=zones, spots=spots))
+    return places, edits._replace(items=tuple(items))
 
 
 def pinned_anew(places: Places, found: Places, edits: Edits) -> tuple[Places, Edits]:
@@ -65,7 +68,8 @@ def pinned_anew(places: Places, found: Places, edits: Edits) -> tuple[Places, Ed
         kind = plain.kind if plain else place.kind
         name = usual_name(kind, number) if place.own_name else place.name
         by_id[number] = Place(number, name, kind, place.area, place.pose)
-    names = {number: name for number, name in places.door_names.items() if name.after}
+    # An empty `after` fits no places, so a door whose pin does not take hold is named anew.
+    names = {n: name._replace(after=name.after or ()) for n, name in places.door_names.items()}
     items = (
         edit._replace(waiting=edit.waiting or "?") if edit.verb in PINS else edit
         for edit in edits.items
@@ -102,6 +106,13 @@ def point_in(places: Places, place: Place) -> complex:
 def door_at(places: Places, point: complex) -> Door | None:
     doors = (door for door in places.doors if abs(door.position - point) < SAME_DOOR)
     return min(doors, key=lambda door: abs(door.position - point), default=None)
+
+
+def _spot_of(edit: Edit) -> Spot:
+    at, ahead = edit.points
+    return Spot(
+        edit.value, (round(at.real, 3), round(at.imag, 3), round(cmath.phase(ahead - at), 3))
+    )
 
 
 def _given(places: Places) -> Iterator[tuple[tuple[Verb, int], Any]]:
@@ -158,7 +169,8 @@ def _tried(places: Places, edit: Edit) -> tuple[Places, str]:
         return places, "another has that name"
     if of_a_door:
         names = {n: name for n, name in places.door_names.items() if name.text != value}
-        return places._replace(door_names=names | {number: DoorName(value)}), ""
+        name = renamed_door(places.door_names.get(number), value)
+        return places._replace(door_names=names | {number: name}), ""
     changes: dict[Verb, dict[str, Any]] = {
         Verb.NAME: {"name": value},
         Verb.CLASS: {"kind": value, "own_kind": True},

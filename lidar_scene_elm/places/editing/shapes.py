@@ -68,7 +68,7 @@ def _merge(places: Places, kept_at: complex, gone_at: complex) -> Places:
     ids = np.where(places.ids == gone.id, places.ids.dtype.type(kept.id), places.ids)
     larger = max(kept, gone, key=lambda place: place.area)
     of_class = next((place for place in (first, kept) if place.own_kind), larger)
-    of_goal = first if first.own_pose else kept
+    of_goal = next((place for place in (first, kept, gone) if place.own_pose), kept)
     kept = kept._replace(
         kind=of_class.kind,
         own_kind=of_class.own_kind,
@@ -121,7 +121,12 @@ def _cut(places: Places, start: complex, end: complex, lengthenings: tuple[float
         band = (abs(offsets.real) < half) & (abs(offsets.imag) < 0.75 * layout.resolution)
         split_by_band(ids, kinds, band & (ids[window] == old.id), window)
         if len(kinds) > len(places.by_id):
-            cut = named(Segments(ids, kinds, places.doors), layout, places.frame, places)
+            earlier = places
+            if old.own_pose and (part := layout.sample(ids, complex(*old.pose[:2]))):
+                # The name stays with the goal, since programs drive there by that name.
+                own = places.ids * ((places.ids != old.id) | (ids == part))
+                earlier = places._replace(ids=own)
+            cut = named(Segments(ids, kinds, places.doors), layout, places.frame, earlier)
             new = {
                 n: p._replace(own_kind=old.own_kind, speed=old.speed)
                 for n, p in cut.by_id.items()

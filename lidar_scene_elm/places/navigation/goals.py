@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import cmath
 from collections.abc import Iterable
 
 import numpy as np
 from scipy import ndimage
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.maps.morphology import clearance
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.maps.morphology import clearance, widened
 from lidar_scene_elm.maps.occupancy_grid import Layout, nearest
 from lidar_scene_elm.places.navigation.localisation import ROBOT_RADIUS
 from lidar_scene_elm.places.navigation.mask import kept_out
@@ -17,6 +19,7 @@ from lidar_scene_elm.places.places import Place, Places, Pose, Window
 _NEARLY_THE_MOST = 0.9  # of the best clearance; the pose is the middle of such cells
 _WAY_OUT = 0.6  # metres round a place in which its way out is looked for
 _DETOUR = 10.0  # metres round the robot and the place in which a way between them is looked for
+_BEFORE_A_DOOR, _ROUND_A_DOOR = 0.8, 1.5  # metres: clear of a leaf that swings; that are searched
 _NEAR_THE_ROBOT = 0.5  # metres, since it may stand closer to a wall than it would plan to
 
 
@@ -34,6 +37,20 @@ def goal_of(
             f"it has no free floor outside the keep-out zones for a robot of radius {radius:g} m"
         )
     return goal
+
+
+def before_the_door(places: Places, door: Door, side: int, radius: float) -> Pose:
+    """In the place with the id `side`, facing the door."""
+    sides = {passage.door.id: passage.places for passage in places.passages}.get(door.id, ())
+    way = door.through * (1 if side in sides[:1] else -1)
+    wanted = door.position - way * (door.depth / 2 + _BEFORE_A_DOOR + radius)
+    window, points = places.layout.window(places.ids.shape, wanted, _ROUND_A_DOOR)
+    room = clearance_of(_floor(places)[window]) * places.layout.resolution
+    usable = (places.ids[window] == side) & (room > radius + places.layout.resolution / 2)
+    if not usable.any():
+        raise InputError(f"it has no free floor before it for a robot of radius {radius:g} m")
+    x, y, _ = _pose_near(points[usable], wanted, 0.0)
+    return x, y, round(cmath.phase(door.position - complex(x, y)), 3)
 
 
 def with_usable_goals(places: Places, numbers: Iterable[int]) -> Places:
@@ -61,7 +78,9 @@ def roomiest(room: np.ndarray, layout: Layout) -> Pose:
 
 
 def _floor(places: Places) -> np.ndarray:
-    return (places.ids > 0 if places.free is None else places.free) & ~kept_out(places)
+    """A cell short of each zone, so that no goal lies on the rim of the grown mask."""
+    zones = widened(kept_out(places), 3)
+    return np.asarray((places.ids > 0 if places.free is None else places.free) & ~zones)
 
 
 def _usable(

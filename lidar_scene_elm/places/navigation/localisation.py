@@ -27,6 +27,7 @@ _RETURNS_TO_NAME = 3  # one stray correction and its repair are no second locali
 _FORGOTTEN_SECONDS = 30.0  # of silence, after which a publisher has gone
 
 ROBOT_RADIUS = 0.22  # metres, as in Nav2's stock parameters
+RADII = (0.01, 5.0)
 POSE_TIMEOUT = 3.0  # seconds; a busy localiser may skip a second or two
 
 

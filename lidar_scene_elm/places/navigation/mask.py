@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -32,17 +33,35 @@ def speed_mask(places: Places, speeds: SpeedSettings) -> np.ndarray:
     return mask
 
 
-def keepout_mask(places: Places) -> np.ndarray:
-    """Black in each zone, and white elsewhere."""
-    image = Image.new("L", places.ids.shape[::-1], MAP_SAVER_FREE)
-    for zone in places.keepouts:
-        cells = [places.layout.to_cells(corner) for corner in zone.corners]
-        ImageDraw.Draw(image).polygon([(math.floor(c.real), math.floor(c.imag)) for c in cells], 0)
-    return np.asarray(image)
-
-
 def kept_out(places: Places) -> np.ndarray:
-    return keepout_mask(places) == 0
+    """The cells of the zones themselves."""
+    return keepout_mask(places, places.layout, places.ids.shape, 0.0)
+
+
+def keepout_image(places: Places) -> np.ndarray:
+    """Black where the robot's centre may not be, and white elsewhere."""
+    mask = keepout_mask(places, places.layout, places.ids.shape, places.robot_radius)
+    return np.asarray(~mask * np.uint8(MAP_SAVER_FREE))
+
+
+def keepout_mask(
+    places: Places, layout: Layout, shape: tuple[int, ...], radius: float
+) -> np.ndarray:
+    """The zones grown by a robot's radius, since Nav2 keeps only its centre out."""
+    image = Image.new("1", (shape[1], shape[0]))
+    for zone in places.keepouts:
+        cells = [layout.to_cells(corner) for corner in zone.corners]
+        ImageDraw.Draw(image).polygon([(math.floor(c.real), math.floor(c.imag)) for c in cells], 1)
+    mask, reach = np.asarray(image.convert("L")) > 0, radius + layout.resolution / 2
+    for zone in places.keepouts if radius else ():
+        for start, end in itertools.pairwise([*zone.corners, zone.corners[0]]):
+            side = end - start
+            window, points = layout.window(shape, start + side / 2, abs(side) / 2 + reach)
+            along = np.clip(
+                ((points - start) * side.conjugate()).real / (abs(side) ** 2 or 1), 0, 1
+            )
+            mask[window] |= np.abs(points - start - along * side) < reach
+    return mask
 
 
 def mask_description(layout: Layout) -> str:

@@ -8,11 +8,14 @@ import numpy as np
 from scipy import ndimage
 
 from lidar_scene_elm.base.errors import MAX_MAP_SQUARE_METRES, InputError
-from lidar_scene_elm.local_map.plan import CELL
+from lidar_scene_elm.local_map.grid import CELL, LEAST_EVIDENCE, MOST_EVIDENCE
+from lidar_scene_elm.local_map.window import MARGIN as WINDOW_MARGIN
 from lidar_scene_elm.maps.morphology import narrowed, widened
 from lidar_scene_elm.maps.occupancy_grid import Layout, OccupancyGrid
 
-MARGIN = 100  # cells round the free space, so that no virtual scan leaves the canvas
+MARGIN = 100  # cells round the free space, so that all which a window tells of lies within
+RIM = WINDOW_MARGIN - MARGIN + 2
+_SHADES = {(21, 35): -2, (36, 49): -1, (50, 64): 2}  # occupancy in per cent, and its evidence
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 _SPECK, _HOLE = 3, 200  # cells: an obstacle that is noise, and an unexplored hole that is floor
 _THINNEST = 5  # cells; free space that is thinner is a stray ray, or lies within a doubled wall
@@ -26,8 +29,10 @@ class CleanMap(NamedTuple):
 
     free: np.ndarray
     walls: np.ndarray  # what a lidar sees: the faces of what is occupied
+    evidence: np.ndarray  # as the local grid would hold it, with a RIM beyond the others
     open: np.ndarray  # the floor of places: free space, and the furniture that stands free in it
     layout: Layout
+    edge: np.ndarray  # the floor at the rim of a map that has no unexplored cell
 
 
 def cleaned(grid: OccupancyGrid) -> CleanMap | None:
@@ -57,7 +62,14 @@ def cleaned(grid: OccupancyGrid) -> CleanMap | None:
     free, walls = free | specks | holes, walls & ~specks
     floor = free | _parts_within(~free, extent=round(_FURNITURE_METRES / CELL))
     floor = widened(narrowed(floor, _THINNEST), _THINNEST)
-    return CleanMap(free, walls & widened(~walls, 3), floor, layout)
+    inside = _rescaled(np.full(grid.cells[window].shape, grid.cells.min() >= 0), scale)
+    edge = floor & inside & ~narrowed(inside, 3)
+    faces = walls & widened(free, 5)
+    evidence = np.where(faces, np.int8(MOST_EVIDENCE), free * np.int8(LEAST_EVIDENCE))
+    for (low, high), weight in _SHADES.items():
+        if (shade := (grid.cells[window] >= low) & (grid.cells[window] <= high)).any():
+            evidence[_rescaled(shade, scale) & ~faces & ~specks] = weight
+    return CleanMap(free, walls & widened(~walls, 3), np.pad(evidence, RIM), floor, layout, edge)
 
 
 def _closed(marked: np.ndarray, size: int) -> np.ndarray:

@@ -1,76 +1,67 @@
-"""The gaps of a whole map, and what the door ELM says of each."""
+"""The doors of a map: the verdicts of all windows that hold each, and the walls that it joins."""
 
 from __future__ import annotations
 
-import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from lidar_scene_elm.doors.door import Door, confidence_of
-from lidar_scene_elm.doors.features import gap_features
-from lidar_scene_elm.doors.judge import find_gaps, judge
-from lidar_scene_elm.learn.model import Head
-from lidar_scene_elm.local_map.plan import CELL, Plan
-from lidar_scene_elm.maps.occupancy_grid import Layout
-from lidar_scene_elm.places.segmentation.cleaning import CleanMap
+from lidar_scene_elm.doors.door import SAME_DIRECTION, SAME_DOOR, Door, confidence_of
+from lidar_scene_elm.local_map.grid import CELL
+from lidar_scene_elm.maps.occupancy_grid import Layout, nearest
+from lidar_scene_elm.places.segmentation.survey import Survey, weight_of
 
-_TILE = 60  # cells
-_TILE_REACH = 0.75 * _TILE * CELL  # metres; reaches a tile's corners
-_GAPS_AT_ONCE = 64  # more would spill out of the cache
 _THROUGH, _SEARCHED = np.arange(-10, 11) * CELL, 0.3  # metres in which a wall's faces are sought
-_STRAIGHT_ON, _INTO_THE_WALL = np.arange(0.2, 1.3, 0.1), 0.04  # metres along a corridor, and across
-_PARALLEL, _BESIDE = 0.9, 0.8  # a cosine, and metres
-_LEAST_LOGIT = -1.0  # of a gap that may yet part two places
-_ONE_DOORWAY = 0.45  # metres beyond the wall's faces in which a second gap is the same door
+_LEAST_LOGIT = -1.0  # of a door that may yet part two places
+_HABIT = 1.5  # logits for a door of the earlier map, so that doubtful ones do not come and go
+_MISSED_LOGIT = -3.0  # what a window says that holds the spot, and finds no candidate there
+_SAME_MIDDLE, _ONE_DOORWAY = 0.35, 0.4  # metres between sightings; beyond the faces, of rival doors
+_TO_THE_WALL = 0.45  # metres from a jamb, within which a wall is shut off against
 
 
-def candidate_doors(canvas: CleanMap, elm: Head) -> list[MapDoor]:
+class MapDoor(NamedTuple):
+    door: Door
+    ends: tuple[complex, complex]  # unlike the estimated jambs, they touch the walls
+
+
+def candidate_doors(survey: Survey, free: np.ndarray, known: np.ndarray) -> list[MapDoor]:
     """The likeliest first. Doubtful ones are among them, since the places will tell."""
-    plan = Plan.of(canvas.walls, canvas.free, 0j)
-    ends, doors = _all_gaps(plan, canvas.open), []
-    for start in range(0, len(ends), _GAPS_AT_ONCE):
-        part = ends[start : start + _GAPS_AT_ONCE]
-        middles, sideways = part.mean(axis=1), 1j * (part[:, 0] - part[:, 1])
-        one, other = (
-            judge(elm, *gap_features(plan, part, middles + side * sideways)) for side in (1, -1)
+    doors = _distinct(sorted(_agreed(survey, known), key=lambda door: -door.confidence))
+    centred = (_centred(door, free) for door in doors)
+    return [MapDoor(d, (_wall_at(d.jambs[0], free), _wall_at(d.jambs[1], free))) for d in centred]
+
+
+def _agreed(survey: Survey, known: np.ndarray) -> Iterator[Door]:
+    (_, jambs, depths), logits, weights = survey.candidates, survey.door_logits, survey.door_weights
+    middles, spans = survey.candidates.middles, jambs[:, 1] - jambs[:, 0]
+    centres, turns = (np.array(each) for each in zip(*survey.windows, strict=True))
+    tree, used = cKDTree(np.column_stack([middles.real, middles.imag])), logits < _MISSED_LOGIT
+    for best in np.argsort(-logits)[: np.count_nonzero(logits > _LEAST_LOGIT - _HABIT)]:
+        if used[best]:
+            continue
+        own = np.array(tree.query_ball_point(tree.data[best], _SAME_MIDDLE))
+        cosines = np.cos(np.angle(spans[own] / spans[best]))
+        kept = (np.abs(cosines) > SAME_DIRECTION) & ~used[own]
+        own, signs = own[kept], np.sign(cosines[kept])
+        used[own], shares = True, weights[own] + 1e-6
+        asked = max(weight_of((middles[best] - centres) * np.exp(-1j * turns)).sum(), shares.sum())
+        logit = _MISSED_LOGIT + shares @ (logits[own] - _MISSED_LOGIT) / asked
+        middle, span, depth = (
+            np.average(each, weights=shares)
+            for each in (middles[own], signs * spans[own], depths[own])
         )
-        logits = (one.logits + other.logits) / 2
-        for number in np.flatnonzero(logits > _LEAST_LOGIT):
-            confidence = confidence_of(logits[number])
-            first, second = part[number].tolist()
-            jambs = (one.jambs[number] + other.jambs[number]) / 2
-            depth = float(one.depths[number] + other.depths[number]) / 2
-            doors.append(
-                MapDoor(Door(0, tuple(jambs.tolist()), confidence, depth), (first, second))
-            )
-    doors = _distinct(sorted(doors, key=lambda each: -each.door.confidence))
-    doors = [each._replace(door=_centred(each.door, canvas.free)) for each in doors]
-    sure = likely(doors)
-    return [each for each in doors if not _spans_a_corridor(each, sure, canvas.free)]
+        if len(known):
+            logit += _HABIT if np.abs(known - middle).min() < SAME_DOOR else -_HABIT / 2
+        if logit > _LEAST_LOGIT:
+            ends = complex(middle - span / 2), complex(middle + span / 2)
+            yield Door(0, ends, confidence_of(logit), float(depth))
 
 
-def likely(candidates: list[MapDoor]) -> list[Door]:
-    return [door for door, _ in candidates if door.confidence > 0.5]
-
-
-def _spans_a_corridor(candidate: MapDoor, doors: list[Door], free: np.ndarray) -> bool:
-    """Where two doors face each other, their jambs look like a third door across the corridor.
-
-    A true door at the end of a hall differs: the walls do not run straight on from its jambs.
-    """
-    first, second = candidate.ends
-    across = (second - first) / abs(second - first)
-    outside = np.array([[first - _INTO_THE_WALL * across], [second + _INTO_THE_WALL * across]])
-    walls = (outside + side * 1j * across * _STRAIGHT_ON for side in (1, -1))
-    if all(Layout(CELL).sample(free, points).any() for points in walls):
-        return False
-    facing = [door for door in doors if abs((door.through / across).real) > _PARALLEL]
-    return all(
-        any(abs(jamb - end) < _BESIDE for door in facing for jamb in door.jambs)
-        for end in candidate.ends
-    )
+def _wall_at(jamb: complex, free: np.ndarray) -> complex:
+    window, points = Layout(CELL).window(free.shape, jamb, _TO_THE_WALL)
+    return jamb if free[window].all() else nearest(points[~free[window]], jamb)
 
 
 def _centred(door: Door, free: np.ndarray) -> Door:
@@ -95,34 +86,14 @@ def _centred(door: Door, free: np.ndarray) -> Door:
     return door._replace(jambs=(first, second))
 
 
-class MapDoor(NamedTuple):
-    door: Door
-    ends: tuple[complex, complex]  # of the gap: unlike the estimated jambs, they touch the walls
-
-
-def _all_gaps(plan: Plan, floor: np.ndarray) -> np.ndarray:
-    found = [np.empty((0, 2), complex)]
-    rows, columns = (range(0, size, _TILE) for size in floor.shape)
-    for row, column in itertools.product(rows, columns):
-        if floor[row : row + _TILE, column : column + _TILE].any():
-            centre = complex(column + _TILE / 2, row + _TILE / 2) * CELL
-            ends = find_gaps(plan, centre, _TILE_REACH)
-            offsets = ends.mean(axis=1) - centre
-            found.append(
-                ends[np.maximum(abs(offsets.real), abs(offsets.imag)) < _TILE * CELL / 2 + 0.1]
-            )
-    return np.concatenate(found)
-
-
-def _distinct(doors: list[MapDoor]) -> list[MapDoor]:
-    middles = np.array([(each.door.position.real, each.door.position.imag) for each in doors])
+def _distinct(doors: list[Door]) -> list[Door]:
+    middles = np.array([(door.position.real, door.position.imag) for door in doors])
     dropped: set[int] = set()
     for first, second in sorted(cKDTree(middles.reshape(-1, 2)).query_pairs(1.5)):
-        door = doors[first].door
-        offset = door.offset(doors[second].door.position)
+        door, offset = doors[first], doors[first].offset(doors[second].position)
         near = (
             abs(offset.real) < door.depth / 2 + _ONE_DOORWAY and abs(offset.imag) < door.width / 2
         )
         if first not in dropped and near:
             dropped.add(second)
-    return [each for number, each in enumerate(doors) if number not in dropped]
+    return [door for number, door in enumerate(doors) if number not in dropped]

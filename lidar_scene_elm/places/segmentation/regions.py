@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lidar_scene_elm.local_map.plan import CELL
+from lidar_scene_elm.local_map.grid import CELL
 
 # Metres and square metres.
 SMALLEST_PLACE = 1.0

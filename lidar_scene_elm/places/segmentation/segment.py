@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import logging
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage
@@ -10,41 +12,45 @@ from skimage.draw import line
 from skimage.measure import label
 from skimage.segmentation import watershed
 
-from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.learn.model import Model
-from lidar_scene_elm.learn.model_file import door_elm_of
-from lidar_scene_elm.local_map.plan import CELL
+from lidar_scene_elm.learn.model_file import shipped_model
+from lidar_scene_elm.local_map.grid import CELL
 from lidar_scene_elm.maps.morphology import narrowed, widened
 from lidar_scene_elm.maps.occupancy_grid import Layout, OccupancyGrid
 from lidar_scene_elm.places.places import Segments, sides_of
 from lidar_scene_elm.places.segmentation.classes import vote_field
 from lidar_scene_elm.places.segmentation.cleaning import EIGHT_NEIGHBOURS, CleanMap, cleaned
-from lidar_scene_elm.places.segmentation.doors import MapDoor, candidate_doors, likely
+from lidar_scene_elm.places.segmentation.doors import MapDoor, candidate_doors
 from lidar_scene_elm.places.segmentation.regions import SMALLEST_PLACE, merged
+from lidar_scene_elm.places.segmentation.survey import surveyed
 
 _PEAKS_APART = 15  # cells
 _SURE_DOOR = 0.8  # a less likely one counts only where the places part anyway
 _LEAST_WALLED = 0.4  # of the outline of a place with at most one door
+_LONGEST_AT_THE_EDGE = 2.0  # metres; a door to the street is narrower
 _POST_CELLS = 15  # a thing within half of this of a door is its post, in a wall with cracks
 _ROOMY = 17  # cells; walled-in floor with no such square is the inside of a shelf
 _RIM_CELLS = 6  # by which places grow: half a thick wall
+_log = logging.getLogger(__name__)
 
 
-def segment(grid: OccupancyGrid, model: Model) -> Segments:
+def segment(grid: OccupancyGrid, model: Model, known: Sequence[Door] = ()) -> Segments:
+    """`known` doors are those of an earlier map, and get the benefit of any doubt."""
     canvas = cleaned(grid)
     if canvas is None or not canvas.open.any():
         return Segments(np.zeros(grid.cells.shape, np.uint16), {}, [])
-    candidates = candidate_doors(canvas, door_elm_of(model))
-    if not {ROOM, CORRIDOR} <= set(model.classes):
-        raise InputError(f"a model for maps needs the classes {ROOM} and {CORRIDOR}")
+    if not (model.filters and model.place):
+        _log.warning("the model has no filters or no place ELM, so the shipped model cuts the map")
+        model = shipped_model()
+    survey = surveyed(canvas, model)
+    earlier = np.array([canvas.layout.to_cells(door.position) * CELL for door in known], complex)
+    candidates = candidate_doors(survey, canvas.free, earlier)
     floor = _cut(canvas, [each for each in candidates if each.door.confidence > _SURE_DOOR])
     clearance = (ndimage.distance_transform_edt(floor) * CELL).astype(np.float32)
-    votes = vote_field(canvas, likely(candidates), model)
-    basins = _basins(floor, clearance)
-    if model.place:  # the ring alone changes its mind too often to cut by
-        basins = label(2 * basins + (floor & (votes > 0)), connectivity=1)
+    votes = vote_field(survey, floor)
+    basins = label(2 * _basins(floor, clearance) + (floor & (votes > 0)), connectivity=1)
     sums, sizes = (np.bincount(basins[floor], each) for each in (votes[floor], None))
     owner, regions = merged(basins, clearance, sums / np.maximum(sizes, 1))
     ids = owner.astype(np.int32)[basins]
@@ -73,21 +79,25 @@ def _real_places(ids: np.ndarray, canvas: CleanMap, doors: list[Door]) -> np.nda
     needed[np.bincount(np.array(sides, np.intp), minlength=len(areas)) > 1] = (
         0  # it leads somewhere
     )
-    real = walls >= needed * length
+    real = (walls >= needed * length) & ~_outdoors(ids, canvas, len(areas))
     parts, _ = ndimage.label(canvas.open)
     has_room = np.bincount(parts.ravel(), narrowed(canvas.open, _ROOMY).ravel()) > 0
     real &= (areas >= SMALLEST_PLACE) & (np.bincount(ids.ravel(), has_room[parts].ravel()) > 0)
     areas[0], real[0] = 0, False
-    real[areas.argmax()] = areas.max() > 0
+    real[areas.argmax()] |= areas.max() > 0 and not real.any()
     return np.flatnonzero(real)
+
+
+def _outdoors(ids: np.ndarray, canvas: CleanMap, count: int) -> np.ndarray:
+    """A flattened point cloud has nothing unexplored, so what is outdoors runs to its edge."""
+    touches = np.bincount(ids[canvas.edge], minlength=count) * CELL
+    return np.asarray(touches > _LONGEST_AT_THE_EDGE)
 
 
 def _cut(canvas: CleanMap, doors: list[MapDoor]) -> np.ndarray:
     """The floor with its doors shut. What holds a door is a wall, however much like furniture."""
     shut = np.zeros_like(canvas.open)
     for door, (first, second) in doors:
-        if abs(first - door.jambs[0]) > abs(first - door.jambs[1]):
-            first, second = second, first
         cells = [(int(p.imag / CELL), int(p.real / CELL)) for p in (first, *door.jambs, second)]
         for start, end in itertools.pairwise(cells):
             shut[line(*start, *end)] = True

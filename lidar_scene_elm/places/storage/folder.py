@@ -13,17 +13,19 @@ from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, OccupancyGrid
 from lidar_scene_elm.maps.paint import LABEL_IMAGE, NO_STROKE
 from lidar_scene_elm.places.editing.edits import EDITS_FILE, Edit, Edits, Verb, paint_edit
+from lidar_scene_elm.places.editing.moving import moved_edits, moved_listing, moved_places
 from lidar_scene_elm.places.editing.pins import PINS, point_in, settled, taken_back
+from lidar_scene_elm.places.names import renamed_door
 from lidar_scene_elm.places.navigation.mask import MASK_FILES
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
-from lidar_scene_elm.places.places import DoorName, Place, Places, sides_of
+from lidar_scene_elm.places.places import Place, Places, sides_of
 from lidar_scene_elm.places.storage.history import History, digest_of
-from lidar_scene_elm.places.storage.places_file import PLACES_FILE, PLACES_IMAGE, read_places
+from lidar_scene_elm.places.storage.places_file import PLACES_FILE, read_places
 from lidar_scene_elm.places.storage.record import NOT_FREE, RECORD_FILE, Record, outdated_by
-from lidar_scene_elm.places.storage.unturn import Unturn
+from lidar_scene_elm.places.storage.recovery import READ_FILES, recovered
+from lidar_scene_elm.scan.rigid import Rigid
 
 REPORT = "report.html"
-READ_FILES = (PLACES_FILE, PLACES_IMAGE, LABEL_IMAGE, EDITS_FILE, RECORD_FILE)
 FILES = (*READ_FILES, *MASK_FILES, REPORT)
 _SAME_JAMB = 0.002  # metres, since places.yaml rounds them
 _log = logging.getLogger(__name__)
@@ -43,6 +45,10 @@ class Folder(NamedTuple):
             return self.record.grid(self.places)
         cells = np.where(self.places.ids > 0, np.int8(0), np.int8(OCCUPIED))
         return OccupancyGrid(cells, self.places.layout, self.places.frame)
+
+    def moved(self, move: Rigid) -> Folder:
+        places, edits = moved_places(self.places, move), moved_edits(self.edits, move)
+        return self._replace(places=places, listed=moved_listing(self.listed, move), edits=edits)
 
     def with_edit(self, edit: Edit) -> Folder:
         """Note a change of shape."""
@@ -64,6 +70,17 @@ def folder_at(path: str | Path) -> Path:
     return folder.parent if folder.name == PLACES_FILE else folder
 
 
+def floors_in(path: str | Path) -> list[Path]:
+    """That folder of places itself, or else those in it."""
+    folder = folder_at(path).resolve()
+    floors = (
+        [folder] if is_places(folder) else sorted(f.parent for f in folder.glob(f"*/{PLACES_FILE}"))
+    )
+    if not floors:
+        raise _not_places(folder_at(path))
+    return floors
+
+
 def history_of(folder: Path) -> History:
     if not folder.is_dir():
         raise _not_places(folder)
@@ -72,14 +89,19 @@ def history_of(folder: Path) -> History:
 
 def read_folder(path: str | Path) -> Folder:
     folder = folder_at(path)
-    with history_of(folder).locked():
-        return read_locked(folder)
+    with (history := history_of(folder)).locked():
+        return read_locked(folder, history)
 
 
-def read_locked(path: Path) -> Folder:
-    """What was changed by hand since the last save becomes edits like any others."""
+def read_locked(path: Path, history: History) -> Folder:
     if not (path / PLACES_FILE).is_file():
         raise _not_places(path)
+    with recovered(path, history) as whole:
+        return _read(whole)
+
+
+def _read(path: Path) -> Folder:
+    """What was changed by hand since the last save becomes edits like any others."""
     places, speeds = read_places(path)
     record = Record.load(path, places.ids.shape) if (path / RECORD_FILE).exists() else None
     edits = Edits.read(path / EDITS_FILE) if (path / EDITS_FILE).exists() else Edits()
@@ -91,8 +113,7 @@ def read_locked(path: Path) -> Folder:
         folder = _with_typed_doors(folder, record)
     if gone := taken_back(folder.places, folder.edits):
         _log.warning(
-            "%s takes back: %s. If it was open in a text editor during those edits, "
-            "`scene_elm edit DIR undo` goes back to them, step by step",
+            "%s takes back: %s. If that was not meant, use `scene_elm edit DIR undo`",
             PLACES_FILE,
             "; ".join(map(str, gone)),
         )
@@ -103,15 +124,15 @@ def read_locked(path: Path) -> Folder:
 
 
 def _unturned(folder: Folder) -> Folder:
-    back = Unturn(folder.places)
-    return folder._replace(
-        places=back.places(folder.places),
-        listed=back.listed(folder.listed),
-        edits=back.edits(folder.edits),
-    )
+    """Earlier releases turned places by the yaw of the map's origin, which Nav2 ignores."""
+    layout = folder.places.layout
+    folder = folder.moved(Rigid(layout.origin, layout.yaw).onto(Rigid(layout.origin)))
+    return folder._replace(places=folder.places._replace(layout=layout._replace(yaw=0.0)))
 
 
 def _not_places(folder: Path) -> InputError:
+    if floors := sorted(file.parent.name for file in folder.glob(f"*/{PLACES_FILE}")):
+        return InputError(f"{folder} holds the floors {', '.join(floors)}; name one's folder")
     return InputError(f"{folder} has no {PLACES_FILE}; `scene_elm map` makes such a folder")
 
 
@@ -133,7 +154,9 @@ def _with_what_is_own(places: Places, record: Record | None) -> Places:
     names = dict(places.door_names)
     for number, (_, text, after) in record.doors.items():
         if after and number in names and names[number].text == text:
-            names[number] = DoorName(text, tuple(after))
+            names[number] = names[number]._replace(after=tuple(after))
+        elif number in names and names[number].text != text:
+            names[number] = renamed_door(names[number]._replace(text=text), names[number].text)
     return places._replace(by_id=by_id, door_names=names, free=record.paint != NOT_FREE)
 
 

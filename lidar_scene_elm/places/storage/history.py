@@ -5,18 +5,22 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import json
+import logging
 import os
 import sqlite3
 import zlib
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.files import replacing
+from lidar_scene_elm.base.files import remove_drafts, replacing
 
 HISTORY_FILE = "history.db"
+BACKUP = "backup"
 _STEPS_KEPT = 100
+_BY_HAND = "the changes by hand"
 _TABLES = """
 CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, packed BLOB);
 CREATE TABLE IF NOT EXISTS steps (number INTEGER PRIMARY KEY, files TEXT, what TEXT);
@@ -25,6 +29,16 @@ CREATE TABLE IF NOT EXISTS state (one INTEGER PRIMARY KEY, step INTEGER, replaci
 
 Files = dict[str, str]
 """Each file's digest, by its name."""
+
+_UNREADABLE = (sqlite3.Error, zlib.error, ValueError, TypeError)
+_log = logging.getLogger(__name__)
+
+
+class Step(NamedTuple):
+    """One that can be undone or redone."""
+
+    id: str
+    what: str
 
 
 def digest_of(content: bytes) -> str:
@@ -54,7 +68,10 @@ class History:
         descriptor = os.open(self._folder, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
-            self._finish()
+            for folder in (self._folder, self._folder / BACKUP):
+                remove_drafts(folder)
+            with suppress(InputError, OSError, *_UNREADABLE):  # readers then use `unfinished`
+                self._finish()
             yield
         except sqlite3.Error as error:
             path = self._folder / HISTORY_FILE
@@ -77,6 +94,8 @@ class History:
         return digest_of(json.dumps(self._essential(self.on_disk())).encode())[:20]
 
     def save(self, contents: Mapping[str, bytes], what: str) -> None:
+        self._set_aside_if_damaged()
+        self._finish()
         disk = self.on_disk()
         files = disk | {name: digest_of(content) for name, content in contents.items()}
         changed = {name: contents[name] for name in contents if files[name] != disk.get(name)}
@@ -91,38 +110,83 @@ class History:
             else:
                 step = _append(database, step, files, what)
             _begin(database, step, disk)
-        self._finish()
+        with suppress(sqlite3.Error):  # the files are in place, and only the mark stays
+            self._finish()
 
     def go(self, steps: int) -> str:
         """Back by -1 or forth by 1. Returns what the step that was undone or redone had done."""
-        disk = self.on_disk()
-        with self._opened() as database, database:
-            step = self._step_on_disk(database, disk)
-            if not _files_of(database, step + steps):
-                raise InputError(f"there is nothing to {'undo' if steps < 0 else 'redo'}")
-            _begin(database, step + steps, disk)
-            query = "SELECT what FROM steps WHERE number = ?"
-            (what,) = database.execute(query, (max(step, step + steps),)).fetchone()
         self._finish()
-        return str(what)
-
-    def can_go(self) -> tuple[bool, bool]:
-        """Back, and forth."""
-        if not (self._folder / HISTORY_FILE).exists():
-            return False, False
+        disk = self.on_disk()
         with self._opened() as database:
+            with database:
+                step = self._step_on_disk(database, disk)
+                database.execute("REPLACE INTO state VALUES (1, ?, NULL)", (step,))
+            if not (files := _files_of(database, step + steps)):
+                raise InputError(f"there is nothing to {'undo' if steps < 0 else 'redo'}")
+            changed = {n: _content(database, files[n]) for n in files if files[n] != disk.get(n)}
+            with self._drafts(changed), database:
+                _begin(database, step + steps, disk)
+            what = _step(database, max(step, step + steps)).what
+        with suppress(sqlite3.Error):
+            self._finish()
+        return what
+
+    def steps(self) -> tuple[Step | None, Step | None]:
+        """What undo would take back, and what redo would do."""
+        with suppress(*_UNREADABLE), self._opened(create=False) as database:
             step = _state(database)[0]
-            if self._essential(_files_of(database, step)) != self._essential(self.on_disk()):
-                return bool(_files_of(database, step)), False
-            return bool(_files_of(database, step - 1)), bool(_files_of(database, step + 1))
+            if self._essential(files := _files_of(database, step)) != self._essential(
+                self.on_disk()
+            ):
+                return Step(self.revision(), _BY_HAND) if files else None, None
+            back, forth = (_files_of(database, step + each) for each in (-1, 1))
+            return _step(database, step) if back else None, _step(
+                database, step + 1
+            ) if forth else None
+        return None, None
+
+    def states(self) -> list[Files]:
+        """The present step's files, and then every other's, the newest first."""
+        with suppress(*_UNREADABLE), self._opened(create=False) as database:
+            query = "SELECT files FROM steps ORDER BY number = ? DESC, number DESC"
+            return [json.loads(files) for (files,) in database.execute(query, _state(database)[:1])]
+        return []
+
+    def content(self, digest: str) -> bytes | None:
+        with suppress(*_UNREADABLE), self._opened(create=False) as database:
+            return _content(database, digest)
+        return None
+
+    def unfinished(self) -> dict[str, bytes]:
+        """The files that an interrupted step has yet to replace."""
+        with suppress(*_UNREADABLE), self._opened(create=False) as database:
+            files, due = self._due(database)
+            return {name: _content(database, files[name]) for name in due if name in files}
+        return {}
+
+    def _set_aside_if_damaged(self) -> None:
+        try:
+            with self._opened() as database:
+                if database.execute("PRAGMA quick_check").fetchone() == ("ok",):
+                    return
+        except sqlite3.OperationalError:  # a full disk, or a folder that is read-only
+            raise
+        except sqlite3.DatabaseError:
+            pass
+        (self._folder / BACKUP).mkdir(exist_ok=True)
+        (self._folder / HISTORY_FILE).replace(self._folder / BACKUP / f"damaged_{HISTORY_FILE}")
+        _log.warning("%s was damaged, so earlier edits cannot be undone", HISTORY_FILE)
 
     def _essential(self, files: Files) -> Files:
         return {name: files[name] for name in sorted(files) if name != self._derived}
 
     @contextmanager
-    def _opened(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self._folder / HISTORY_FILE)) as database:
-            database.executescript(_TABLES)
+    def _opened(self, *, create: bool = True) -> Iterator[sqlite3.Connection]:
+        uri = (
+            f"{(self._folder / HISTORY_FILE).absolute().as_uri()}?mode={'rwc' if create else 'ro'}"
+        )
+        with closing(sqlite3.connect(uri, uri=True)) as database:
+            database.executescript(_TABLES if create else "")
             yield database
 
     @contextmanager
@@ -130,7 +194,10 @@ class History:
         """No file is replaced until all are written, so a full disk leaves the folder whole."""
         with ExitStack() as stack:
             for name, content in contents.items():
-                stack.enter_context(replacing(self._folder / name)).write_bytes(content)
+                with stack.enter_context(replacing(self._folder / name)).open("wb") as draft:
+                    draft.write(content)
+                    draft.flush()
+                    os.fsync(draft.fileno())  # a full disk may show only now
             yield
 
     def _step_on_disk(self, database: sqlite3.Connection, disk: Files) -> int:
@@ -144,30 +211,34 @@ class History:
                 "UPDATE steps SET files = ? WHERE number = ?", (json.dumps(disk), step)
             )
             return step
-        return _append(database, step, disk, "the changes by hand")
+        return _append(database, step, disk, _BY_HAND)
+
+    def _due(self, database: sqlite3.Connection) -> tuple[Files, list[str]]:
+        """A file that is neither the old nor the new one was saved by hand meanwhile, and stays."""
+        step, replaced = _state(database)
+        if replaced is None:
+            return {}, []
+        files, disk = _files_of(database, step), self.on_disk()
+        return files, [n for n in self._names if files.get(n) != disk.get(n) == replaced.get(n)]
 
     def _finish(self) -> None:
         if not (self._folder / HISTORY_FILE).exists():
             return
         with self._opened() as database:
-            step, replaced = _state(database)
-            if replaced is None:
+            if _state(database)[1] is None:
                 return
-            files, disk = _files_of(database, step), self.on_disk()
-            # A file that is neither the old nor the new one was saved by hand meanwhile, and stays.
-            due = [
-                name
-                for name in self._names
-                if files.get(name) != disk.get(name) == replaced.get(name)
-            ]
-            with self._drafts(
-                {name: _content(database, files[name]) for name in due if name in files}
-            ):
+            files, due = self._due(database)
+            with self._drafts({n: _content(database, files[n]) for n in due if n in files}):
                 pass
             for name in set(due) - files.keys():
                 (self._folder / name).unlink()
             with database:
                 database.execute("UPDATE state SET replacing = NULL")
+
+
+def _step(database: sqlite3.Connection, number: int) -> Step:
+    (what,) = database.execute("SELECT what FROM steps WHERE number = ?", (number,)).fetchone()
+    return Step(f"{number} {what}", what)
 
 
 def _state(database: sqlite3.Connection) -> tuple[int, Files | None]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 import logging
+import re
 from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
@@ -19,24 +20,29 @@ from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.occupancy_grid import Layout
 from lidar_scene_elm.maps.typed_yaml import YamlNode
 from lidar_scene_elm.places.names import checked_class, checked_name
+from lidar_scene_elm.places.navigation.localisation import RADII
 from lidar_scene_elm.places.navigation.speed import PERCENT, SpeedSettings
 from lidar_scene_elm.places.places import MOST_ID, DoorName, Passage, Place, Places
+from lidar_scene_elm.places.storage.history import digest_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PLACES_FILE, PLACES_IMAGE = "places.yaml", "places.png"
+SAVED_AS = "saved_as"  # the key by which an old copy of the file is known
 _KEYS = (
     "format_version",
+    SAVED_AS,
     "frame",
     "resolution",
     "origin",
     "last_id",
     "last_door_id",
+    "robot_radius",
     "speeds",
     "places",
     "doors",
 )
 _PLACE_KEYS = ("id", "name", "class", "area", "pose")
-_DOOR_KEYS = ("id", "name", "jambs", "depth", "places")
+_DOOR_KEYS = ("id", "name", "former_names", "jambs", "depth", "places")
 _HEADING = (
     "# `scene_elm edit` on this folder opens an editor. Or change names, classes, poses, speeds\n"
     "# and doors here, or repaint labels.png, and then run `scene_elm map` again.\n"
@@ -54,6 +60,7 @@ def as_yaml(places: Places, speeds: SpeedSettings) -> str:
         f"origin: {_numbers(layout.origin.real, layout.origin.imag, layout.yaw)}",
         f"last_id: {places.last_id}",
         f"last_door_id: {places.last_door_id}",
+        f"robot_radius: {_number(places.robot_radius)}",
         yaml.safe_dump({"speeds": asdict(speeds)}, sort_keys=False, allow_unicode=True).strip(),
         "places:",
     ]
@@ -67,9 +74,23 @@ def as_yaml(places: Places, speeds: SpeedSettings) -> str:
         jambs = ", ".join(_numbers(round(j.real, 3), round(j.imag, 3)) for j in door.jambs)
         name = places.door_names.get(door.id)
         lines += [f"- id: {door.id}", *([f"  name: {_quoted(name.text)}"] if name else [])]
+        if name and name.former:
+            lines += [f"  former_names: [{', '.join(map(_quoted, name.former))}]"]
         lines += [f"  jambs: [{jambs}]", f"  depth: {door.depth:.3f}"]
         lines += [f"  places: [{before}, {behind}]"]
-    return _HEADING + "\n".join(lines) + ("\n" if places.passages else " []\n")
+    body = "\n".join(lines) + ("\n" if places.passages else " []\n")
+    return f"{_HEADING}{SAVED_AS}: {_mark_of(body.encode())}\n{body}"
+
+
+def saved_as(content: bytes, *, check: bool = False) -> str:
+    """The mark of the save that this file goes back to. With `check`, only if it is unchanged."""
+    found = re.search(rf"(?m)^{SAVED_AS}: *['\"]?(\w+).*\n".encode(), content)
+    is_ours = found and not (check and found[1].decode() != _mark_of(content[found.end() :]))
+    return found[1].decode() if found and is_ours else ""
+
+
+def _mark_of(body: bytes) -> str:
+    return f"v{digest_of(body)[:12]}"  # a letter first, so that YAML takes it for text
 
 
 def _quoted(text: str) -> str:
@@ -119,6 +140,8 @@ def read_places(folder: Path) -> tuple[Places, SpeedSettings]:
         max([last_door, *(d.id for d, _ in passages)]),
     )
     places = Places(ids, layout, frame, by_id, passages, last_id, names, last_door)
+    if "robot_radius" in given:
+        places = places._replace(robot_radius=given["robot_radius"].number(*RADII))
     return places, _speeds(given["speeds"]) if "speeds" in given else SpeedSettings()
 
 
@@ -182,6 +205,7 @@ def _doors(
     """Every name counts as the user's here. The folder's record knows better."""
     passages: dict[int, Passage] = {}
     names: dict[str, int] = {}
+    former: dict[int, tuple[str, ...]] = {}
     for entry in entries:
         door, sides = _passage(entry, by_id)
         if door.id in passages and version > 1:
@@ -189,10 +213,13 @@ def _doors(
         if door.id in passages or not door.id:  # format 1 did not mind
             door = door._replace(id=max([len(entries), *passages]) + 1)
         passages[door.id] = Passage(door, sides)
-        name = _known_entries(entry, _DOOR_KEYS).get("name")
+        name, earlier = map(_known_entries(entry, _DOOR_KEYS).get, ("name", "former_names"))
+        former[door.id] = tuple(_name(each) for each in earlier.items()) if earlier else ()
         if name and names.setdefault(text := _name(name, of_a_door=True), door.id) != door.id:
             raise name.error(f"two doors are named {text!r}")
-    return list(passages.values()), {number: DoorName(text) for text, number in names.items()}
+    return list(passages.values()), {
+        n: DoorName(text, None, former[n]) for text, n in names.items()
+    }
 
 
 def _passage(entry: YamlNode, by_id: dict[int, Place]) -> Passage:

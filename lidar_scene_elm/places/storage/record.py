@@ -16,7 +16,7 @@ from lidar_scene_elm.places.storage.places_file import FORMAT_VERSION
 
 RECORD_FILE = "record.npz"
 NOT_FREE = -2
-_KIND = "record of places"
+KIND = "record of places"
 
 
 class Record(NamedTuple):
@@ -51,11 +51,11 @@ class Record(NamedTuple):
             "outdated_cells": np.diff(cells, prepend=0),
             "outdated": self.outdated.take(cells),
         }
-        return archive_bytes(_KIND, FORMAT_VERSION, meta | more, arrays)
+        return archive_bytes(KIND, FORMAT_VERSION, meta | more, arrays)
 
     @classmethod
     def load(cls, folder: Path, shape: tuple[int, ...]) -> Record:
-        with read_archive(folder / RECORD_FILE, _KIND, FORMAT_VERSION) as (meta, arrays):
+        with read_archive(folder / RECORD_FILE, KIND, FORMAT_VERSION) as (meta, arrays):
             paint = checked(arrays, "paint", *shape)
             first = meta["map"], dict(meta["files"]), _by_number(meta["classes"]), paint
             if meta["format_version"] == 1:

@@ -3,36 +3,33 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.doors.candidates import Candidates, Verdicts
 from lidar_scene_elm.doors.door import SAME_DIRECTION
-from lidar_scene_elm.doors.features import GapFrames, gap_features
 from lidar_scene_elm.learn.model import Head
-from lidar_scene_elm.local_map.plan import FREE, Plan
+from lidar_scene_elm.legacy.gap_features import gap_features
+from lidar_scene_elm.legacy.plan import FREE, Plan
 
-NARROWEST, WIDEST = 0.5, 2.1  # metres: a little beyond the narrowest door, and a double one
+_NARROWEST, _WIDEST = 0.5, 2.1  # metres: a little beyond the narrowest door, and a double one
 _SEED_SPACING = 0.3  # metres, so that a seed falls into the narrowest gap
 _ROUNDS = 3  # by then a seed has settled
 _EMPTY_SHARE = 0.8  # of the circle over a gap
 _SAME_MIDDLE = 0.3  # metres
-
-REACH = 2.5
-"""Metres round the lidar in which gaps are judged."""
-
+_REACH = 2.5  # metres round the lidar in which gaps are judged
 _MOST_GAPS = 12  # the nearest; among chair legs there are dozens, and each costs its features
 _PRIOR = 1.0  # logits; the simulator sets more furniture like jambs than buildings do
 _LARGEST_CORRECTION, _DEPTHS = 0.6, (0.05, 1.3)  # metres
 
 
-def find_gaps(plan: Plan, centre: complex, reach: float) -> np.ndarray:
+def _find_gaps(plan: Plan, centre: complex, reach: float) -> np.ndarray:
     """The two ends [N, 2] of each gap whose middle is within `reach`, narrowest first.
 
     From a lattice of free seeds, it takes the nearest wall point and the nearest one on the other
     side, moves to their middle and repeats. That settles where the way is locally narrowest.
     """
-    points = plan.wall_points(centre, reach + WIDEST / 2)
+    points = plan.wall_points(centre, reach + _WIDEST / 2)
     seeds = _lattice(reach)
     seeds = seeds[plan.states.take(plan.cells_at(seeds + np.complex128(centre))) == FREE]
     if len(points) < 2:
@@ -43,7 +40,7 @@ def find_gaps(plan: Plan, centre: complex, reach: float) -> np.ndarray:
         seeds = (ends[:, 0] + ends[:, 1]) / 2
     widths = np.abs(ends[:, 1] - ends[:, 0])
     clearances = np.abs(points[_rank(seeds, terms).argmin(axis=1)] - seeds)
-    usable = (widths > NARROWEST) & (widths < WIDEST) & (clearances > _EMPTY_SHARE * widths / 2)
+    usable = (widths > _NARROWEST) & (widths < _WIDEST) & (clearances > _EMPTY_SHARE * widths / 2)
     usable &= np.abs(seeds) < reach
     ends = ends[usable][widths[usable].argsort(kind="stable")]
     return _distinct(ends).astype(complex) + centre
@@ -75,7 +72,7 @@ def _pairs_round(seeds: np.ndarray, points: np.ndarray, terms: np.ndarray) -> np
     same_side = _xy(towards) @ terms[:2] < -2 * (towards * seeds.conj()).real[:, None]
     np.putmask(ranks, same_side, np.inf)
     second = ranks.argmin(axis=1)
-    possible = np.abs(points[second] - points[first]) < 1.3 * WIDEST
+    possible = np.abs(points[second] - points[first]) < 1.3 * _WIDEST
     pairs = np.minimum(first, second) * len(points) + np.maximum(first, second)
     return points[np.array(np.divmod(np.unique(pairs[possible]), len(points))).T.copy()]
 
@@ -94,37 +91,18 @@ def _distinct(ends: np.ndarray) -> np.ndarray:
     return ends[kept]
 
 
-class NearbyGaps(NamedTuple):
-    features: np.ndarray
-    frames: GapFrames
-    reach: float  # metres within which no gap was left out
-
-
-class Verdicts(NamedTuple):
-    logits: np.ndarray  # [N], above 0 for a door
-    jambs: np.ndarray  # [N, 2], in the middle of the wall's depth
-    depths: np.ndarray  # [N]
-
-
-def nearby_gaps(plan: Plan, lidar: complex) -> NearbyGaps:
-    ends = find_gaps(plan, lidar, REACH)
+def judge_gaps(elm: Head, plan: Plan, lidar: complex) -> Verdicts:
+    """The outputs are a score, each jamb's shift along, then through the gap, and the depth."""
+    ends = _find_gaps(plan, lidar, _REACH)
     distances = np.abs((ends[:, 0] + ends[:, 1]) / 2 - lidar)
     nearest = distances.argsort()[:_MOST_GAPS]
-    reach = distances[nearest[-1]] if len(ends) > _MOST_GAPS else REACH
-    return NearbyGaps(*gap_features(plan, ends[nearest], lidar), reach)
-
-
-def logits_of(elm: Head, outputs: np.ndarray) -> np.ndarray:
-    return outputs[:, 0] * elm.sharpness + _PRIOR
-
-
-def judge(elm: Head, features: np.ndarray, gaps: GapFrames) -> Verdicts:
-    """The outputs are a score, each jamb's shift along, then through the gap, and the depth."""
+    reach = distances[nearest[-1]] if len(ends) > _MOST_GAPS else _REACH
+    features, gaps = gap_features(plan, ends[nearest], lidar)
     outputs = elm.outputs(features).astype(float)
     shifts = np.clip(outputs[:, 1:5], -_LARGEST_CORRECTION, _LARGEST_CORRECTION)
-    logits = logits_of(elm, outputs)
+    logits = outputs[:, 0] * elm.sharpness + _PRIOR
     shifts[logits < 0] = 0  # it has learnt the shapes of doors only
     half_widths = gaps.width[:, None] * (0.5, -0.5)
     along = half_widths + np.clip(shifts[:, :2], -gaps.width[:, None] / 3, gaps.width[:, None] / 3)
     jambs = gaps.to_plan(along + 1j * shifts[:, 2:])
-    return Verdicts(logits, jambs, np.clip(outputs[:, 5], *_DEPTHS))
+    return Verdicts(Candidates(features, jambs, np.clip(outputs[:, 5], *_DEPTHS)), logits, reach)

@@ -3,7 +3,7 @@
 No feature tells a direction. Floods run on windows of 64 × 64 cells, each row the bits of one
 integer. Shapes are in brackets, with N for the spots.
 
-Stored models depend on every value here. A change is a new feature set beside this one.
+Stored models depend on every value here.
 """
 
 from __future__ import annotations
@@ -14,28 +14,10 @@ from functools import lru_cache
 import numpy as np
 
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.local_map.overview import COARSE, Overview
-from lidar_scene_elm.local_map.plan import FREE, UNSEEN, WALL, flat_indices
-from lidar_scene_elm.scan.features import FeatureGroup
+from lidar_scene_elm.legacy.plan import COARSE, FREE, UNSEEN, WALL, Overview
+from lidar_scene_elm.local_map.grid import flat_indices
 
-FLOOR_FEATURE_GROUPS = (
-    FeatureGroup("ranges", 18, "m", "Quantiles of the ranges, with the doors shut and open"),
-    FeatureGroup("chords", 12, "m", "Quantiles of a range plus the opposite one, likewise"),
-    FeatureGroup("ray_ends", 12, "m", "Wall, door and unseen space in view, in four bands"),
-    FeatureGroup("edges", 3, "count", "Jumps between neighbouring ranges, of three sizes"),
-    FeatureGroup("floods", 20, "m²", "Floor within four walking distances, for five kinds of way"),
-    FeatureGroup("shores", 12, "m", "Wall, door and unseen space that those within doors touch"),
-    FeatureGroup("shapes", 9, "m", "Length, width and offset of three whole floods"),
-    FeatureGroup("surroundings", 15, "m²", "Floor, wall and door in five rings, through walls"),
-    FeatureGroup(
-        "building", 6, "m", "Floor in three rings out to 12 m, and its length, width and offset"
-    ),
-    FeatureGroup("ring", 2, "logits", "The scene ELM's lead of corridor over room, and its tanh"),
-)
-"""The columns, in order. But for the last group, the ELM reads arcsinh(value)."""
-
-FLOOR_FEATURE_COUNT = sum(group.size for group in FLOOR_FEATURE_GROUPS)
-MARGIN = 80  # cells that an overview needs round each spot
+FLOOR_FEATURE_COUNT = 109
 MOST_LEAD = 8.0
 
 _DOOR = 3  # a fourth state of a cell

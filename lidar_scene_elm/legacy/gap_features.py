@@ -4,7 +4,7 @@ A virtual scan is what a lidar would see from a chosen spot of a plan. Bearings 
 and turn towards its far side. The sturdier end comes first, so a mirrored gap reads the same.
 Shapes are in brackets, with N for the gaps.
 
-Stored models depend on every value here. A change is a new feature set beside this one.
+Stored models depend on every value here.
 """
 
 from __future__ import annotations
@@ -14,19 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.local_map.plan import CELL, FREE, WALL, Plan
-from lidar_scene_elm.scan.features import FEATURE_COUNT, FeatureGroup, geometric_features
+from lidar_scene_elm.legacy.plan import FREE, WALL, Plan
+from lidar_scene_elm.local_map.grid import CELL
+from lidar_scene_elm.scan.features import geometric_features
 from lidar_scene_elm.scan.ring import FAR
 
-GAP_FEATURE_GROUPS = (
-    FeatureGroup("width", 3, "m", "Of the gap: as it is, and capped at 0.75 m and 1.2 m"),
-    FeatureGroup("virtual_scan", FEATURE_COUNT, "", "The geometric set, of the scan in its middle"),
-    FeatureGroup("seen_ranges", 20, "√m", "To the first cell not seen free; the longest in 18°"),
-    FeatureGroup("barrier", 46, "share", "Wall and free space on straight lines past its ends"),
-    FeatureGroup("end_circles", 64, "share", "Wall and free space on 16 circles round each end"),
-    FeatureGroup("end_reach", 8, "m", "How far each end's wall or unseen space runs unbroken"),
-)
-GAP_FEATURE_COUNT = sum(group.size for group in GAP_FEATURE_GROUPS)
+GAP_FEATURE_COUNT = 406
 
 _STEP = 0.1  # metres along a ray
 _SCAN_BEARINGS, _SCAN_STEPS = np.arange(0, 360, 2), 45
@@ -36,7 +29,7 @@ _LINE_OFFSETS, _LINE_STEPS = np.arange(-2, 3) * 0.15j, 40
 _LINE_BEARINGS = (np.arange(-30, 31, 6)[:, None] + (0, 180)).ravel()
 _LINE_SPANS = (np.arange(_LINE_STEPS)[:, None] < (16, 26, 40)).astype(np.float32)
 
-RAY_METRES = _SCAN_STEPS * _STEP
+_RAY_METRES = _SCAN_STEPS * _STEP
 
 
 class GapFrames(NamedTuple):
@@ -46,12 +39,6 @@ class GapFrames(NamedTuple):
     along: np.ndarray
     through: np.ndarray
     width: np.ndarray
-
-    def to_local(self, points: np.ndarray) -> np.ndarray:
-        """Points [N, ...] of the plan, as along + i through."""
-        offsets = points - self.middle[:, None]
-        along, through = self.along[:, None].conj(), self.through[:, None].conj()
-        return (offsets * along).real + 1j * (offsets * through).real
 
     def to_plan(self, points: np.ndarray) -> np.ndarray:
         along, through = self.along[:, None], self.through[:, None]
@@ -95,7 +82,7 @@ def gap_features(
 def _ring(rays: np.ndarray) -> np.ndarray:
     """The virtual scans [N, 360] of the cells along rays [N, 180, steps]."""
     ranges = _first(rays == WALL)
-    ranges = np.where(ranges > RAY_METRES - _STEP / 2, np.float32(FAR), ranges + _WALL_SKIN)
+    ranges = np.where(ranges > _RAY_METRES - _STEP / 2, np.float32(FAR), ranges + _WALL_SKIN)
     ring = ranges.repeat(2, axis=1)
     following = np.roll(ranges, -1, axis=1)
     np.copyto(ring[:, 1::2], (ranges + following) / 2, where=np.abs(following - ranges) < 0.25)

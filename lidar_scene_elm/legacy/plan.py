@@ -1,7 +1,4 @@
-"""A plan: cells that are wall, free or unseen, in which virtual scans are cast.
-
-The local grid gives one of the robot's surroundings, and a map one of the whole floor.
-"""
+"""The local grid as cells that are wall, free or unseen: a fine plan, and a coarse overview."""
 
 from __future__ import annotations
 
@@ -9,14 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-CELL = 0.05  # metres, as in most maps; a thin wall is two cells
+from lidar_scene_elm.local_map.grid import CELL, flat_indices
+
+POOLED = 3  # cells of a plan along a coarse one; the narrowest door stays open by two
+COARSE = POOLED * CELL
 UNSEEN, FREE, WALL = range(3)
 _BLOCK = 2  # wall cells are merged into one point for each square of this side
-
-
-def flat_indices(cells: np.ndarray, columns: int) -> np.ndarray:
-    """Of points that are given as column + i row."""
-    return cells.imag.astype(np.intp) * columns + cells.real.astype(np.intp)
 
 
 class Plan(NamedTuple):
@@ -52,3 +47,23 @@ class Plan(NamedTuple):
         sums = np.bincount(blocks, columns)[used] + 1j * np.bincount(blocks, rows)[used]
         corner = complex(left + 0.5, bottom + 0.5) - middle
         return ((sums / counts[used] + corner) * CELL).astype(np.complex64)
+
+
+class Overview(NamedTuple):
+    """A coarse cell is wall if any of its parts is."""
+
+    states: np.ndarray
+    origin: complex
+
+    @classmethod
+    def of(cls, walls: np.ndarray, free: np.ndarray, origin: complex, margin: int) -> Overview:
+        """With a `margin` of coarse cells that are unseen."""
+        rows, columns = (side - side % POOLED for side in walls.shape)
+        fine = np.maximum(free.view(np.uint8), walls.view(np.uint8) * WALL)[:rows, :columns]
+        fine = np.maximum.reduce([fine[start::POOLED] for start in range(POOLED)])
+        coarse = np.maximum.reduce([fine[:, start::POOLED] for start in range(POOLED)])
+        return cls(np.pad(coarse, margin), origin - margin * COARSE * (1 + 1j))
+
+    def is_free(self, point: complex) -> bool:
+        cell = (point - self.origin) / COARSE
+        return bool(self.states[int(cell.imag), int(cell.real)] == FREE)

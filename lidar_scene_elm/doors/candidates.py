@@ -1,0 +1,59 @@
+"""The spots that the filters take for the middle of a door, and the door ELM's verdicts on them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.learn import filters
+from lidar_scene_elm.learn.filters import Look
+from lidar_scene_elm.learn.model import Head
+
+REACH = 2.8
+"""Metres round the lidar in which doors are judged."""
+
+_FAINTEST = -4.0  # the logit of a peak; so low that a lesson can still make a door of it
+_MOST = 16  # peaks of one look, the highest
+_WIDTHS, _DEPTHS, _FARTHEST_MIDDLE = (0.5, 2.1), (0.05, 1.3), 0.3  # metres
+
+
+class Candidates(NamedTuple):
+    features: np.ndarray  # [N, features], which the door ELM reads
+    jambs: np.ndarray  # [N, 2], in the middle of the wall's depth
+    depths: np.ndarray  # [N]
+
+    @property
+    def middles(self) -> np.ndarray:
+        return np.asarray((self.jambs[:, 0] + self.jambs[:, 1]) / 2)
+
+    def at(self, chosen: np.ndarray) -> Candidates:
+        return Candidates(*(each[chosen] for each in self))
+
+
+class Verdicts(NamedTuple):
+    candidates: Candidates
+    logits: np.ndarray  # [N], above 0 for a door
+    reach: float  # metres from the lidar within which no candidate was left out
+
+
+def candidates_of(look: Look) -> Candidates:
+    heat = look.last[..., filters.DOOR_MIDDLE]
+    highest = np.maximum(np.maximum(heat[:-2], heat[2:]), heat[1:-1])
+    highest = np.maximum(np.maximum(highest[:, :-2], highest[:, 2:]), highest[:, 1:-1])
+    rows, columns = (heat[1:-1, 1:-1] >= np.maximum(highest, _FAINTEST)).nonzero()
+    best = np.argsort(-highest[rows, columns], kind="stable")[:_MOST]
+    cells = rows[best] + 1, columns[best] + 1
+    last = look.last[cells].astype(float)
+    offsets = np.clip(last[:, filters.OFFSET], -_FARTHEST_MIDDLE, _FARTHEST_MIDDLE) @ (1, 1j)
+    # A threshold has no front, so the filters give twice its angle.
+    along = np.exp(0.5j * np.angle(last[:, filters.DIRECTION] @ (1, 1j)))
+    halves = along * np.clip(last[:, filters.WIDTH], *_WIDTHS) / 2
+    jambs = (filters.CENTRES[cells] + offsets)[:, None] + halves[:, None] * (1, -1)
+    depths = np.clip(last[:, filters.DEPTH], *_DEPTHS)
+    return Candidates(look.features(*cells), look.pose(jambs), depths)
+
+
+def logits_of(elm: Head, features: np.ndarray) -> np.ndarray:
+    """Of a door ELM or a place ELM."""
+    return np.asarray(elm.outputs(features)[..., 0] * elm.sharpness)

@@ -1,1 +1,0 @@
-"""Room or corridor, by the floor round the robot."""

@@ -1,0 +1,170 @@
+"""Laying one map on another of the same building, whatever their frames."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, ndimage
+
+from lidar_scene_elm.maps.morphology import widened
+from lidar_scene_elm.maps.occupancy_grid import Layout, OccupancyGrid
+from lidar_scene_elm.scan.rigid import Rigid, wrapped
+
+_FINEST, _MOST_CELLS = 0.05, 1400  # metres; along a side, so that a large floor is coarser
+_COARSE, _MOST_COARSE_CELLS = 0.15, 300  # the same for the search
+_ON_A_WALL, _OFF_ALL_WALLS = (
+    0.1,
+    0.3,
+)  # metres; a wall gains within the first, and loses beyond the other
+_MOST_POINTS, _RIM = 4000, 8  # of a map's walls; cells round it
+_DIRECTIONS, _TURNS, _SHIFTS, _REFINED = (
+    360,
+    5,
+    2,
+    6,
+)  # bins in a half turn; peaks; for each; in all
+_NO_ODDS = 0.15  # metres by which any wall moves
+_SAME_METRES, _SAME_RADIANS = 0.6, 0.08  # between two placements that are one
+
+SAME_BUILDING, LEAD = 0.55, 0.08
+"""The score that a placement needs, and by how much it must beat every other."""
+
+
+class Placement(NamedTuple):
+    score: float  # 1 if all walls of the smaller map lie on walls, and no wall on open floor
+    move: Rigid  # from the first map's frame to the second's
+
+    def __str__(self) -> str:
+        shift, degrees = self.move.shift, math.degrees(wrapped(self.move.turn))
+        return f"turned by {degrees:.1f}° and shifted by x {shift.real:.2f}, y {shift.imag:.2f}"
+
+
+class Walls:
+    """The faces of a map's walls as points, and what a wall of another map gains in each cell."""
+
+    def __init__(self, grid: OccupancyGrid) -> None:
+        free = grid.free
+        box = (ndimage.find_objects(widened(free, 3).view(np.uint8)) or [np.s_[:1, :1]])[0]
+        free, walls = free[box], grid.walls[box]
+        faces = widened(free, 3) & (walls if walls.any() else ~free)
+        step = max(round(_FINEST / grid.layout.resolution), -(-max(free.shape) // _MOST_CELLS), 1)
+        self._faces, self._free = _pooled(faces, step), _pooled(free, step)
+        cell, corner = step * grid.layout.resolution, grid.layout.of_window(box).origin
+        self.layout = Layout(cell, corner - _RIM * cell * (1 + 1j))
+        points = self.layout.some_points(self._faces)
+        self.points, self.metres = points[:: len(points) // _MOST_POINTS + 1], len(points) * cell
+        self.distances = (ndimage.distance_transform_edt(~self._faces) * cell).astype(np.float32)
+        gains = np.interp(self.distances, (max(_ON_A_WALL, cell), _OFF_ALL_WALLS + cell), (1, -1))
+        self.gains = np.where(self._free, gains, np.maximum(gains, 0)).astype(np.float32)
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """How much wall runs in each direction."""
+        up, right = np.gradient(ndimage.gaussian_filter(self._faces.astype(np.float32), 1.5))
+        twice = (right + 1j * up) ** 2
+        twice = sum(
+            ndimage.uniform_filter(a, 11) * b for a, b in ((twice.real, 1), (twice.imag, 1j))
+        )
+        at_walls = np.asarray(twice)[self._faces]
+        bins = np.round(np.angle(at_walls) / math.tau * _DIRECTIONS).astype(np.intp) % _DIRECTIONS
+        counts = np.bincount(bins, np.abs(at_walls), _DIRECTIONS)
+        return np.asarray(ndimage.gaussian_filter1d(counts, 1.5, mode="wrap"))
+
+    def gain_of(self, points: np.ndarray) -> float:
+        return float(self.layout.sample(self.gains, points).mean()) if len(points) else 0.0
+
+
+def _pooled(marked: np.ndarray, step: int) -> np.ndarray:
+    for axis in (0, 1):
+        marked = np.logical_or.reduceat(marked, np.arange(0, marked.shape[axis], step), axis)
+    return np.pad(marked, _RIM)
+
+
+def _score_of(one: Walls, other: Walls, move: Rigid) -> float:
+    """A map may be part of the other, so both ways count against the smaller one's walls."""
+    gained = other.gain_of(move(one.points)) * one.metres
+    regained = one.gain_of(move.inverse()(other.points)) * other.metres
+    return min((gained + regained) / max(2 * min(one.metres, other.metres), 1e-9), 1.0)
+
+
+def placements(one: Walls, other: Walls) -> list[Placement]:
+    """Those that fit about as well as the best, which is the first. None for another building."""
+    if not (len(one.points) and len(other.points)):
+        return []
+    found: list[Placement] = []
+    for placement in sorted(
+        (_refined(one, other, move) for move in _guesses(one, other)), key=lambda p: -p.score
+    ):
+        if not any(_is_same(placement.move, each.move, one.points.mean()) for each in found):
+            found.append(placement)
+    best = found[0].score
+    return [each for each in found if each.score > best - LEAD] if best >= SAME_BUILDING else []
+
+
+def fit_in_place(one: Walls, other: Walls, move: Rigid) -> float:
+    """The score of that move, or of one so near that it makes no odds; else 0."""
+    if not (len(one.points) and len(other.points)):
+        return 0.0
+    score, better = _score_of(one, other, move), _refined(one, other, move)
+    is_near = np.abs(better.move(one.points) - move(one.points)).max() < _NO_ODDS
+    return (
+        max(score, better.score) if is_near and max(score, better.score) >= SAME_BUILDING else 0.0
+    )
+
+
+def _refined(one: Walls, other: Walls, move: Rigid) -> Placement:
+    """Gauss-Newton steps down the distances to the other's walls."""
+    cell, pivot = other.layout.resolution, one.points.mean()
+    for tolerance in np.geomspace(0.5, 0.08, 12):
+        points = move(one.points)
+        cells = other.layout.to_cells(points + np.array([[0], [cell], [1j * cell]])) - 0.5 - 0.5j
+        here, right, above = ndimage.map_coordinates(
+            other.distances, [cells.imag, cells.real], order=1, cval=9.0
+        )
+        slopes, arms = (right - here + 1j * (above - here)) / cell, points - move(pivot)
+        rows = np.array([slopes.real, slopes.imag, (slopes * arms.conj()).imag])
+        weighted = rows * (np.abs(slopes) < 2) / (1 + (here / tolerance) ** 2) ** 2
+        x, y, turn = np.linalg.solve(weighted @ rows.T + np.eye(3), -weighted @ here).tolist()
+        about = complex(move(pivot))
+        move = Rigid(about).onto(Rigid(about + complex(x, y), turn)).then(move)
+    return Placement(_score_of(one, other, move), move)
+
+
+def _guesses(one: Walls, other: Walls) -> list[Rigid]:
+    """For each turn under which the walls run alike, one FFT tries every shift."""
+    pivot = complex(one.points.mean())
+    radius = float(np.abs(one.points - pivot).max())
+    extent = max(max(other.gains.shape) * other.layout.resolution, 2 * radius)
+    step = max(round(max(_COARSE, extent / _MOST_COARSE_CELLS) / other.layout.resolution), 1)
+    cell = step * other.layout.resolution
+    gains = ndimage.maximum_filter(other.gains, step)[step // 2 :: step, step // 2 :: step]
+    rim = math.ceil(radius / cell) + 1
+    shape = tuple(fft.next_fast_len(side + 2 * rim, real=True) for side in gains.shape)
+    spectrum, guesses = fft.rfft2(np.pad(gains, (rim, 0)), shape), []
+    for turn in _likely_turns(one, other):
+        cells = Rigid(0j, turn)(one.points - pivot) / cell
+        stencil = np.zeros(shape, np.float32)
+        np.add.at(stencil, tuple(a.round().astype(np.intp) for a in (cells.imag, cells.real)), 1)
+        sums = fft.irfft2(spectrum * fft.rfft2(stencil).conj(), shape)
+        for _ in range(_SHIFTS):
+            row, column = divmod(int(sums.argmax()), shape[1])
+            middle = other.layout.origin + complex(column - rim + 0.5, row - rim + 0.5) * cell
+            guesses.append((-float(sums[row, column]), Rigid(pivot).onto(Rigid(middle, turn))))
+            near = round(1 / cell) + 1
+            sums[max(row - near, 0) : row + near, max(column - near, 0) : column + near] = -np.inf
+    return [move for _, move in sorted(guesses, key=lambda each: each[0])[:_REFINED]]
+
+
+def _likely_turns(one: Walls, other: Walls) -> list[float]:
+    merits = fft.irfft(fft.rfft(other.directions**0.5) * fft.rfft(one.directions**0.5).conj())
+    peaks = np.flatnonzero((merits >= np.roll(merits, 1)) & (merits >= np.roll(merits, -1)))
+    best = peaks[np.argsort(-merits[peaks])[:_TURNS]] * math.pi / _DIRECTIONS
+    return [*best.tolist(), *(best - math.pi).tolist()]
+
+
+def _is_same(move: Rigid, other: Rigid, at: complex) -> bool:
+    near = abs(move(at) - other(at)) < _SAME_METRES
+    return bool(near and abs(wrapped(move.turn - other.turn)) < _SAME_RADIANS)

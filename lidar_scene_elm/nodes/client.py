@@ -1,0 +1,227 @@
+"""A client of scene_places, for scripts. Each call blocks until it has its answer."""
+
+from __future__ import annotations
+
+import atexit
+import json
+import math
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import rclpy
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
+
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.nodes.common import protocol
+from lidar_scene_elm.nodes.common.nav2_goals import Nav2Goals
+from lidar_scene_elm.nodes.common.protocol import FAILED, RUNNING, Response
+from lidar_scene_elm.nodes.common.runtime import MATCHING_SECONDS, latched
+
+Json = dict[str, Any]
+_SECONDS_TO_FIND, _SECONDS_TO_ANSWER, _SECONDS_TO_CANCEL = 8.0, 30.0, 5.0  # for scene_places
+_SILENT_SECONDS = 4.0  # without the name that it sends twice a second, after which it has ended
+_POLL_SECONDS = 0.1  # Ctrl-C seems instant
+_MOST_EVENTS = 10_000  # that wait to be read
+
+
+class SceneClient:
+    """It has a ROS context and a thread of its own, so it needs no `rclpy.init`, and minds none."""
+
+    def __init__(self, namespace: str = "", timeout: float = _SECONDS_TO_FIND) -> None:
+        """It waits so many seconds for scene_places. With 0 it does not wait."""
+        self._context, self._closing = Context(), threading.Event()
+        try:
+            rclpy.init(
+                args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO
+            )
+        except RuntimeError as error:
+            raise InputError(f"ROS did not start: {error}") from error
+        self._node = node = Node(
+            f"scene_client_{uuid.uuid4().hex[:8]}", namespace=namespace, context=self._context
+        )
+        self._latest: dict[str, str] = {}
+        self._heard_at = -math.inf
+        self._events: queue.Queue[Json] = queue.Queue(_MOST_EVENTS)
+        self._waiting: dict[str, queue.SimpleQueue[Response]] = {}  # by the requests' ids
+        self._requests, self._goals = (
+            node.create_publisher(String, protocol.REQUEST, 10),
+            Nav2Goals(node),
+        )
+        self._responses = node.create_subscription(
+            String, protocol.RESPONSE, self._on_response, 100
+        )
+        node.create_subscription(String, protocol.EVENTS, self._on_event, 100)
+        for topic, qos in (
+            (protocol.PLACE, latched(1)),
+            (protocol.PLACES, latched(1)),
+            (protocol.ROBOT, 1),
+        ):
+            node.create_subscription(String, topic, partial(self._keep, topic), qos)
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._thread.start()
+        atexit.register(self.close)
+        if timeout:
+            self._connect(timeout)
+
+    def __enter__(self) -> SceneClient:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if not self._closing.is_set():
+            self._closing.set()
+            self._thread.join()
+            self._node.destroy_node()
+            self._context.try_shutdown()
+
+    def place(self) -> str:
+        """The name of the robot's place, or unknown."""
+        return self._latest.get(protocol.PLACE, "unknown") if self._is_connected() else "unknown"
+
+    def places(self) -> Json:
+        """The places, doors, spots and zones in use, as on scene/places."""
+        return dict(json.loads(self._latest.get(protocol.PLACES, "{}")))
+
+    def rooms(self) -> list[str]:
+        """The names of all places but corridors."""
+        return [
+            each["name"] for each in self.places().get("places", ()) if each["class"] != "corridor"
+        ]
+
+    def robot(self) -> Json | None:
+        """As on scene/robot; None while scene_places does not run."""
+        return (
+            json.loads(self._latest.get(protocol.ROBOT, "null")) if self._is_connected() else None
+        )
+
+    def events(self, timeout: float | None = None) -> Iterator[Json]:
+        """Each since the client was made, once. It ends after `timeout` seconds without any."""
+        with suppress(queue.Empty):
+            while True:
+                yield self._events.get(timeout=timeout)
+
+    def go(self, name: str, **watching: Any) -> Response:
+        """To a place, a spot or a door. `watching` are the keywords of `ask`."""
+        return self.ask({"command": protocol.GO, "name": name}, **watching)
+
+    def patrol(self, names: Sequence[str] = (), **watching: Any) -> Response:
+        """Without names, every room."""
+        names = [names] if isinstance(names, str) else list(names)
+        return self.ask({"command": protocol.PATROL, "names": names}, **watching)
+
+    def mark(self, name: str) -> Response:
+        """Save the robot's pose as a spot."""
+        return self.ask({"command": protocol.MARK, "name": name})
+
+    def cancel(self) -> Response:
+        """Whoever has sent the robot."""
+        return self.ask({"command": protocol.CANCEL})
+
+    def ask(
+        self,
+        request: Json,
+        on_progress: Callable[[Response], None] = lambda _: None,
+        on_event: Callable[[Json], None] | None = None,
+        stop: threading.Event | None = None,
+    ) -> Response:
+        """The last response. Setting `stop` cancels the request, and so does any exception."""
+        key, answers = uuid.uuid4().hex, queue.SimpleQueue[Response]()
+        if len((text := protocol.as_json({**request, "id": key})).encode()) > protocol.MOST_BYTES:
+            raise InputError(f"a request may have {protocol.MOST_BYTES // 1000} kB")
+        self._waiting[key], servers = answers, self._servers()
+        self._requests.publish(String(data=text))
+        try:
+            return self._outcome(key, servers, on_progress, on_event, stop or threading.Event())
+        except BaseException:
+            (now := threading.Event()).set()
+            self._outcome(key, servers, lambda _: None, None, now)
+            raise
+        finally:
+            del self._waiting[key]
+
+    def _outcome(
+        self,
+        key: str,
+        servers: set[bytes],
+        on_progress: Callable[[Response], None],
+        on_event: Callable[[Json], None] | None,
+        stop: threading.Event,
+    ) -> Response:
+        deadline, cancelled = time.monotonic() + _SECONDS_TO_ANSWER, False
+        while time.monotonic() < deadline:
+            if stop.is_set() and not cancelled and self._waiting[key].empty():
+                self._requests.publish(
+                    String(data=protocol.as_json({"id": key, "command": protocol.CANCEL}))
+                )
+                deadline, cancelled = time.monotonic() + _SECONDS_TO_CANCEL, True
+            response = None
+            with suppress(queue.Empty):
+                response = self._waiting[key].get(timeout=_POLL_SECONDS)
+            while on_event and not self._events.empty():
+                on_event(self._events.get())
+            if response and response.state != RUNNING:
+                return response
+            if response:
+                deadline = deadline if cancelled else math.inf
+                on_progress(response)
+            elif not self._is_connected() or self._servers() - servers:
+                self._goals.cancel_ours()
+                time.sleep(MATCHING_SECONDS)
+                return Response(key, FAILED, message="scene_places has ended", reason="ended")
+        text = "Nav2 has not confirmed the cancel" if cancelled else "scene_places does not answer"
+        return Response(
+            key, FAILED, message=f"{text}; the robot may still be on its way", reason="no_answer"
+        )
+
+    def _connect(self, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        while not (self._is_connected() and protocol.PLACES in self._latest):
+            if time.monotonic() > deadline:
+                topic = self._requests.topic_name
+                self.close()
+                raise InputError(
+                    f"no scene_places listens on {topic}; launch it with places_path:=DIR, or give "
+                    "its namespace"
+                )
+            time.sleep(_POLL_SECONDS)
+        time.sleep(MATCHING_SECONDS)
+
+    def _is_connected(self) -> bool:
+        is_heard = time.monotonic() - self._heard_at < _SILENT_SECONDS
+        return bool(is_heard and self._requests.get_subscription_count() and self._servers())
+
+    def _servers(self) -> set[bytes]:
+        publishers = self._node.get_publishers_info_by_topic(self._responses.topic_name)
+        return {bytes(each.endpoint_gid) for each in publishers}
+
+    def _spin(self) -> None:
+        executor = SingleThreadedExecutor(context=self._context)
+        executor.add_node(self._node)
+        while not self._closing.is_set():
+            executor.spin_once(timeout_sec=_POLL_SECONDS)
+        executor.shutdown()
+
+    def _keep(self, topic: str, message: String) -> None:
+        self._latest[topic], self._heard_at = message.data, time.monotonic()
+
+    def _on_event(self, message: String) -> None:
+        with suppress(ValueError, queue.Full):
+            self._events.put_nowait(json.loads(message.data))
+
+    def _on_response(self, message: String) -> None:
+        with suppress(ValueError, TypeError, LookupError):
+            fields = json.loads(message.data)
+            known = {name: fields[name] for name in Response._fields if name in fields}
+            self._waiting[fields["id"]].put(Response(**known))

@@ -1,0 +1,100 @@
+"""What the map says where the robot is, for as long as the scans bear that pose out."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.maps.morphology import widened
+from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
+from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.ring import points_of
+from lidar_scene_elm.scan.sweep import Sweep
+
+WRONG_POSE = "the scans do not fit the map at the localiser's pose"
+_OPEN, _BESIDE, _WALL = range(3)  # cells: open floor, near something, and what nobody moves
+_SLACK, _BEYOND = 0.17, 0.45  # metres: of a good pose; by which a beam must pass a wall
+_REACH, _FEWEST_BEAMS = 6.0, 20  # metres; of every third
+_PERIOD = 0.3  # seconds between checks
+# Shares of the beams. People, furniture and shut doors only make beams short, which counts little.
+_SHORT_WEIGHT, _MISFIT, _FIT = 0.35, 0.3, 0.2
+_SECONDS_TO_DOUBT, _SECONDS_TO_BELIEVE = 1.2, 2.5
+
+
+class Guide:
+    """For each sweep: `follow` before the label, and `check` after it."""
+
+    def __init__(self, places: Places) -> None:
+        self.places, self.where = places, Whereabouts(places)
+        self.classes = sorted({place.kind for place in places.by_id.values()} - {UNKNOWN})
+        self.onto: Rigid | None = None  # from the poses' frame, while the pose is believed
+        self.position: complex | None = None  # of the robot, on the map
+        self.is_doubtful = False
+        self._claimed: Rigid | None = None
+        self._seconds, self._against = math.inf, 0.0  # since a check; that it has said otherwise
+        self._doors: dict[int, set[str]] = {}  # by their places
+        for door, sides in places.passages:
+            for side in sides if door.id in places.door_names else ():
+                self._doors.setdefault(side, set()).add(places.door_names[door.id].text)
+        free = places.ids > 0 if places.free is None else places.free
+        resolution = places.layout.resolution
+        self._cells = widened(~free, 2 * round(_SLACK / resolution) + 1).astype(np.uint8)
+        self._cells[~free & (places.ids == 0)] = _WALL
+        self._steps = np.arange(0.25, _REACH, max(resolution, 0.04), dtype=np.float32)
+
+    @property
+    def doors_at_hand(self) -> set[str]:
+        """The names of those of the robot's place."""
+        return self._doors.get(self.where.id, set())
+
+    @property
+    def why_not(self) -> str:
+        """Empty while the map knows the robot's class."""
+        if not self._claimed:
+            return "the robot is not localised"
+        if self.is_doubtful:
+            return WRONG_POSE
+        return "the robot is in no place of the map" if self.where.kind == UNKNOWN else ""
+
+    def continues(self, earlier: Guide) -> None:
+        """After an edit of the same map."""
+        if earlier.places.layout == self.places.layout:
+            self.is_doubtful, self._seconds = earlier.is_doubtful, earlier._seconds
+            self._against, self.where.id = earlier._against, earlier.where.id
+
+    def follow(self, sweep: Sweep, onto: Rigid | None) -> None:
+        """`onto` is the localiser's change from the poses' frame to the map's."""
+        self._claimed = onto
+        if self._seconds == math.inf and (misfit := self._misfit(sweep)) is not None:
+            self._seconds, self.is_doubtful = 0.0, misfit > _MISFIT
+        self.onto = None if self.is_doubtful else onto
+        self.position = self.onto(sweep.pose.robot.pose.shift) if self.onto and sweep.pose else None
+        self.where.follow(self.position)
+
+    def check(self, sweep: Sweep) -> None:
+        self._seconds += min(sweep.elapsed, 1)
+        if not _PERIOD <= self._seconds < math.inf or (misfit := self._misfit(sweep)) is None:
+            return
+        says_otherwise = misfit < _FIT if self.is_doubtful else misfit > _MISFIT
+        seconds, self._seconds = min(self._seconds, 2 * _PERIOD), 0.0
+        self._against = max(self._against + (seconds if says_otherwise else -seconds), 0)
+        if self._against > (_SECONDS_TO_BELIEVE if self.is_doubtful else _SECONDS_TO_DOUBT):
+            self.is_doubtful, self._against = not self.is_doubtful, 0.0
+
+    def _misfit(self, sweep: Sweep) -> float | None:
+        """The share of the beams that pass through walls, or end on open floor."""
+        points = points_of(sweep.ring, sweep.ring < _REACH)[::3]
+        if not (self._claimed and sweep.pose) or len(points) < _FEWEST_BEAMS:
+            return None
+        lidar, layout, ranges = (
+            self._claimed.then(sweep.pose.of_the_ring),
+            self.places.layout,
+            np.abs(points),
+        )
+        ends = layout.sample(self._cells, lidar(points), _WALL)
+        along = layout.sample(self._cells, lidar(np.outer(points / ranges, self._steps)))
+        passes = ((along == _WALL) & (self._steps < ranges[:, None] - _BEYOND)).any(axis=1)
+        return float(np.mean(np.where(passes, 1, _SHORT_WEIGHT * (ends == _OPEN))))

@@ -1,0 +1,78 @@
+"""The way from place to place: which doors it passes, and a short order for several."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+from collections.abc import Collection, Sequence
+
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.places.places import Places, touching
+
+Step = tuple[Door | None, int]
+"""The door, or None for an opening, and the id of the place before it."""
+
+
+class Routes:
+    """Lengths are those of straight lines from each place's pose to the next, by way of doors."""
+
+    def __init__(self, places: Places) -> None:
+        poses = {number: complex(*place.pose[:2]) for number, place in places.by_id.items()}
+        doors = [(sides, door) for door, sides in places.passages]
+        openings = {frozenset(pair) for pair in touching(places.ids)} - {
+            frozenset(s) for s, _ in doors
+        }
+        self._ways: dict[int, list[tuple[int, float, Door | None]]] = {n: [] for n in poses}
+        for (one, other), door in [*doors, *((tuple(pair), None) for pair in openings)]:
+            via = door.position if door else poses[one]
+            metres = abs(poses[one] - via) + abs(poses[other] - via)
+            self._ways[one].append((other, metres, door))
+            self._ways[other].append((one, metres, door))
+
+    def first_shut(self, start: int, end: int, shut: Collection[int]) -> tuple[Door, int] | None:
+        """The door that bars the way, and the place before it, unless there is a way round."""
+        if end in self._from(start, shut):
+            return None
+        steps = self._from(start, ()).get(end, (0.0, []))[1]
+        return next(((door, side) for door, side in steps if door and door.id in shut), None)
+
+    def nearer(self, start: int, ends: Sequence[int]) -> int:
+        ways = self._from(start, ())
+        return min(ends, key=lambda end: ways[end][0] if end in ways else math.inf)
+
+    def short_order(self, start: int, ends: Collection[int]) -> list[int]:
+        """The nearest next, and then any stretch is reversed that makes the whole shorter."""
+        ways = {number: self._from(number, ()) for number in {start, *ends}}
+
+        def metres(one: int, other: int) -> float:
+            return ways[one][other][0] if other in ways[one] else 1e6
+
+        order, left = [start], list(ends)
+        while left:
+            order.append(min(left, key=lambda number: metres(order[-1], number)))
+            left.remove(order[-1])
+        for first, last in itertools.combinations(range(1, len(order)), 2):
+            before, after = order[first - 1], order[last + 1 : last + 2]
+            was = metres(before, order[first]) + sum(metres(order[last], each) for each in after)
+            if (
+                metres(before, order[last]) + sum(metres(order[first], each) for each in after)
+                < was
+            ):
+                order[first : last + 1] = order[last : first - 1 : -1]
+        return order[1:]
+
+    def _from(self, start: int, shut: Collection[int]) -> dict[int, tuple[float, list[Step]]]:
+        found: dict[int, tuple[float, list[Step]]] = {}
+        ties = itertools.count()
+        waiting: list[tuple[float, int, int, list[Step]]] = [(0.0, next(ties), start, [])]
+        while waiting:
+            metres, _, here, steps = heapq.heappop(waiting)
+            if here not in found:
+                found[here] = metres, steps
+                for there, more, door in self._ways.get(here, ()):
+                    if not (door and door.id in shut):
+                        heapq.heappush(
+                            waiting, (metres + more, next(ties), there, [*steps, (door, here)])
+                        )
+        return found

@@ -1,0 +1,138 @@
+"""What a labelled drive teaches the door ELM and the place ELM.
+
+A candidate that the robot drove through is a door if the label said so, and no door if it did not.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from lidar_scene_elm.base.cores import in_parallel
+from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, UNKNOWN
+from lidar_scene_elm.doors.candidates import Verdicts
+from lidar_scene_elm.learn.hidden import thinned
+from lidar_scene_elm.learn.model import Head, Model, Sample
+from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.training.examples import Examples, StoredTrack
+from lidar_scene_elm.training.fitting import joined
+from lidar_scene_elm.training.yes_or_no import corrected
+
+UNTOLD = -1
+"""The label of a candidate that was seen, and of which the drive says nothing."""
+
+_WAY_METRES = 3.5  # of driving before and after a look, in which its candidates may be passed
+_AT_THE_MARK, _CLEAR_OF_A_MARK = 0.15, 0.6  # metres of driving; key presses come a little off
+_METRES_APART = 0.25  # between the place ELM's rows; closer ones are near copies
+_MOST_ROWS = 20_000  # that are learnt, and as many that are untold
+
+
+class Lesson(NamedTuple):
+    rows: np.ndarray
+    labels: np.ndarray  # 1 for a door or a corridor, 0 for none or a room, or UNTOLD
+    scans: np.ndarray  # of the examples, at which each was passed or seen
+
+    def taught(self, elm: Head, allowed: np.ndarray, *, only_no: bool = False) -> Head:
+        """`allowed` marks the scans to learn from. With `only_no`, it unlearns false yeses."""
+        chosen = allowed[self.scans]
+        rows, labels = self.rows[chosen].astype(np.float32), self.labels[chosen]
+        told = labels == 0 if only_no else labels != UNTOLD
+        return corrected(elm, Sample(rows[told], labels[told]), rows[~told])
+
+
+class _Step(NamedTuple):
+    scan: int
+    driven: float
+    position: complex
+    truth: str
+
+
+def lessons_of(examples: Examples, teacher: Model) -> list[Lesson | None]:
+    """For the door ELM and for the place ELM, as the teacher reads the drives."""
+    tracks = examples.replays(examples.index["label"] > 0)
+    work = partial(_on_a_track, teacher.without_replay_buffers())
+    found = list(in_parallel(work, tracks, examples.workers))
+    return [_of_parts([part for track in found for part in track[kind]]) for kind in (0, 1)]
+
+
+def _of_parts(parts: list[Lesson]) -> Lesson | None:
+    if not parts:
+        return None
+    whole = joined(*parts)
+    kinds = (np.flatnonzero((whole.labels == UNTOLD) == untold) for untold in (False, True))
+    kept = np.concatenate([thinned(kind, _MOST_ROWS) for kind in kinds])
+    return Lesson(*(each[kept] for each in whole))
+
+
+def _on_a_track(teacher: Model, track: StoredTrack) -> tuple[list[Lesson], list[Lesson]]:
+    pipeline, doors, spots, last_spot = Pipeline(teacher), [], [], complex(np.inf)
+    way: deque[_Step] = deque()
+    looks: deque[tuple[float, Verdicts]] = deque()
+
+    def settle(up_to: float) -> None:
+        while looks and looks[0][0] <= up_to:
+            driven, look = looks.popleft()
+            while way[0].driven < driven - _WAY_METRES:
+                way.popleft()
+            doors.append(_judged_by_the_way(look, list(way), driven))
+
+    for seen, _ in track.through(pipeline):
+        local_map, position, scan = (
+            pipeline.local_map,
+            seen.observation.position,
+            track.number_of(seen),
+        )
+        if position is None or not (motion := local_map.motion):
+            continue
+        if local_map.restarted or motion.pose.changeover:  # the frame is another from here on
+            settle(np.inf)
+            way.clear()
+        if not way or motion.driven > way[-1].driven + 0.02:
+            way.append(_Step(scan, motion.driven, position, seen.truth))
+        look = pipeline.tracker.verdicts
+        if look and len(look.logits) and (not looks or looks[-1][0] < motion.driven):
+            looks.append((motion.driven, look))
+        settle(motion.driven - _WAY_METRES)
+        is_due = seen.truth in (ROOM, CORRIDOR) and abs(position - last_spot) > _METRES_APART
+        if is_due and (row := _place_row(pipeline)) is not None:
+            spots.append(
+                Lesson(row[None], np.array([int(seen.truth == CORRIDOR)]), np.array([scan]))
+            )
+            last_spot = position
+    settle(np.inf)
+    return doors, spots
+
+
+def _place_row(pipeline: Pipeline) -> np.ndarray | None:
+    model, reader, logits = pipeline.model, pipeline.reader, pipeline.logits
+    return reader.row(model.lead_of(logits)) if model.place and reader and logits else None
+
+
+def _judged_by_the_way(look: Verdicts, way: list[_Step], seen_at: float) -> Lesson:
+    """Several candidates may lie in one doorway. The one most like a door stands for it."""
+    scans, driven, positions, truths = map(np.array, zip(*way, strict=True))
+    found, jambs = look.candidates, look.candidates.jambs
+    # [candidates, steps], in widths: along the threshold + i through it
+    local = (positions - found.middles[:, None]) / (jambs[:, :1] - jambs[:, 1:])
+    crosses = (local.imag[:, 1:] > 0) != (local.imag[:, :-1] > 0)
+    crosses &= np.abs(local.real[:, 1:] + local.real[:, :-1]) < 1
+    marks = np.flatnonzero(truths == DOORWAY)
+    runs = np.cumsum(truths != DOORWAY)  # the same number throughout a doorway
+    told: dict[object, tuple[int, int, int]] = {}
+    for number in look.logits.argsort().tolist():
+        for step in np.flatnonzero(crosses[number])[:1]:
+            at = (driven[step] + driven[step + 1]) / 2
+            apart = np.abs(driven[marks] - at)
+            around = truths[np.abs(driven - at) < _CLEAR_OF_A_MARK]
+            if len(marks) and apart.min() < _AT_THE_MARK:
+                told["door", runs[marks[apart.argmin()]]] = number, 1, scans[step]
+            elif len(around) and not {DOORWAY, UNKNOWN} & set(around.tolist()):
+                told[number] = number, 0, scans[step]
+    labels = np.full(len(jambs), UNTOLD)
+    passed = np.full(len(labels), scans[np.abs(driven - seen_at).argmin()])
+    for number, label, scan in told.values():
+        labels[number], passed[number] = label, scan
+    return Lesson(found.features.astype(np.float16), labels, passed)

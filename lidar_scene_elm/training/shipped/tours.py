@@ -1,0 +1,89 @@
+"""The examples of each simulated building, and a cache of them."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from lidar_scene_elm.base.files import replacing
+from lidar_scene_elm.learn.model import UNTRAINED
+from lidar_scene_elm.local_map.grid import MOST_EVIDENCE
+from lidar_scene_elm.local_map.window import window_of
+from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.recordings.playback import Seen
+from lidar_scene_elm.scan.inputs import GEOMETRIC
+from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.sim.tour import random_tour
+from lidar_scene_elm.training.examples import encode
+from lidar_scene_elm.training.fitting import joined
+from lidar_scene_elm.training.recipe import SIMULATED_LIDAR
+from lidar_scene_elm.training.shipped.windows import Windows, labelled, of_the_map
+
+_METRES = 45  # many short tours vary more than a few long ones
+_LIVE_WINDOWS, _MAP_PIECES, _WINDOWS_PER_PIECE = 40, 3, 4
+_SATURATED_CHANCE = 0.15  # that a live window is sure of all it shows, as an unfinished map is
+_MOST_SHAKE = (0.025, 0.025, 0.03)  # of x, y and yaw, as when scans and poses are a little apart
+_RESTART_CHANCE = 0.004  # at each scan, so that the filters also meet a grid that has just begun
+_SOURCES = ("sim/*.py", "scan/*.py", "local_map/*.py", "training/shipped/[tw]*.py")
+
+
+def toured(folder: Path, seed: int, number: int) -> Path:
+    """The file with that building's examples. It is made unless the same code has made it."""
+    path = folder / f"{_digest_of_the_code()}_{seed}_{number}.npz"
+    if not path.exists():
+        windows, scans = _tour(np.random.default_rng([seed, number, 1]))  # unlike any `simulate`'s
+        records, index, truths = encode(GEOMETRIC, scans)
+        arrays = {
+            "records": records,
+            "index": index,
+            "truths": np.array(truths),
+            **windows._asdict(),
+        }
+        np.savez_compressed(file := io.BytesIO(), **arrays)
+        with replacing(path) as draft:
+            draft.write_bytes(file.getvalue())
+    return path
+
+
+def windows_in(path: Path) -> Windows:
+    with np.load(path) as file:
+        return Windows(*(file[name] for name in Windows._fields))
+
+
+def scans_in(path: Path) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The arguments of `Examples.add`."""
+    with np.load(path) as file:
+        return file["records"], file["index"], file["truths"].tolist()
+
+
+@cache
+def _digest_of_the_code() -> str:
+    files = sorted(file for each in _SOURCES for file in Path(__file__).parents[2].glob(each))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
+def _tour(rng: np.random.Generator) -> tuple[Windows, list[Seen]]:
+    tour, pipeline = random_tour(rng, _METRES), Pipeline(UNTRAINED, SIMULATED_LIDAR)
+    keyframes, shake = pipeline.local_map.keyframes, rng.random() ** 2 * np.array(_MOST_SHAKE)
+    wanted, windows, scans = rng.permutation(len(tour.labels)) < _LIVE_WINDOWS, [], []
+    for step, heading, is_wanted in zip(tour, tour.headings, wanted, strict=True):
+        x, y, yaw = step.odometry[1:4] + shake * rng.normal(size=3)
+        pipeline.add(step.odometry._replace(x=x, y=y, yaw=yaw))
+        if rng.random() < _RESTART_CHANCE:
+            keyframes.clear()
+        observation = pipeline.process(step.scan).observation
+        scans.append(Seen(step.scan.stamp, step.label, observation))
+        if is_wanted and (pose := observation.sweep.pose):
+            evidence = keyframes.grid.evidence
+            if rng.random() < _SATURATED_CHANCE:
+                evidence = np.sign(evidence) * np.int8(MOST_EVIDENCE)
+            window = window_of(evidence, keyframes.grid.origin, pose.position)
+            onto_the_floor = step.odometry.pose.onto(Rigid(step.position, heading))
+            windows.append(labelled(window, tour.floor, onto_the_floor))
+    for spot in rng.choice(tour.positions, _MAP_PIECES):
+        windows += of_the_map(tour.floor, spot, _WINDOWS_PER_PIECE, rng)
+    return joined(*windows), scans

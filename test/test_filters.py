@@ -1,0 +1,107 @@
+"""The one grid, its windows, and the filters that read them."""
+
+import numpy as np
+import pytest
+from floors import flat
+from scenes import DOOR_X, Observer, through_a_door
+
+from lidar_scene_elm import Pipeline, load_model
+from lidar_scene_elm.learn import filters
+from lidar_scene_elm.learn.model_file import SHIPPED_MODEL
+from lidar_scene_elm.local_map.grid import LocalGrid
+from lidar_scene_elm.local_map.window import Window, window_of
+from lidar_scene_elm.recordings.playback import played
+from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.ring import NO_RETURN
+
+
+def evidence_at(grid, point):
+    return int(grid.around(point, 0.05)[1, 1])
+
+
+def test_a_beam_without_a_return_marks_nothing():
+    grid, ring = LocalGrid(), np.full(360, 2.0, np.float32)
+    ring[60:120] = NO_RETURN  # ahead
+    grid.add(ring, Rigid(), 0)
+    assert evidence_at(grid, 1 + 0j) == 0 and evidence_at(grid, -1 + 0j) < 0
+    for _ in range(3):
+        grid.add(np.full(360, 2.0, np.float32), Rigid(), 0)
+    for _ in range(30):
+        grid.add(ring, Rigid(), 0)
+    assert grid.around(2 + 0j, 0.1).max() > 4
+
+
+def test_someone_who_walks_by_leaves_no_wall():
+    grid, observer = LocalGrid(), Observer()
+    for step in range(30):
+        legs = [complex(3, 1 + 0.15 * step)] if 4 < step < 25 else []
+        pose, scan = (entry.event for entry in through_a_door([2.0], legs=legs))
+        observer.add(pose)
+        sweep = observer.observe(scan).sweep
+        grid.add(sweep.ring, sweep.pose.of_the_ring, 0)
+    assert grid.around(3 + 3j, 1.2).max() <= 0 < grid.around(DOOR_X + 1.5j, 0.15).max()
+
+
+@pytest.mark.parametrize("degrees", [0, 17, 44, -30])
+def test_a_window_is_turned_to_the_walls(degrees):
+    steps, home = (np.arange(500) - 249.5) * 0.05, flat()
+    points = Rigid(7 + 3j, -np.radians(degrees))(steps + 1j * steps[:, None])
+    evidence = home.layout.sample(6 * home.walls - 5 * home.free, points).astype(np.int8)
+    window = window_of(evidence, -12.5 - 12.5j, 0j)
+    assert abs(np.degrees(window.pose.turn) - degrees) <= 2 and abs(window.pose.shift) < 1e-9
+
+
+def test_odometry_that_bends_does_not_smear_the_grid():
+    xs, walls = np.r_[1:4:0.05, 4:1:-0.05], []
+    for bend in (0.0, 0.1):  # radians a metre
+        entries, pose = through_a_door(xs), Rigid(1 + 3j)
+        for number, step in enumerate(np.diff(xs, prepend=1)):
+            pose = pose.then(Rigid(step, bend * abs(step)))
+            odometry = entries[2 * number].event._replace(
+                x=pose.shift.real, y=pose.shift.imag, yaw=pose.turn
+            )
+            entries[2 * number] = entries[2 * number]._replace(event=odometry)
+        results = list(played(entries, observer := Observer()))
+        walls.append(np.count_nonzero(observer.local_map.keyframes.grid.evidence > 2))
+        assert results[-1][1].motion_from == "odometry"
+        assert observer.local_map.keyframes.onto_the_grid.turn == pytest.approx(-6 * bend, abs=0.04)
+    assert walls[1] < 1.4 * walls[0]
+
+
+def looks_along(xs, period, monkeypatch):
+    events, look, pipeline = [], filters.Filters.look, Pipeline()
+    monkeypatch.setattr(filters.Filters, "look", lambda *a: events.append("look") or look(*a))
+    entries = through_a_door(xs, period=period)
+    for pose, scan in zip(entries[::2], entries[1::2], strict=True):
+        pipeline.add(pose.event)
+        events.append("scan")
+        pipeline.process(scan.event, lambda _: events.append("label"))
+    return events[3:]  # the first scan is looked at before its label
+
+
+def test_the_filters_run_by_the_metre_and_after_the_label(monkeypatch):
+    events = looks_along(np.arange(1, 8, 0.02), 0.04, monkeypatch)
+    assert 12 <= events.count("look") <= 15 and "scan look" not in " ".join(events)
+
+
+def test_the_filters_rest_while_a_parked_robot_sees_nothing_new(monkeypatch):
+    assert looks_along([2.0] * 600, 0.1, monkeypatch).count("look") <= 2
+
+
+def test_the_shipped_file_is_small():
+    assert SHIPPED_MODEL.stat().st_size < 6e6
+
+
+def test_numpy_gives_what_torch_has_fitted():
+    torch = pytest.importorskip("torch", reason="only `make model` installs torch")
+    from lidar_scene_elm.training.shipped.descent import _Network
+
+    net, levels = _Network(), np.random.default_rng(0).integers(13, size=(128, 128), dtype=np.uint8)
+    wanted = net(torch.from_numpy(filters.INPUTS[levels][None]))[0].detach().numpy()
+    np.testing.assert_allclose(net.frozen().look(Window(levels, Rigid())).last, wanted, atol=0.01)
+
+
+def test_a_cell_has_the_features_of_every_level():
+    look = load_model().filters.look(Window(np.full((128, 128), 12 << 4, np.uint8), Rigid(5j, 1.0)))
+    assert look.cell_of(5j + 0.01) is not None and look.cell_of(9j) is None
+    assert look.features(0, filters.SIDE - 1).shape == (filters.FEATURE_COUNT,)
