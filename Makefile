@@ -50,7 +50,7 @@ test: venv lint
 	$(PYTEST)
 
 model: .venv/ready
-	$(BIN)/python -m pip install -q torch
+	$(BIN)/python -m pip install -q "torch>=2.13"
 	$(BIN)/scene_elm rebuild --filters -o lidar_scene_elm/models/default.npz
 
 benchmark-peers: venv

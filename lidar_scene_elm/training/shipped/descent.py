@@ -21,9 +21,9 @@ _WARM_UP_STEPS = 50
 _CLASS_WEIGHTS = (1.0, 1.5, 1.6)  # of room, doorway and corridor
 _MIDDLE_WEIGHT, _SHAPE_WEIGHT = 16.0, 0.5  # of those losses, beside 1 for the classes
 _PEAK = (0.2, 0.16)  # metres: the spread of a door's middle, along its threshold and through it
-_NEARNESS = 0.5 + np.exp(
-    -(np.abs(filters.CENTRES) ** 2) / 4
-)  # a robot asks most about its own spot
+# A robot asks most about its own spot.
+_NEARNESS = 0.5 + np.exp(-(np.abs(filters.CENTRES) ** 2) / 4)
+_HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # half as fast again
 _log = logging.getLogger(__name__)
 
 
@@ -40,7 +40,8 @@ class _Network:
         self.biases["last"].data[filters.DOOR_MIDDLE] = -5
 
     def __call__(self, inputs: Any) -> Any:
-        return filters.forward(inputs, self._layer, _doubled)[0]
+        with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16):
+            return filters.forward(inputs, self._layer, _doubled)[0].float()
 
     def frozen(self) -> Filters:
         """Rounded as a model file holds it."""
