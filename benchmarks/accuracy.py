@@ -1,15 +1,13 @@
-"""Labels and doors on real recordings and maps. Model files as arguments are scored beside ours."""
+"""On real recordings: how early doors are announced, how well they are measured, and people."""
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from common import (
-    DATA,
     HALVES,
     LOCALISED,
     bag,
@@ -23,23 +21,17 @@ from common import (
     true_doors,
 )
 
-from lidar_scene_elm import Pipeline, Scan, load_model, open_recording, train
-from lidar_scene_elm.demo.demo import demo_tour
+from lidar_scene_elm import Pipeline, Scan, open_recording, train
 from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.places.navigation.localisation import Localisation
 from lidar_scene_elm.recordings.bag import open_bag
 from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import Entry
-from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.scan.messages import static_transforms
 from lidar_scene_elm.scoring.metrics import Scores
-from lidar_scene_elm.sim.lidar import Lidar
-from lidar_scene_elm.sim.maps import load_map
-from lidar_scene_elm.sim.tour import Tour
 
 DRIVES = (*HALVES, "saarbruecken_360", "intel", "csail")
 DOORS = ["Doors found", "False doors"]
-MAP_TOUR_METRES = 400
 
 
 def details(scores: Scores) -> list[str]:
@@ -119,47 +111,5 @@ def geometry() -> None:
     print_table(["Error, m", "Median", "90th percentile"], rows)
 
 
-def maps() -> None:
-    def rows() -> Iterator[list[str]]:
-        for folder in sorted((DATA / "maps").iterdir()):
-            row, floor = [folder.name], load_map(folder)
-            for field_of_view in (360.0, 180.0):
-                tour = Tour(floor, Lidar(field_of_view), np.random.default_rng(0), MAP_TOUR_METRES)
-                row += details(scores_of(shipped_model(), tour_entries(tour)))[:3]
-            yield row
-
-    print_table(["Map", "360° lidar", *DOORS, "180° lidar", *DOORS], rows())
-
-
-def buildings() -> None:
-    """The demo's tours, for its first twelve seeds."""
-
-    def rows() -> Iterator[list[object]]:
-        for seed in range(12):
-            scores = scores_of(shipped_model(), demo_tour(seed)[1])
-            wrong = scores.confusion.copy()
-            np.fill_diagonal(wrong, 0)
-            truth, said = np.unravel_index(wrong.argmax(), wrong.shape)
-            mistake = f"{scores.classes[truth]} as {(*scores.classes, 'unknown')[said]}"
-            yield [
-                seed,
-                both(scores),
-                *doors_found(scores),
-                f"{mistake}: {wrong.max() / scores.scans:.0%}",
-            ]
-
-    print_table(["Seed", "Score", *DOORS, "Commonest mistake, of all scans"], rows())
-
-
-def seeds() -> None:
-    def cell(path: str, name: str) -> str:
-        scores = scores_of(load_model(path), entries_of(name))
-        return f"{both(scores)}; {scores.doors_found}, {scores.false_doors}"
-
-    if paths := [word for word in sys.argv[1:] if word.endswith(".npz")]:
-        rows = ([name, *(cell(path, name) for path in paths)] for name in DRIVES)
-        print_table(["Score; doors found, false", *(Path(path).stem for path in paths)], rows)
-
-
 if __name__ == "__main__":
-    run_parts({each.__name__: each for each in (real, people, geometry, maps, buildings, seeds)})
+    run_parts({each.__name__: each for each in (real, people, geometry)})

@@ -8,6 +8,7 @@ import re
 import runpy
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -38,11 +39,19 @@ def bag(name: str) -> str:
     return str(DATA / "labelled" / name)
 
 
+@cache
+def tool(name: str) -> dict[str, Any]:
+    """One of the scripts that come with the data."""
+    sys.path.append(str(folder := DATA.parent / "tools"))
+    return runpy.run_path(str(folder / f"{name}.py"))
+
+
 def spoiled(name: str, trait: str, folder: Path, **options: Any) -> str:
-    """A copy of a bag with one trait of a real robot, by the script that comes with the data."""
-    script = runpy.run_path(str(DATA.parent / "tools" / "spoil.py"))
-    drive = script["TRAITS"][trait](script["read"](bag(name)), **options)
-    return str(script["write"](Path(mkdtemp(dir=folder), f"{Path(name).name}_{trait}"), drive))
+    """A copy of a bag with one trait of a real robot."""
+    script = next(each for each in map(tool, ("spoil", "optics")) if trait in each["TRAITS"])
+    copy = Path(mkdtemp(dir=folder), f"{Path(name).name}_{trait}")
+    script["write"](copy, script["TRAITS"][trait](script["read"](bag(name)), **options))
+    return str(copy)
 
 
 def entries_of(name: str, source: SourceSettings | None = None) -> list[Entry]:

@@ -12,7 +12,6 @@ import numpy as np
 from common import (
     DATA,
     LOCALISED,
-    MODEL_PATH,
     bag,
     both,
     doors_found,
@@ -60,9 +59,8 @@ def with_a_trait(job: tuple[str, Trait]) -> Evaluation:
 
 def rows(name: str, paths: list[str], traits: list[Trait]) -> Iterator[list[str]]:
     for trait, options in (CLEAN, *traits):
-        whole, jobs = Evaluation(()), [(path, (trait, options)) for path in paths]
-        for part in in_parallel(with_a_trait, jobs, usable_cores()):
-            whole.extend(part)
+        jobs = [(path, (trait, options)) for path in paths]
+        whole = Evaluation.joined(shipped_model(), in_parallel(with_a_trait, jobs, usable_cores()))
         said = [[*track.surroundings.doubts] for track in whole.tracks]
         faults = [first for each in said for first in each[:1] if first.startswith("odometry")]
         named = faults[0].partition(":")[0] if faults else "nothing"
@@ -98,7 +96,7 @@ def localisers() -> None:
     with open_recording(drive) as recording:
         scans = [(time, label) for time, e, label in recording.entries if isinstance(e, Scan)]
     with TemporaryDirectory() as scratch:
-        map_places(LOCALISED, Path(scratch, "places"), MODEL_PATH)
+        map_places(LOCALISED, Path(scratch, "places"))
         source, clean = SourceSettings(places=f"{scratch}/places"), None
         for trait in ("", "two_localisers", "rare_corrections"):
             path = spoiled(drive, trait, Path(scratch)) if trait else drive

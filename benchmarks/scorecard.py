@@ -5,7 +5,6 @@ Models stand side by side, and `shipped` is the default. Words choose the rows t
 
 from __future__ import annotations
 
-import runpy
 import sys
 from collections.abc import Callable, Iterable
 from functools import cache, partial
@@ -13,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import DATA, evaluated, print_table, recall_and_precision, true_doors
+from common import DATA, evaluated, print_table, recall_and_precision, spoiled, true_doors
 
 from lidar_scene_elm import LidarSettings, evaluate, load_model
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
@@ -52,14 +51,10 @@ def bags(pattern: str, path: str, motion: str = "auto") -> str:
     return of_drives(evaluate(found, model_of(path), lidar=lidar).scores())
 
 
-def spoiled(pattern: str, trait: str, path: str) -> str:
-    sys.path.append(str(DATA.parent / "tools"))
-    tool = runpy.run_path(str(DATA.parent / "tools" / "optics.py"))
+def with_a_trait(pattern: str, trait: str, path: str) -> str:
     with TemporaryDirectory() as scratch:
-        copies = [Path(scratch, str(n)) for n, _ in enumerate(DATA.glob(pattern))]
-        for bag, copy in zip(sorted(DATA.glob(pattern)), copies, strict=True):
-            tool["write"](copy, tool["TRAITS"][trait](tool["read"](str(bag))))
-        return of_drives(evaluate(map(str, copies), model_of(path)).scores())
+        copies = [spoiled(str(bag), trait, Path(scratch)) for bag in sorted(DATA.glob(pattern))]
+        return of_drives(evaluate(copies, model_of(path)).scores())
 
 
 def tours(pattern: str, metres: float, optics: Optics | None, path: str) -> str:
@@ -102,12 +97,13 @@ REAL = ["cheap/blanding_house", "cheap/perceptor_house", "cheap/slambot_works", 
 REAL += ["labelled/fr079_east", "labelled/intel", "labelled/csail", "localised/fr079/drive"]
 ROWS: dict[str, Callable[[str], str]] = {
     **{f"real: {name}": partial(bags, name) for name in REAL},
-    **{f"spoiled: fr079_west, {trait}": partial(spoiled, WEST, trait) for trait in TRAITS},
+    **{f"spoiled: fr079_west, {trait}": partial(with_a_trait, WEST, trait) for trait in TRAITS},
     "ray-cast: saarbruecken_360": partial(bags, "labelled/saarbruecken_360"),
     "ray-cast: homes": partial(bags, HOMES),
     "ray-cast: homes, no odometry": partial(bags, HOMES, motion="scans"),
-    **{f"spoiled: homes, {trait}": partial(spoiled, HOMES, trait) for trait in TRAITS},
+    **{f"spoiled: homes, {trait}": partial(with_a_trait, HOMES, trait) for trait in TRAITS},
     "simulated: campus": partial(tours, "plans/campus/*", 200, None),
+    "simulated: office maps": partial(tours, "maps/*", 100, None),
     "simulated: homes, cheap lidar": partial(tours, "plans/homes/*[0-2]/furnished.yaml", 50, CHEAP),
     "maps: homes, furnished": partial(maps, "plans/homes/*/furnished.yaml"),
     "maps: homes, empty": partial(maps, "plans/homes/*/empty.yaml"),

@@ -1,9 +1,12 @@
 """Ends when a door of the map is open: python3 wait_for_door.py NAME"""
 
+import json
 import sys
 
 import rclpy
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.utilities import remove_ros_args
+from std_msgs.msg import String
 from vision_msgs.msg import Detection3DArray
 
 
@@ -19,10 +22,19 @@ def wait_for(name: str) -> None:
     rclpy.init()
     node, opened = rclpy.create_node("wait_for_door"), rclpy.Future()
 
+    def on_places(places: String) -> None:
+        """A door is named after its rooms, so it may have a newer name."""
+        nonlocal name
+        for door in json.loads(places.data)["doors"]:
+            if name in door["former_names"]:
+                name = door["name"]
+
     def on_doors(doors: Detection3DArray) -> None:
         if is_open(doors, name):
             opened.set_result(True)
 
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    node.create_subscription(String, "scene/places", on_places, latched)
     node.create_subscription(Detection3DArray, "scene/doors", on_doors, 1)
     rclpy.spin_until_future_complete(node, opened)
 

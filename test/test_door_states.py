@@ -105,7 +105,7 @@ def test_someone_before_a_door_does_not_hide_its_state():
 
 
 def test_a_wall_that_hides_a_door_from_aside_is_no_leaf():
-    assert verdict(ring_among((0.7 + 0.7j, 1.2)), 1 + 1.1j) is None
+    assert verdict(ring_among((0.7 + 0.7j, 1.2)), 1 + 1.1j) == "unknown"
 
 
 def test_a_wall_beside_a_door_that_has_drifted_is_no_leaf():
@@ -118,7 +118,7 @@ def test_a_door_that_was_shut_meanwhile_is_noticed_on_the_way_back():
     xs = np.r_[1:3.3:0.05, 3.3:0.8:-0.05, np.tile(np.r_[0.8:1.2:0.05, 1.2:0.8:-0.05], 15)]
     xs = np.r_[xs, 0.8:3.3:0.05]
     changes = run(shut_during(xs, range(200, len(xs))))[1]
-    assert [change[1:] for change in changes] == [(1, "open"), (1, "shut")]
+    assert [change[1:] for change in changes] == [(1, "open"), (1, "unknown"), (1, "shut")]
 
 
 def test_a_door_that_has_not_been_seen_lately_is_unknown_and_never_open_while_shut():
@@ -128,7 +128,7 @@ def test_a_door_that_has_not_been_seen_lately_is_unknown_and_never_open_while_sh
 
 
 def test_a_door_whose_leaf_cannot_be_told_is_unknown():
-    curtain = [complex(DOOR_X + 0.15 * (n % 2), 2.5 + n / 12) for n in range(13)]
+    curtain = [complex(DOOR_X + 0.1 * math.sin(n / 2), 2.5 + n / 24) for n in range(25)]
     entries = (
         through_a_door(WAITING[:150])[:120] + through_a_door(WAITING[:150], legs=curtain)[120:]
     )

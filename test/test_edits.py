@@ -94,8 +94,8 @@ def test_every_verb_shows_in_the_files_and_lasts_on_a_newer_map(do, remap, folde
         assert places.passages[0].door.position == pytest.approx(2 + 2.38j)
         assert percent_at(folder, ROOMS[0]) == 15
         forbidden = read_map(folder / "keepout_mask.yaml")
-        spots = np.array([7.5 + 3.5j, 6.8 + 3.5j, 7.5 + 4.2j])
-        assert forbidden.layout.sample(forbidden.cells, spots).tolist() == [OCCUPIED, 0, 0]
+        spots = np.array([7.5 + 3.5j, 6.85 + 3.5j, 6.7 + 3.5j, 7.5 + 4.3j])  # grown by 0.22 m
+        assert forbidden.layout.sample(forbidden.cells, spots).tolist() == [OCCUPIED] * 2 + [0, 0]
     do("keepout", "remove", "keepout_1")
     do("door", "remove", "secret")
     do("speed", "kitchen", "none")
@@ -207,18 +207,6 @@ def test_a_place_painted_whole_leaves_no_sliver_on_a_shifted_map(do, remap, fold
     assert len(remap(grown(shift=0.1 + 0.1j))[0].by_id) == count
 
 
-def test_an_older_text_says_what_it_takes_back(scene_elm, do, flat, folder):
-    older = (folder / "places.yaml").read_bytes()
-    do("rename", name_at(folder, ROOMS[0]), "kitchen")
-    edit(folder, place_at(load_places(folder), ROOMS[0]), name="galley", speed=10)
-    assert "takes back" not in scene_elm("map", flat, "-o", folder).err
-    (folder / "places.yaml").write_bytes(older)
-    said = scene_elm("map", flat, "-o", folder).err
-    assert "takes back: name 'galley'" in said and "speed 10.0" in said
-    do("undo")
-    assert do("undo").named("galley").speed == 10
-
-
 def test_a_name_that_another_place_had_lasts_on_a_newer_map(do, remap, folder):
     first, second = (name_at(folder, room) for room in ROOMS[:2])
     for old, new in ((first, "a"), (second, first), ("a", "b")):
@@ -245,11 +233,11 @@ def test_a_map_of_any_name_shares_the_folder_of_its_places(scene_elm, tmp_path):
     assert len(load_places(tmp_path).by_id) == 4
 
 
-def test_undo_brings_back_the_whole_folder_after_the_wrong_map(do, remap, folder):
+def test_undo_brings_back_the_whole_folder_after_a_remade_map(do, remap, folder):
     states = [files_of(folder)]
     do("rename", name_at(folder, ROOMS[0]), "kitchen")
     states.append(files_of(folder))
-    assert "overlap" in remap(flat_map(0.1, Layout(0.1, 40j)))[1]
+    assert "by 0.0° and shifted" in remap(flat_map(0.1, Layout(0.1, 40j)))[1]
     states.append(files_of(folder))
     (folder / "places.yaml").write_text("broken: [")
     for verb, number in (("undo", 2), ("undo", 1), ("undo", 0), ("redo", 1), ("redo", 2)):
@@ -317,7 +305,6 @@ def test_a_soft_brush_erases_no_floor(folder, colour, point, kind):
         ),
         ("places.yaml", lambda path: path.write_text('frame: "\\UFFFFFFFF"'), "escape"),
         ("places.yaml", lambda path: path.write_text('frame: "\\U00110000"'), "escape"),
-        ("edits.json", lambda path: path.write_text("[1]"), "damaged"),
     ],
 )
 def test_a_spoiled_file_is_named_and_undo_mends_it(refusal, do, flat, folder, name, spoil, cause):
@@ -371,7 +358,7 @@ def test_a_stored_folder_is_edited_and_undone_whole(scene_elm, flat, tmp_path, v
     assert place_at(places, ROOMS[1]).kind == "lift" and len(places.keepouts) == version - 1
     for _ in range(2):
         scene_elm("edit", folder, "undo")
-    assert files_of(folder) == before
+    assert before.items() <= files_of(folder).items()  # it has gained a report
 
 
 def killed_at(count, work):

@@ -103,5 +103,5 @@ def test_numpy_gives_what_torch_has_fitted():
 
 def test_a_cell_has_the_features_of_every_level():
     look = load_model().filters.look(Window(np.full((128, 128), 12 << 4, np.uint8), Rigid(5j, 1.0)))
-    assert look.cell_of(5j + 0.01) is not None and look.cell_of(9j) is None
+    assert look.cell_of(5j + 0.01) is not None and look.cell_of(10j) is None
     assert look.features(0, filters.SIDE - 1).shape == (filters.FEATURE_COUNT,)

@@ -60,7 +60,7 @@ def test_a_bare_corridor_blames_no_odometry_and_its_door_is_not_met_fast(length,
 
 
 def swerving(order, **header):
-    """How far the last sweep of a fast turn is from the true one. `order` 0 is a driver that undoes skew."""
+    """How wrong the last sweep of a fast turn is. With `order` 0, the driver undoes skew."""
     floor = random_building(np.random.default_rng(0), "flat")
     spot = floor.points_of(*np.argwhere(clearance(floor.materials != FREE, 20) > 18)[0])
     rates = np.repeat(np.tile([0.0, 1.2, 0.0, -1.2], 8), 5)

@@ -1,4 +1,4 @@
-"""All three nodes with a live map: floors, another frame, a wrong pose, the listing and the mask."""
+"""All three nodes with a live map: floors, another frame, a wrong pose, listing and mask."""
 
 import json
 import shutil

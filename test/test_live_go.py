@@ -27,7 +27,7 @@ PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 
 
 class Navigator:
-    """Like Nav2's, it aborts a goal that a new one replaces. Success takes the robot to the goal."""
+    """Like Nav2's, it aborts a goal that a new one replaces. Success moves the robot there."""
 
     def __init__(self, robot, action="navigate_to_pose"):
         self.robot, self.goals, self.accepts, self.replaces = robot, [], True, True
@@ -74,7 +74,7 @@ class Navigator:
 
 @pytest.fixture
 def home(robot, folder):
-    """A running scene_places, which has a kitchen and a living room. The robot is in the corridor."""
+    """A running scene_places, with a kitchen and a living room. The robot is in the corridor."""
     for point, name in zip(ROOMS, ("Kitchen", "living room"), strict=False):
         edit(folder, place_at(load_places(folder), point), name=name)
     with node(robot, "scene_places", places_path=str(folder), door_wait_seconds=2) as robot.process:

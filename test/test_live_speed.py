@@ -147,10 +147,14 @@ def test_with_places_it_agrees_with_the_mask_follows_edits_and_fails_slow(scene_
     assert max(np.diff(percents)) < 45 and "careful, since the odometry stands still" in robot.log
 
 
-def test_it_never_waits_for_the_folder_holds_a_set_default_and_ends_on_the_careful_speed(scene_elm, flat, folder):
+def test_it_never_waits_for_the_folder_holds_a_set_default_and_ends_on_the_careful_speed(
+    scene_elm, flat, folder
+):
     robot = Robot()
     scene_elm("map", flat, "-o", folder, "--room-percent", 90)
-    with node(robot, "scene_speed_limit", places_path=str(folder), room_percent=60, **AT_ONCE) as process:
+    with node(
+        robot, "scene_speed_limit", places_path=str(folder), room_percent=60, **AT_ONCE
+    ) as process:
         limits, frames = robot.listen(SpeedLimit, "speed_limit"), robot.publisher(TFMessage, "tf")
         labels = robot.publisher(String, "scene/label", latched(1))
 

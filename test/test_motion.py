@@ -31,7 +31,8 @@ def run(entries, pipeline=None):
     pipeline, results, log = pipeline or Pipeline(), [], DoorLog()
     for seen, result in played(entries, pipeline):
         results.append(result)
-        log.follow(seen.time, pipeline.tracker.tracks)
+        withdrawn = pipeline.tracker.tracks.withdrawn
+        log.follow(seen.time, result.observation.sweep, pipeline.known_doors, withdrawn)
     return results, list(dict.fromkeys(each for r in results for each in r.doubts)), log.rows()
 
 
@@ -257,7 +258,7 @@ def test_the_report_names_the_fault(scene_elm, tmp_path):
     write_bag(tmp_path / "bag", wrong.scaled(through_a_door(THERE), 2))
     scene_elm("classify", tmp_path / "bag", "--report", tmp_path / "report.html")
     text = Page(tmp_path / "report.html").text
-    assert "odometry counts 2.0 times the distance that the scans show: check the wheel" in text
+    assert "odometry counts 2.0 times the distance that the scans show: the wheel radius" in text
     assert "motion from scans" in text and "Doors: 1" in text
 
 

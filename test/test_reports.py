@@ -3,11 +3,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from scenes import Page, rows_of, through_a_door
+from scenes import Observer, Page, box_scan, rows_of, through_a_door
 
+from lidar_scene_elm import LidarSettings, Odometry
+from lidar_scene_elm.recordings.playback import Seen
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scoring.evaluation import Evaluation
-from lidar_scene_elm.scoring.metrics import Answer
 
 HTML_NAME = "<b>$x^&\"'"
 
@@ -67,8 +68,12 @@ def test_an_unlabelled_bag_gets_a_report(scene_elm, tmp_path):
 def test_the_mistakes_shown_are_the_longest_and_at_different_places():
     evaluation, xs = Evaluation(["room", "corridor"]), np.r_[0:20:0.1, 20:0:-0.1]
     evaluation.start("there and back")
+    pipeline = Observer(LidarSettings(motion="odometry"))
     for number, x in enumerate(xs):
         short, long = 2 < x < 2.5, 10 < x < 12
-        answer = Answer("room", "corridor" if short or long else "room", 0.99 if short else 0.6)
-        evaluation.add(number / 5, answer, complex(x), np.zeros(360))
+        label, confidence = "corridor" if short or long else "room", 0.99 if short else 0.6
+        pipeline.add(Odometry(number / 5, x, 0.0, 0.0))
+        result = pipeline.process(box_scan(stamp=number / 5))
+        seen = Seen(number / 5, "room", result.observation)
+        evaluation.add(seen, result._replace(label=label, confidence=confidence), pipeline)
     assert [round(run.position.real / 10) for run in evaluation.wrong_runs] == [1, 0]

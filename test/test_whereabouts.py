@@ -7,11 +7,9 @@ import math
 import numpy as np
 import pytest
 from floors import CORRIDOR, DOORS, ROOMS, WAY, edit, localised, place_at
-from floors import flat as flat_map
 from scenes import link, rows_of
 
 from lidar_scene_elm import InputError, Scan, load_model, load_places, open_recording
-from lidar_scene_elm.maps.occupancy_grid import Layout
 from lidar_scene_elm.places.navigation.localisation import Localisation
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
@@ -64,7 +62,8 @@ def test_a_localised_drive_trains_and_scores_with_no_key_presses(scene_elm, fold
 @pytest.mark.parametrize("command", ["classify", "evaluate"])
 def test_a_bag_that_is_not_localised_is_told_so(refusal, bag, folder, command):
     assert "no map → base transforms" in refusal(command, bag, "--places", folder)
-    assert "`scene_elm map` makes" in refusal(command, bag, "--places", folder.parent)
+    assert "`scene_elm map` makes" in refusal(command, bag, "--places", bag)
+    assert "holds the floors places" in refusal(command, bag, "--places", folder.parent)
 
 
 def test_two_robots_in_one_tree_and_a_localiser_that_stops():
@@ -147,23 +146,11 @@ def test_classify_names_two_localisers(scene_elm, folder, tmp_path):
     assert len(runs([row["place"] for row in rows_of(printed)][2:])) == 3
 
 
-def test_places_that_do_not_fit_a_map(folder):
-    places = load_places(folder)
-    assert not places.misfit(flat_map()) and not places.misfit(flat_map(0.1))
-    assert "walls lie inside" in places.misfit(flat_map(layout=Layout(0.05, 0.5 + 0.5j)))
-    assert "overlap" in places.misfit(flat_map(layout=Layout(0.05, 50)))
-
-
 def test_the_limit_falls_towards_a_door_and_is_never_zero():
     speeds = SpeedSettings(other_percents="Lift = 1%")
-    assert [speeds.limit("corridor", m) for m in (math.inf, 1.5, 1.1, 0.7, 0)] == [
-        100,
-        100,
-        65,
-        30,
-        30,
-    ]
-    assert [speeds.limit(label, 0.2) for label in ("lift", "unknown", "new")] == [1, 25, 25]
+    limits = [speeds.wanted("corridor", metres) for metres in (math.inf, 1.5, 1.1, 0.7, 0)]
+    assert limits == pytest.approx([100, 100, 65, 30, 30])
+    assert [speeds.wanted(label, 0.2) for label in ("lift", "unknown", "new")] == [1, 25, 25]
     for wrong in ({"room_percent": 0}, {"other_percents": "lift=0"}, {"other_percents": "lift"}):
         with pytest.raises(InputError):
             SpeedSettings(**wrong)

@@ -70,7 +70,7 @@ def test_a_truncated_message_raises_nothing():
 @pytest.mark.parametrize("order, encoding", [("<", 7), (">", 6)])
 def test_xcdr2_aligns_doubles_to_four_bytes(order, encoding):
     body = struct.pack(f"{order}iII4sI4s7d", 5, 0, 4, b"odo", 4, b"car", 1.5, -2, 0, 0, 0, 0, 1)
-    assert read_odometry(bytes([0, encoding, 0, 0]) + body) == (5, 1.5, -2, 0, "odo")
+    assert read_odometry(bytes([0, encoding, 0, 0]) + body)[:5] == (5, 1.5, -2, 0, "odo")
 
 
 def test_rclpy_still_has_the_private_call_that_the_inbox_needs(ros):

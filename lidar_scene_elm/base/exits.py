@@ -66,7 +66,7 @@ def _failed(program: str, cause: str) -> int:
 
 
 def stop_requests() -> threading.Event:
-    """From now on Ctrl-C, SIGTERM and SIGHUP only set this, for a loop that ends in its own time."""
+    """Ctrl-C, SIGTERM and SIGHUP now only set this, for a loop that ends in its own time."""
     stop = threading.Event()
     hangup = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # but for nohup
     for number in (*_STOP_SIGNALS, *hangup):

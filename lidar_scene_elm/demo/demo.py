@@ -114,7 +114,7 @@ def run_demo(
 
 
 def demo_tour(seed: int) -> tuple[Tour, Iterator[Entry]]:
-    """With its recording, which has no odometry. It is the seed's first that has all there is to show."""
+    """The seed's first tour that has all there is to show, and its recording without odometry."""
     rng = np.random.default_rng(seed)
     while True:
         home = lived_in(random_building(rng, "home"), rng)

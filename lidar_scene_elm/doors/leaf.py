@@ -1,4 +1,4 @@
-"""What one sweep shows of a door's leaf: that it is shut, open, blocked by what may be it, or nothing."""
+"""What one sweep shows of a door: that it is shut, open, or blocked by what may be its leaf."""
 
 from __future__ import annotations
 

@@ -41,7 +41,10 @@ from lidar_scene_elm.places.storage.record import (
     outdated_by,
 )
 
-_STALE_REPORT = b"<!DOCTYPE html><title>Places</title><p>The places have changed. <code>scene_elm edit DIR list</code> draws this report anew."
+_STALE_REPORT = (
+    b"<!DOCTYPE html><title>Places</title><p>The places have changed. "
+    b"<code>scene_elm edit DIR list</code> draws this report anew."
+)
 _CARRIED_OVER = {PLACES_FILE: "its changes carry over", LABEL_IMAGE: "its paint carries over"}
 _TRIES = 5  # while someone keeps saving a file by hand
 _log = logging.getLogger(__name__)

@@ -38,7 +38,7 @@ class Placement(NamedTuple):
     move: Rigid  # from the first map's frame to the second's
 
     def __str__(self) -> str:
-        shift, degrees = self.move.shift, math.degrees(wrapped(self.move.turn))
+        shift, degrees = self.move.shift, round(math.degrees(wrapped(self.move.turn)), 1) + 0.0
         return f"turned by {degrees:.1f}° and shifted by x {shift.real:.2f}, y {shift.imag:.2f}"
 
 

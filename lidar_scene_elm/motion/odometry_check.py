@@ -111,7 +111,7 @@ def faults_of(legs: Sequence[Leg], headings: Sequence[tuple[float, float]]) -> d
     if _is_off(abs(shift)):
         faults["distance"] = (
             f"odometry counts {abs(shift):.1f} times the distance that the scans show: "
-            "the wheel radius is wrong, or the lidar's ranges are too long or short, or it is tilted"
+            "the wheel radius is wrong, or the lidar's ranges are biased, or it is tilted"
         )
     if turn < 0:
         faults["hand"] = _SWAPPED

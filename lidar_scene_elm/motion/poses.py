@@ -146,7 +146,7 @@ class PoseSource:
             self._mount, self._check = sweep.true_mount, OdometryCheck()
             self._skew, self._tilt = Skew(), Tilt()
         if remounted or sweep.elapsed == math.inf:  # everything else starts anew too
-            self.source = NONE
+            self.source, self._slip, self._matched_odometry = NONE, None, None
             self._matcher.forget()
 
     def _check_the_rate(self) -> None:

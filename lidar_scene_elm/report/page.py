@@ -19,7 +19,8 @@ body { font: 15px/1.4 system-ui, sans-serif; max-width: 1100px; margin: 2em auto
 img { max-width: 100% }
 .labelled { position: relative; width: fit-content; line-height: 0 }
 .labelled span { position: absolute; transform: translate(-50%, -50%); white-space: nowrap;
-                 font-size: min(13px, 1.6vw); line-height: 1; text-shadow: 0 0 3px #fff, 0 0 3px #fff }
+                 font-size: min(13px, 1.6vw); line-height: 1;
+                  text-shadow: 0 0 3px #fff, 0 0 3px #fff }
 .tables { display: flex; flex-wrap: wrap; gap: 1.5em 3em; align-items: start; overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
 caption { font-weight: 600; text-align: left; padding-bottom: .3em }
@@ -68,7 +69,7 @@ def image(figure: Figure, description: str, *, crop: bool = True) -> str:
 
 
 def labelled_image(figure: Figure, description: str, names: Iterable[tuple[complex, str]]) -> str:
-    """The names at points of the first axes are the page's own text, since a browser has every script."""
+    """Names at points of the first axes become the page's text: a browser has every script."""
     picture, axes = image(figure, description, crop=False), figure.axes[0]
     onto = axes.transData + figure.transFigure.inverted()
     placed = ((onto.transform((point.real, point.imag)), name) for point, name in names)

@@ -20,7 +20,6 @@ from lidar_scene_elm.recordings.playback import Seen, classified
 from lidar_scene_elm.recordings.recording import Recording, SourceSettings, listed, open_recording
 from lidar_scene_elm.scoring.metrics import Answer, Approach, Scores, announcements, score
 from lidar_scene_elm.scoring.surroundings import Surroundings
-from lidar_scene_elm.training.examples import Examples, StoredTrack
 
 MISTAKES_KEPT = 12  # three rows of a report
 _APART_METRES, _APART_SECONDS = 2.5, 5.0  # nearer mistakes have one cause
@@ -90,11 +89,15 @@ class Evaluation:
     def mistakes(self) -> list[Mistake]:
         return [run.shown for run in self.wrong_runs]
 
-    def extend(self, other: Evaluation) -> None:
-        self._runs += [replace(run, track=run.track + len(self.tracks)) for run in other._runs]
-        self.tracks += other.tracks
-        self._stretches += other._stretches
-        self._approaches += other._approaches
+    @classmethod
+    def joined(cls, model: Model, parts: Iterable[Evaluation]) -> Evaluation:
+        whole = cls(model.classes)
+        for part in parts:
+            whole._runs += [replace(run, track=run.track + len(whole.tracks)) for run in part._runs]
+            whole.tracks += part.tracks
+            whole._stretches += part._stretches
+            whole._approaches += part._approaches
+        return whole
 
     def start(self, name: str) -> None:
         self.tracks.append(Track(name))
@@ -171,16 +174,10 @@ def evaluate(
 ) -> Evaluation:
     """Label each recording as the live node would. `workers` processes share the recordings."""
     work = partial(_of_recording, model, source, lidar, smoothing)
-    evaluation = _joined(model, in_parallel(work, listed(arguments), workers))
+    evaluation = Evaluation.joined(model, in_parallel(work, listed(arguments), workers))
     for name in sorted(evaluation.truths() - set(model.classes))[:5]:
         _log.warning("the model has no class %r, so those scans count as wrong", name)
     return evaluation
-
-
-def evaluate_examples(model: Model, examples: Examples, scored: np.ndarray) -> Evaluation:
-    """Run the pipeline over the scans, as the robot would, and keep its answers to those scored."""
-    work = partial(_of_replay, model.without_replay_buffers())
-    return _joined(model, in_parallel(work, examples.replays(scored), examples.workers))
 
 
 def _of_recording(
@@ -194,19 +191,3 @@ def _of_recording(
     with open_recording(argument, source) as recording:
         evaluation.add_recording(recording, Pipeline(model, lidar, smoothing))
     return evaluation
-
-
-def _of_replay(model: Model, replay: StoredTrack) -> Evaluation:
-    evaluation, pipeline = Evaluation(model.classes), Pipeline(model)
-    evaluation.start(replay.name)
-    for seen, result in replay.through(pipeline):
-        if seen.truth != UNKNOWN:
-            evaluation.add(seen, result, pipeline)
-    return evaluation
-
-
-def _joined(model: Model, parts: Iterable[Evaluation]) -> Evaluation:
-    whole = Evaluation(model.classes)
-    for part in parts:
-        whole.extend(part)
-    return whole

@@ -1,11 +1,19 @@
-"""Which scans are kept from training, so that a score is not on its neighbours."""
+"""Which scans are kept from training, so that a score is not on its neighbours, and that score."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+
+from lidar_scene_elm.base.cores import in_parallel
+from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.learn.model import Model
+from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.scoring.evaluation import Evaluation
+from lidar_scene_elm.training.examples import Examples, StoredTrack
 
 HELD_OUT_SHARE = 0.25  # of each class: enough for a score, and the most for fitting
 GUARD_SECONDS = 5.0  # between parts, in which a robot leaves the spot
@@ -71,3 +79,18 @@ def _near(marked: np.ndarray, tracks: np.ndarray, times: np.ndarray) -> np.ndarr
         first = marks.searchsorted(times[own] - GUARD_SECONDS)
         near[own] = marks.searchsorted(times[own] + GUARD_SECONDS, "right") > first
     return near
+
+
+def evaluate_examples(model: Model, examples: Examples, scored: np.ndarray) -> Evaluation:
+    """Run the pipeline over the scans, as the robot would, and keep its answers to those scored."""
+    work = partial(_of_replay, model.without_replay_buffers())
+    return Evaluation.joined(model, in_parallel(work, examples.replays(scored), examples.workers))
+
+
+def _of_replay(model: Model, replay: StoredTrack) -> Evaluation:
+    evaluation, pipeline = Evaluation(model.classes), Pipeline(model)
+    evaluation.start(replay.name)
+    for seen, result in replay.through(pipeline):
+        if seen.truth != UNKNOWN:
+            evaluation.add(seen, result, pipeline)
+    return evaluation

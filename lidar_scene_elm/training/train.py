@@ -16,12 +16,12 @@ from lidar_scene_elm.learn.model_file import FORMAT_VERSION
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.recordings.recording import SourceSettings, listed
 from lidar_scene_elm.scan.inputs import FRONT
-from lidar_scene_elm.scoring.evaluation import Evaluation, evaluate_examples
+from lidar_scene_elm.scoring.evaluation import Evaluation
 from lidar_scene_elm.training import scene_elm
 from lidar_scene_elm.training.examples import Examples, open_examples
 from lidar_scene_elm.training.fitting import HeadFit, best_sharpness
 from lidar_scene_elm.training.gain import Gain, kept_by
-from lidar_scene_elm.training.holdout import three_ways
+from lidar_scene_elm.training.holdout import evaluate_examples, three_ways
 from lidar_scene_elm.training.lessons import Lesson, lessons_of
 from lidar_scene_elm.training.recipe import RECIPES, Recipe, TrainingSettings
 from lidar_scene_elm.training.scene_elm import TrainingSet, renewed

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
@@ -17,9 +16,6 @@ from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.nodes.common.runtime import side_publisher
 from lidar_scene_elm.scan.messages import quaternion_of
 from lidar_scene_elm.scan.sweep import Sweep
-
-if TYPE_CHECKING:
-    from lidar_scene_elm.places.places import Places
 
 try:
     from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
@@ -85,21 +81,17 @@ class DoorTopics:
         stamp: tuple[int, int],
         frame: str,
         up: int,
-        places: Places | None,
     ) -> None:
         """Whenever they change, and now and then for a late subscriber. `up` is the sign of z."""
         due = doors != self._sent or time.monotonic() - self._sent_at > _REPEAT_SECONDS
         if due and self._doors:
             self._sent, self._sent_at = doors, time.monotonic()
             header = Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
-            former = (
-                {name.text: name.former for name in places.door_names.values()} if places else {}
-            )
-            detections = [_detection(door, header, up, former.get(door.name, ())) for door in doors]
+            detections = [_detection(door, header, up) for door in doors]
             self._doors.publish(Detection3DArray(header=header, detections=detections))
 
 
-def _detection(known: KnownDoor, header: Header, up: int, former: Sequence[str]) -> Detection3D:
+def _detection(known: KnownDoor, header: Header, up: int) -> Detection3D:
     """The box's x points through the door, and its y spans the jambs."""
     door = known.door
     *_, z, w = quaternion_of(door.yaw)
@@ -108,7 +100,7 @@ def _detection(known: KnownDoor, header: Header, up: int, former: Sequence[str])
         orientation=Quaternion(z=z, w=w),
     )
     results = []
-    for name in filter(None, ("door", known.state, known.name, *former)):
+    for name in filter(None, ("door", known.state, known.name)):
         results.append(result := ObjectHypothesisWithPose())
         result.hypothesis.class_id, result.hypothesis.score = name, door.confidence
         result.pose.pose = pose

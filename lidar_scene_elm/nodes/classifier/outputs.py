@@ -68,13 +68,8 @@ class Outputs:
         self._door_topics.publish_distance(result.door_distance)
         if self._door_topics.has_readers():
             name, up = self._frame.name or frame.lstrip("/"), self._frame.up
-            self._door_topics.publish_doors(
-                self._frame.doors(pipeline.known_doors),
-                stamp,
-                name,
-                up,
-                guide.places if guide else None,
-            )
+            doors = self._frame.doors(pipeline.known_doors)
+            self._door_topics.publish_doors(doors, stamp, name, up)
         if self._confidence.get_subscription_count():
             self._confidence.publish(Float32(data=result.confidence))
         if self._classification and self._classification.get_subscription_count():

@@ -70,7 +70,7 @@ def target_of(typed: str, robot: complex | None, here: int, in_use: InUse) -> Ta
 
 
 class Visit:
-    """`on_news` gets a sentence, and the name of a door that is shut. `on_end` gets None on arrival."""
+    """`on_news` gets a sentence, and a shut door's name. `on_end` gets None on arrival."""
 
     def __init__(
         self,

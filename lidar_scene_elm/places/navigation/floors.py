@@ -59,7 +59,7 @@ class Floors:
         return self._marks != before
 
     def choices(self, live: OccupancyGrid | None, wanted: str) -> Iterator[Floor | str]:
-        """The floor to use, or why there is none. Before a long search it says that there is none."""
+        """The floor to use, or why there is none, which it also says before a long search."""
         paths = {path.name: path for path in self._folders}
         try:
             if wanted:

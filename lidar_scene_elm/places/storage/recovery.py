@@ -87,8 +87,9 @@ def _lost_files(folder: Path, history: History) -> dict[str, bytes]:
         file, content = folder / name, history.content(last.get(name, ""))
         if content is None:
             raise InputError(
-                f"{EDITS_FILE} is missing, or is not the one that was saved with {RECORD_FILE}, and the "
-                "history has no copy; put the right one back, since it holds the zones and spots"
+                f"{EDITS_FILE} is missing, or is not the one that was saved with {RECORD_FILE}, "
+                "and the history has no copy; put the right one back, since it holds the zones and "
+                "spots"
             )
         if not file.exists() or file.read_bytes() != content:
             _log.warning(
@@ -112,8 +113,8 @@ def _merged_listing(folder: Path, history: History) -> dict[str, bytes]:
     now = history.content(written[PLACES_FILE])
     if not (base and now):
         raise InputError(
-            f"{PLACES_FILE} is a copy from before later edits, and the history cannot tell what was "
-            f"changed in it; to use it as it is, delete its line {SAVED_AS}"
+            f"{PLACES_FILE} is a copy from before later edits, and the history cannot tell what "
+            f"was changed in it; to use it as it is, delete its line {SAVED_AS}"
         )
     old = {name: history.content(base.get(name, "")) or b"" for name in (PLACES_FILE, PLACES_IMAGE)}
     versions = []
@@ -143,8 +144,8 @@ def _merged_places(base: Places, typed: Places, now: Places) -> Places:
             continue
         if number not in by_id:
             raise InputError(
-                f"{PLACES_FILE} is a copy from before later edits, and changes {was.name!r}, which is "
-                "gone; `scene_elm edit DIR undo` brings the last saved file back"
+                f"{PLACES_FILE} is a copy from before later edits, and changes {was.name!r}, "
+                "which is gone; `scene_elm edit DIR undo` brings the last saved file back"
             )
         by_id[number] = place._replace(
             **_merged(*(p._asdict() for p in (was, place, by_id[number])))
