@@ -1,4 +1,4 @@
-"""The picture of what is measured on a scan, and how much a turn of the robot changes."""
+"""The picture of what is measured on a scan."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from lidar_scene_elm import load_model
 from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.pipeline import Pipeline
-from lidar_scene_elm.scan.features import WALL_PROBES, geometric_features, narrowest_gap
+from lidar_scene_elm.scan.features import WALL_PROBES, narrowest_gap
 from lidar_scene_elm.scan.ring import FAR
 from lidar_scene_elm.scan.walls import UNIT, straight_segments, wall_distances, wall_frame
 from lidar_scene_elm.sim.lidar import Lidar
@@ -55,13 +54,8 @@ def draw(ring: np.ndarray) -> None:
 def main() -> None:
     rng = np.random.default_rng(0)
     steps = list(Tour(random_building(rng, "office"), Lidar(360.0), rng, 400))
-    rings = np.array([Pipeline(UNTRAINED).process(step.scan).observation.ring for step in steps])
-    draw(rings[[step.label for step in steps].index("doorway") + 4])
-    model = load_model()
-    for turn in (1, 45, 90):
-        pair = (geometric_features(each) for each in (rings, np.roll(rings, turn, axis=1)))
-        before, after = (model.logits_from("surround", each).argmax(axis=1) for each in pair)
-        print(f"A turn of {turn}° changes {np.mean(before != after):.1%} of {len(rings)} answers.")
+    step = steps[[step.label for step in steps].index("doorway") + 4]
+    draw(Pipeline(UNTRAINED).process(step.scan).observation.ring)
 
 
 if __name__ == "__main__":
