@@ -346,7 +346,7 @@ def test_doors_typed_into_the_file_last(remap, folder):
     assert len(doors) == 2 and doors["front"].width == pytest.approx(0.7)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_folder_is_edited_and_undone_whole(scene_elm, flat, tmp_path, version):
     folder = shutil.copytree(STORED / f"places_v{version}", tmp_path / "stored")
     before = files_of(folder)
@@ -355,7 +355,8 @@ def test_a_stored_folder_is_edited_and_undone_whole(scene_elm, flat, tmp_path, v
     scene_elm("map", flat, "-o", folder)
     places = load_places(folder)
     assert (len(places.by_id), len(places.passages), places.named("Küche").speed) == (5, 4, 10)
-    assert place_at(places, ROOMS[1]).kind == "lift" and len(places.keepouts) == version - 1
+    assert place_at(places, ROOMS[1]).kind == "lift" and len(places.keepouts) == (version > 1)
+    assert [spot.name for spot in places.spots] == ["charger"] * (version > 2)
     for _ in range(2):
         scene_elm("edit", folder, "undo")
     assert before.items() <= files_of(folder).items()  # it has gained a report

@@ -92,11 +92,12 @@ def test_the_shipped_file_is_small():
     assert SHIPPED_MODEL.stat().st_size < 6e6
 
 
-def test_numpy_gives_what_torch_has_fitted():
+def test_numpy_gives_what_torch_has_fitted(monkeypatch):
     torch = pytest.importorskip("torch", reason="only `make model` installs torch")
-    from lidar_scene_elm.training.shipped.descent import _Network
+    from lidar_scene_elm.training.shipped import descent
 
-    net, levels = _Network(), np.random.default_rng(0).integers(13, size=(128, 128), dtype=np.uint8)
+    monkeypatch.setattr(descent, "_HAS_BFLOAT16", False)
+    net, levels = descent._Network(), np.random.default_rng(0).integers(13, size=(128, 128), dtype=np.uint8)
     wanted = net(torch.from_numpy(filters.INPUTS[levels][None]))[0].detach().numpy()
     np.testing.assert_allclose(net.frozen().look(Window(levels, Rigid())).last, wanted, atol=0.01)
 

@@ -24,6 +24,7 @@ from scenes import (
     through_a_door,
 )
 from sensor_msgs.msg import LaserScan
+from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Classification, Detection3DArray
 from visualization_msgs.msg import MarkerArray
@@ -162,17 +163,13 @@ def test_a_named_door_goes_open_shut_and_open_under_one_id(scene_elm, folder):
     assert any(m.ns == "shut_doors" and len(m.points) == 2 for a in drawings for m in a.markers)
 
 
-def test_the_example_waits_until_its_door_is_open():
+@pytest.mark.parametrize("name", ["back", "former"])
+def test_the_example_waits_until_its_door_is_open(name):
     robot, example = Robot(), Path(__file__).parents[1] / "examples" / "wait_for_door.py"
     topics, door = DoorTopics(robot), Door(1, (0j, 1j))
-    command = [
-        sys.executable,
-        example,
-        "back",
-        "--ros-args",
-        "-r",
-        f"__ns:={robot.get_namespace()}",
-    ]
+    places = robot.create_publisher(String, "scene/places", latched(1))
+    places.publish(String(data='{"doors": [{"name": "back", "former_names": ["former"]}]}'))
+    command = [sys.executable, example, name, "--ros-args", "-r", f"__ns:={robot.get_namespace()}"]
     with running(command) as waiting:
 
         def has_ended(shut):
