@@ -106,3 +106,16 @@ def test_a_cell_has_the_features_of_every_level():
     look = load_model().filters.look(Window(np.full((128, 128), 12 << 4, np.uint8), Rigid(5j, 1.0)))
     assert look.cell_of(5j + 0.01) is not None and look.cell_of(10j) is None
     assert look.features(0, filters.SIDE - 1).shape == (filters.FEATURE_COUNT,)
+
+
+@pytest.mark.parametrize("start", [12j, -40 - 25j, 3000 + 5000j])
+def test_a_drive_may_start_far_from_the_origin_of_its_odometry(start):
+    def labels(shift):
+        entries = through_a_door(np.arange(1, 8, 0.05))
+        entries[::2] = (
+            e._replace(event=e.event._replace(x=e.event.x + shift.real, y=e.event.y + shift.imag))
+            for e in entries[::2]
+        )
+        return [result.label for _, result in played(entries, Pipeline())]
+
+    assert np.mean(np.equal(labels(start), labels(0j))) > 0.98

@@ -54,6 +54,8 @@ class Keyframes:
 
     def reopen(self, jambs: tuple[complex, complex], depth: float) -> None:
         """Take a leaf out of the grid at once, or its door would seem to have gone."""
+        if not self._updated_at:
+            return
         span, reach = jambs[1] - jambs[0], depth / 2 + _LEAF_DEPTH
         through = np.arange(-reach, reach, 0.03) * 1j * span / abs(span)
         leaf = jambs[0] + np.add.outer(through, np.linspace(0.1, 0.9, 60) * span)
@@ -71,7 +73,8 @@ class Keyframes:
                 news = max(news, _UPDATE_METRES)
         if news < _UPDATE_METRES:
             return False
-        self._watch_for_a_ride(sweep, pose, driven)
+        if was:  # until its first sweep, the grid is not even round the lidar
+            self._watch_for_a_ride(sweep, pose, driven)
         self.grid.add(sweep.ring, pose, driven)
         self._updated_at, self._seconds = pose, 0.0
         self._ring, self._hurried, self._checked = sweep.ring, max(self._hurried - 1, 0), 0.0
