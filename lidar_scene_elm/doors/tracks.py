@@ -21,8 +21,9 @@ _DRIFT_PER_METRE, _MOST_DRIFT = 0.05, 1.5  # metres that a door may seem to have
 _SURE_LOGIT, _MISSING_LOGIT = 5.0, -1.0  # the most one look says, and what a lost gap says
 _DOUBTFUL_LOGIT = -2.5  # below it a gap is not even watched for a leaf
 _NEAR = 1.2  # metres from the door, at which a verdict counts half
-_DOUBT, _MOST_WEIGHT = 0.4, 4.0  # the weight of "no door" before any look, and of all looks
-_CONFIRMED_AT, _WITHDRAWN_AT = 1.2, -0.1  # mean logits; far apart, so that no door flickers
+_DOUBT = 0.3  # the weight of "no door" before any look
+_MOST_WEIGHT = 1.5  # of all looks; little, since the last one reads all that the others have seen
+_CONFIRMED_AT, _WITHDRAWN_AT = 0.5, -0.6  # mean logits; far apart, so that no door flickers
 _SHAPE_METRES = 1.5  # of driving, over which the place of a door is averaged
 
 # After wrong poses, or none.

@@ -23,6 +23,7 @@ _CUT_CORNER_CHANCE = 0.25
 _CORNER_SHARE = (0.15, 0.5)
 _SQUARE_CORNER_CHANCE = 0.7
 _LARGE_AREA = 35
+_OPEN_FLOOR_CHANCE, _OPEN_SHARE = 0.5, (0.3, 0.8)  # of a large room; of its width
 _ARRANGED_CHANCE = 0.3
 _METRES_PER_NARROWS = 2.2
 _NARROWS_GAP = (0.55, 1.1)
@@ -58,6 +59,7 @@ _PIECES_PER_METRE, _PIECES_IN_AN_ENTRY = 1.6, 1.0  # per metre of a room's side;
 _HOME_PIECE, _BED = ((0.4, 2.2), (0.3, 0.95)), ((0.8, 1.8), (1.2, 2.1))  # along and from the wall
 _BEDROOM_AREA, _BED_CHANCE, _DINING_CHANCE = 7, 0.25, 0.4
 _IN_THE_CORNER_CHANCE = 0.4
+_AREA_PER_ISLAND, _ISLAND = 16, ((0.8, 2.6), (0.6, 1.1))  # a sofa or a counter that stands free
 
 # Large floors
 _OPEN_WAY, _ZONE, _USED_ZONE_CHANCE = (1.2, 3.0), (3.0, 7.0), 0.75
@@ -92,6 +94,8 @@ class Furnisher:
         area = room.length * room.width
         if rng.random() < _CUT_CORNER_CHANCE:
             self._cut_corner(room)
+        if area > _LARGE_AREA and rng.random() < _OPEN_FLOOR_CHANCE:
+            self._leave_open(room.turned(int(rng.integers(4))))
         for _ in range(rng.poisson(min(fullness, 1) * math.sqrt(area) / _METRES_PER_NARROWS)):
             self._add_narrows(room.turned(int(rng.integers(4))))
         if area > _LARGE_AREA and rng.random() < _ARRANGED_CHANCE:
@@ -157,6 +161,11 @@ class Furnisher:
             centre = (room.centre + self._somewhere(room)) / 2
             size = rng.uniform(*_SIDE_TABLE_LENGTH) + 0.4, rng.uniform(*_SIDE_TABLE_WIDTH) + 0.2
             self._add_table(Box(centre, room.turned(int(rng.integers(2))).direction, *size))
+        for _ in range(rng.poisson(fullness * max(area - _AREA_PER_ISLAND, 0) / _AREA_PER_ISLAND)):
+            direction = room.turned(int(rng.integers(2))).direction
+            self._place(
+                Box(self._somewhere(room), direction, *(rng.uniform(*each) for each in _ISLAND))
+            )
         for _ in range(rng.poisson(self._leggy_share * fullness * area / _AREA_PER_SMALL_THING)):
             self._add_small_thing(self._somewhere(room))
 
@@ -234,6 +243,14 @@ class Furnisher:
         empty = (old == FREE) | (old == GLASS)
         self._floor.materials[cells] = np.where(empty, material, old)
         return True
+
+    def _leave_open(self, room: Box) -> None:
+        """Free floor down the length of a room, which does not make it a corridor."""
+        width = self._rng.uniform(*_OPEN_SHARE) * room.width
+        centre = room.at(0, self._rng.uniform(-0.5, 0.5) * (room.width - width))
+        self._keep_clear[
+            self._floor.cells_in(Box(centre, room.direction, room.length - 1.2, width))
+        ] = True
 
     def _cut_corner(self, room: Box) -> None:
         host = room.turned(int(self._rng.integers(4)))

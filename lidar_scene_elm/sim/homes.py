@@ -17,11 +17,12 @@ _WIDE_DOOR_CHANCE, _WIDE_DOOR = 0.04, (1.1, 1.7)
 _INWARD_CHANCE = (0.3, 0.9)  # many leaves swing into the hall
 _KEPT_CLEAR = (0.9, 1.6)
 _SMALLEST_SIDE = 1.1  # of a room; a bathroom or a cupboard
-_LARGEST_ROOM, _LARGEST_LIVING_ROOM = (9, 20), (22, 45)  # m², beyond which it is divided
+_LARGEST_ROOM, _LARGEST_LIVING_ROOM = (9, 20), (22, 70)  # m², beyond which it is divided
 _SMALL_ROOM, _SMALL_ROOM_CHANCE = 6.0, 0.45  # m²; of dividing a room once more
 _AT_THE_ENTRANCE_CHANCE = 0.6  # that the hall reaches the outer wall
 _HALL_WING_CHANCE, _LOST_CORNER_CHANCE = 0.7, 0.45
 _OPEN_KITCHEN_CHANCE, _SECOND_DOOR_CHANCE = 0.5, 0.12
+_GREAT_ROOM_CHANCE = 0.3  # that kitchen, dining room and living room all run into each other
 _OPEN_SHARE = (0.5, 1.4)  # of a wall that is taken away; from 1 on, all of it
 _UNFURNISHED_CHANCE = 0.15
 
@@ -120,8 +121,9 @@ class _Home(Partition):
         for wing in halls[1:]:
             if self.chance(0.6) or not self.door(halls[0], wing, self.opening()):
                 self.open_up(halls[0], wing)
+        to_a_room = 0.8 if self.chance(_GREAT_ROOM_CHANCE) else _OPEN_KITCHEN_CHANCE / 2
         for other in self.neighbours(living, 1.0):
-            chance = self.style.large_room_chance if other in halls else _OPEN_KITCHEN_CHANCE / 2
+            chance = self.style.large_room_chance if other in halls else to_a_room
             wall = self.wall_between(living, other)
             if wall and (other in halls or other.area > _SMALL_ROOM) and self.chance(chance):
                 share = max(rng.uniform(*_OPEN_SHARE), 1.9 / wall.length)  # wider than a door

@@ -30,10 +30,10 @@ _METRES_PER_CROOKED_ALCOVE = 14
 _METRES_PER_ALCOVE = 28
 _ALCOVE_SLANT = 0.15
 _LOBBY_CHANCE = 0.45
-_FURNISHED_LOBBY_CHANCE = 0.2
+_FURNISHED_LOBBY_CHANCE = 0.45
 _LOBBY_LENGTH = (4, 11)
 _LOBBY_DEPTH = (3.5, 8)
-_HALL_DEPTH = (1, 4)
+_HALL_DEPTH = (0.6, 3)
 _PILLARS_CHANCE = 0.5
 _PILLAR_SIZE = (0.25, 0.6)
 _PILLAR_SPACING = (3, 6)
@@ -44,8 +44,10 @@ _NARROWEST_DOOR_ACROSS = 0.72
 
 # Rooms
 _END_ROOM_CHANCE = 0.5
-_LARGE_ROOM_WIDTH = (6, 14)
-_LARGE_ROOM_DEPTH = (5, 12)
+_LARGE_END_ROOM_CHANCE = 0.4
+_LARGE_ROOM_WIDTH = (4.5, 14)
+_LARGE_ROOM_DEPTH = (4.5, 13)
+_BAYS_PER_METRE, _BAY, _BAY_SLANT = 0.2, (2.5, 6), 0.4  # of a large room's side; its size
 _OUTER_WALL_CHANCE = 0.12
 _ROOM_CHANCE = 0.8
 _WALL_BETWEEN_ROOMS = (0.13, 0.25)
@@ -96,12 +98,13 @@ class _Builder(Site):
                 self.line_with_rooms(flank)
             for end in (corridor.turned(1), corridor.turned(3)):
                 if self.chance(_END_ROOM_CHANCE):
-                    self.add_room(end, 0, *self.room_size())
+                    self.add_room(end, 0, *self.room_size(_LARGE_END_ROOM_CHANCE))
         for room in list(self.rooms):
             if self.chance(self.style.back_room_chance):
                 host = room.turned(int(self.rng.integers(3)) - 1)
                 self.add_room(host, self.rng.uniform(-0.3, 0.3) * host.length, *self.room_size())
         for room in self.rooms:
+            self.add_bays(room)
             self.join_to_neighbour(room)
             self.add_windows(room)
         furnisher = Furnisher(self.floor, self.keep_clear, self.rng)
@@ -218,8 +221,8 @@ class _Builder(Site):
 
     # Rooms
 
-    def room_size(self) -> tuple[float, float]:
-        if self.chance(self.style.large_room_chance):
+    def room_size(self, large_chance: float = 0.0) -> tuple[float, float]:
+        if self.chance(max(large_chance, self.style.large_room_chance)):
             return self.rng.uniform(*_LARGE_ROOM_WIDTH), self.rng.uniform(*_LARGE_ROOM_DEPTH)
         return self.rng.uniform(*self.style.room_width), self.rng.uniform(*self.style.room_depth)
 
@@ -267,6 +270,26 @@ class _Builder(Site):
             pane = Box(host.at(along, (host.width + wall) / 2), host.direction, width - 0.4, wall)
             self.glaze(pane.grown(0.03), GLASS)
         return True
+
+    def add_bays(self, room: Box) -> None:
+        """So that not only corridors are crooked."""
+        rng, side = self.rng, math.sqrt(room.length * room.width)
+        for _ in range(rng.poisson(_BAYS_PER_METRE * side * (side > _LARGE_ROOM_WIDTH[0]))):
+            host = room.turned(int(rng.integers(4)))
+            centre = host.at(rng.uniform(-0.4, 0.4) * host.length, host.width / 2)
+            slant = cmath.rect(1, rng.normal(0, _BAY_SLANT) * self.chance(0.6))
+            bay = Box(centre, host.direction * slant, *rng.uniform(*_BAY, 2))
+            around = self.floor.cells_in(bay.grown(0.2))
+            offsets = (self.floor.points_of(*around) - room.centre) / room.direction
+            own = (abs(offsets.real) < room.length / 2 + 0.05) & (
+                abs(offsets.imag) < room.width / 2 + 0.05
+            )
+            on_the_site = (
+                max(abs(centre.real - _SIZE / 2), abs(centre.imag - _SIZE / 2))
+                < _SIZE / 2 - _BAY[1]
+            )
+            if on_the_site and (own | (self.floor.places[around] == UNLABELLED)).all():
+                self.carve(bay, ROOM)
 
     def join_to_neighbour(self, room: Box) -> None:
         if not self.chance(_CONNECTING_DOOR_CHANCE):

@@ -11,7 +11,7 @@ from lidar_scene_elm.sim.large_floors import hotel, open_plan, warehouse
 from lidar_scene_elm.sim.site import Style
 
 STYLES = offices.STYLES | {
-    "home": Style((1.0, 2.9), (2.5, 7.5), (9.0, 15.0), (6.5, 10.5), 0.5, 0.3),
+    "home": Style((1.0, 2.9), (2.5, 7.5), (9.0, 16.0), (6.5, 11.5), 0.5, 0.3),
     "flat": Style((1.0, 2.6), (1.8, 5.0), (6.0, 10.5), (5.0, 8.5), 0.5, 0.2),
     "hotel": Style((1.1, 2.8), (14, 34), (2.2, 5.0), (3.0, 6.5), 0.15, 0.2),
     "open_plan": Style((1.2, 2.4), (14, 32), (2.5, 6.0), (7.0, 18.0), 1.0, 0.0),
