@@ -35,12 +35,8 @@ GRIDS = {
 
 def drive() -> None:
     """The lidar alone gives the labels. The bag's localiser only lays them on the map."""
-    bag, grid, pipeline = (
-        str(LOCALISED / "drive"),
-        read_map(LOCALISED),
-        Pipeline(label_from="lidar"),
-    )
-    scans, doors = [], {}
+    bag, grid = str(LOCALISED / "drive"), read_map(LOCALISED)
+    pipeline, scans, doors = Pipeline(label_from="lidar"), [], {}
     with TemporaryDirectory() as scratch, open_recording(bag) as plain:
         map_places(LOCALISED, Path(scratch))
         with with_places(plain, bag, SourceSettings(places=scratch), pipeline) as recording:
@@ -54,10 +50,8 @@ def drive() -> None:
                     doors.pop(number, None)
     positions, said, truths = map(np.array, zip(*scans, strict=True))
     figure = Figure(figsize=(11, 5))
-    axes, (low, high) = (
-        figure.add_subplot(),
-        grid.layout.to_map(np.array([0, grid.cells.shape @ np.array([1j, 1])])),
-    )
+    axes = figure.add_subplot()
+    low, high = grid.layout.to_map(np.array([0, grid.cells.shape @ np.array([1j, 1])]))
     greys = np.select([grid.walls, grid.free], [0.2, 1], 0.9)
     extent = low.real, high.real, low.imag, high.imag
     axes.imshow(greys, "gray", vmin=0, vmax=1, origin="lower", extent=extent)
@@ -85,10 +79,8 @@ def draw_the_grid(axes: Any, bag: Path) -> None:
                 break
     model, window = pipeline.model, pipeline.local_map.keyframes.window(lidar or 0j)
     assert model.filters and model.door and model.place  # noqa: PT018
-    look, (floor, wall) = (
-        model.filters.look(window),
-        filters.INPUTS[window.levels].transpose(2, 0, 1),
-    )
+    look = model.filters.look(window)
+    floor, wall = filters.INPUTS[window.levels].transpose(2, 0, 1)
     picture = np.dstack([0.82 + 0.18 * floor] * 3)
     leads = logits_of(model.place, look.features(*np.indices(filters.CENTRES.shape)))
     colours = np.where(leads[..., None] > 0, to_rgb(COLOURS[CORRIDOR]), to_rgb(COLOURS[ROOM]))

@@ -44,6 +44,7 @@ def test_one_path_in_place_of_a_list_is_named(function):
 
 def test_the_reference_lists_the_library():
     section = (ROOT / "docs" / "reference.md").read_text().partition("## The library")[2]
+    section = section.partition("### The client")[0]
     first_cells = " ".join(re.findall(r"(?m)^\| (`.*?) \|", section))
     assert set(re.findall(r"`(\w+)", first_cells)) == set(lidar_scene_elm.__all__)
     assert all(getattr(lidar_scene_elm, name).__name__ == name for name in lidar_scene_elm.__all__)

@@ -92,7 +92,8 @@ def test_the_floor_that_fits_the_live_map_is_in_use_in_all_nodes(standing, house
     standing.maps.publish(grid_message(flat_map().cells))
     standing.until("ground", "kitchen", "lift", 15)
     standing.maps.publish(grid_message(UPSTAIRS.cells, UPSTAIRS.layout.origin))
-    standing.until("first", "unknown", "room", 25)  # the scans are still those of the ground floor
+    standing.until("first", "unknown", "room", None)  # the scans are still the ground floor's
+    standing.robot.wait_until(lambda: standing.step()[-1] <= 25, "a careful speed")
     told = [(e["event"], e["name"]) for e in (json.loads(each.data) for each in events)]
     assert told[:4] == [
         ("floor", "ground"),

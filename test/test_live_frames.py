@@ -159,7 +159,8 @@ def test_a_named_door_goes_open_shut_and_open_under_one_id(scene_elm, folder):
     ]
     number = doors[0][0]
     named = [each for each, _ in itertools.groupby(doors) if len(each) > 3]
-    assert named == [(number, "door", state, "kitchen_door") for state in ("open", "shut", "open")]
+    states = "unknown", "open", "shut", "open"  # the map lists it before the lidar sees it
+    assert named == [(number, "door", state, "kitchen_door") for state in states]
     assert any(m.ns == "shut_doors" and len(m.points) == 2 for a in drawings for m in a.markers)
 
 
@@ -174,7 +175,7 @@ def test_the_example_waits_until_its_door_is_open(name):
 
         def has_ended(shut):
             doors = [KnownDoor(door, False, "front"), KnownDoor(door, shut, "back")]
-            topics.publish_doors(doors, (0, 0), "odom")
+            topics.publish_doors(doors, (0, 0), "odom", up=1)
             robot.pause(0.3)
             return waiting.poll() == 0
 

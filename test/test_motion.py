@@ -291,4 +291,6 @@ def test_the_grids_follow_odometry_that_returns_in_another_frame():
 
     run(wrong.each_pose(through_a_door(THERE[:53]), resumed), pipeline := Pipeline())
     walls = DOOR_X + np.add.outer([0, 2], np.arange(-0.1, 0.1, 0.02)) + 2j
-    assert pipeline.local_map.keyframes.grid.are_walls(walls).any(axis=1).tolist() == [False, True]
+    keyframes = pipeline.local_map.keyframes
+    found = keyframes.grid.are_walls(keyframes.onto_the_grid(walls))
+    assert found.any(axis=1).tolist() == [False, True]

@@ -94,7 +94,9 @@ def test_stamps_that_stay_zero_still_give_labels():
 
 
 def test_a_looping_bag_gives_the_same_labels_again():
-    events, pipeline = [entry.event for entry in tour(5, 30, field_of_view=180.0)], Pipeline()
+    """Trust in the odometry outlasts a loop, so it is given from the start."""
+    events = [entry.event for entry in tour(5, 30, field_of_view=180.0)]
+    pipeline = Pipeline(lidar=LidarSettings(motion="odometry"))
     assert labels_of(events, pipeline) == labels_of(events, pipeline)
 
 

@@ -222,15 +222,15 @@ def test_a_mistake_gets_its_line_and_changes_nothing(refusal, flat, folder, old,
     assert before == {file: file.read_bytes() for file in folder.iterdir()}
 
 
-@pytest.mark.parametrize("shift, kind", [(0.15 + 0.15j, "corridor"), (0.6 + 0.6j, "room")])
+@pytest.mark.parametrize("shift", [0.15 + 0.15j, 0.6 + 0.6j])
 @pytest.mark.slow
-def test_paint_follows_a_small_shift_and_a_large_one_is_said(scene_elm, flat, folder, shift, kind):
+def test_paint_follows_a_shifted_map(scene_elm, flat, folder, shift):
     paint(folder, 0.4 + 2.7j, 4.8 + 7.5j, BLUE)
     scene_elm("map", flat, "-o", folder)
     write_map(flat, flat_map(layout=Layout(0.05, shift)))
     said = scene_elm("map", flat, "-o", folder).err
-    assert place_at(load_places(folder), ROOMS[0]).kind == kind
-    assert ("kept until it applies again: paint" in said) == ("undo" in said) == (kind == "room")
+    assert place_at(load_places(folder), ROOMS[0] + shift).kind == "corridor"
+    assert "kept until it applies again" not in said
     write_map(flat, flat_map())
     scene_elm("map", flat, "-o", folder)
     assert place_at(load_places(folder), ROOMS[0]).kind == "corridor"

@@ -75,10 +75,8 @@ class _Editor:
 
     def __init__(self, floors: dict[str, PlacesFolder], robot: Robot) -> None:
         self._floors, self.robot = floors, robot
-        self.token, self.ticket = (
-            secrets.token_hex(16),
-            secrets.token_hex(16),
-        )  # a ticket works once
+        self.token = secrets.token_hex(16)
+        self.ticket = secrets.token_hex(16)  # works once
         self._timer: asyncio.TimerHandle | None = None
         self._drawing = threading.Lock()
 

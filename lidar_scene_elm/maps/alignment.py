@@ -15,17 +15,10 @@ from lidar_scene_elm.scan.rigid import Rigid, wrapped
 
 _FINEST, _MOST_CELLS = 0.05, 1400  # metres; along a side, so that a large floor is coarser
 _COARSE, _MOST_COARSE_CELLS = 0.15, 300  # the same for the search
-_ON_A_WALL, _OFF_ALL_WALLS = (
-    0.1,
-    0.3,
-)  # metres; a wall gains within the first, and loses beyond the other
+_ON_A_WALL, _OFF_ALL_WALLS = 0.1, 0.3  # metres within which a wall gains; beyond which it loses
 _MOST_POINTS, _RIM = 4000, 8  # of a map's walls; cells round it
-_DIRECTIONS, _TURNS, _SHIFTS, _REFINED = (
-    360,
-    5,
-    2,
-    6,
-)  # bins in a half turn; peaks; for each; in all
+_DIRECTIONS = 360  # bins in a half turn
+_TURNS, _SHIFTS, _REFINED = 5, 2, 6  # that are tried; for each of them; in all
 _NO_ODDS = 0.15  # metres by which any wall moves
 _SAME_METRES, _SAME_RADIANS = 0.6, 0.08  # between two placements that are one
 
@@ -118,7 +111,7 @@ def fit_in_place(one: Walls, other: Walls, move: Rigid) -> float:
 def _refined(one: Walls, other: Walls, move: Rigid) -> Placement:
     """Gauss-Newton steps down the distances to the other's walls."""
     cell, pivot = other.layout.resolution, one.points.mean()
-    for tolerance in np.geomspace(0.5, 0.08, 12):
+    for tolerance in np.geomspace(0.6, 0.28, 16):  # a finer one fits only a part of a bent map
         points = move(one.points)
         cells = other.layout.to_cells(points + np.array([[0], [cell], [1j * cell]])) - 0.5 - 0.5j
         here, right, above = ndimage.map_coordinates(

@@ -28,18 +28,12 @@ _TOP_SPEED, _TOP_TURN_RATE = 2.0, 8.0  # m/s and rad/s
 _SPEED_SECONDS = 0.15  # over which the speed is averaged
 _COASTING_METRES = 3.0  # along a bare corridor; after that the robot may as well have stopped
 _PATIENCE_SECONDS = 0.7  # without a match, as while someone stands before the lidar
-_SLOW_SECONDS, _LEAST_WHEN_SLOW = (
-    1.0,
-    0.62,
-)  # after so long only the overlap tells, so it must be large
+_SLOW_SECONDS, _LEAST_WHEN_SLOW = 1.0, 0.62  # after so long, only a large overlap tells
 _LONGEST_GUESS = 3.0  # seconds for which a speed is carried on
 
 # A parked lidar needs no matching.
 _SAME_RANGE, _CHANGED_SHARE = 0.04, 0.12  # metres of noise; of the degrees, as by one passer-by
-_FEW_CHANGED, _PARKED_SECONDS = (
-    0.02,
-    0.4,
-)  # more may be a corridor's end, so it is matched that often
+_FEW_CHANGED, _PARKED_SECONDS = 0.02, 0.4  # more may be a corridor's end; then between matches
 _CREEP = 0.04  # m/s and rad/s together
 
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from nav_msgs.msg import OccupancyGrid as MapMessage
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.exceptions import InvalidHandle
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
@@ -82,7 +83,8 @@ class LivePlaces(Generic[Prepared]):
     def in_the_node(self, work: Callable[[], None]) -> None:
         """From any thread."""
         self._results.put(work)
-        self._wake.trigger()
+        with suppress(InvalidHandle):  # a save may outlast the node
+            self._wake.trigger()
 
     def check(self) -> None:
         while not self._results.empty():
@@ -171,9 +173,7 @@ class LivePlaces(Generic[Prepared]):
         self._opened = settings
         if (self._floors and self._floors.refresh()) or is_new:
             self._choose(settings)
-            self._rested_at = (
-                2 * time.monotonic() - started
-            )  # so it never has more than half a core
+            self._rested_at = 2 * time.monotonic() - started  # so it has at most half a core
         broken = self._floors and self._floors.problem
         self.problem = (
             (broken and f"the last good places stay in use, since {broken}")

@@ -18,9 +18,7 @@ _RUNNING = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING)
 
 class Nav2Goals:
     def __init__(self, node: Node) -> None:
-        self.action = node.resolve_topic_name(
-            "navigate_to_pose"
-        )  # so that its topics follow a remap
+        self.action = node.resolve_topic_name("navigate_to_pose")  # its topics follow a remap
         self._node, self._running = node, dict[bytes, GoalInfo]()
         self._statuses = node.create_subscription(
             GoalStatusArray, f"{self.action}/_action/status", self._on_statuses, latched(1)

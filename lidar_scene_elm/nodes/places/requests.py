@@ -265,9 +265,8 @@ class Requests:
             saving: Future[None] = self._saver.submit(
                 self._write, in_use.floor.path, how, what, tell
             )
-            saving.add_done_callback(
-                lambda done: self._places.in_the_node(done.result)
-            )  # a bug ends the node
+            # A bug in it ends the node.
+            saving.add_done_callback(lambda done: self._places.in_the_node(done.result))
 
     def _write(
         self,

@@ -50,12 +50,8 @@ class SceneSpeedLimit(LiveNode):
         robot, self._governor = declare(self, RobotSettings), Governor(self._settings)
         self._where = LiveLocalisation(robot.base_frame, self.get_namespace(), robot.pose_timeout)
         self._map: MapSpeeds | None = None
-        self._caution, self._was_localised, self._hears_tf, self._is_ending = (
-            "",
-            False,
-            False,
-            False,
-        )
+        self._caution = ""
+        self._was_localised = self._hears_tf = self._is_ending = False
         self._places = LivePlaces(self, self._speeds_of, self._use)
         self._given = set(check_given_parameters(self))
         self._places.start()

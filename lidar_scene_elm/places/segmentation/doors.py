@@ -67,9 +67,8 @@ def _wall_at(jamb: complex, free: np.ndarray) -> complex:
 def _centred(door: Door, free: np.ndarray) -> Door:
     """A map shows both faces of the wall, so a door goes halfway between them."""
     sideways = np.arange(CELL / 2, door.width / 2 + _SEARCHED, CELL)
-    offsets = (
-        _THROUGH[:, None, None] + 1j * np.array([[-1], [1]]) * sideways
-    )  # [through, 2, sideways]
+    # [through, 2, sideways]
+    offsets = _THROUGH[:, None, None] + 1j * np.array([[-1], [1]]) * sideways
     blocked = ~Layout(CELL).sample(free, door.position + offsets * door.through).astype(bool)
     reach = np.where(blocked.any(axis=2), sideways[blocked.argmax(axis=2)], np.inf)
     widths = reach.sum(axis=1)
