@@ -74,10 +74,8 @@ def on_a_drive(bag: Path) -> tuple[int, int]:
     pipeline, passing, ever = Pipeline(shipped_model()), 0, set()
     with open_recording(str(bag)) as recording:
         for seen, _ in played(recording.entries, pipeline):
-            shut, lidar = (
-                [k.door for k in pipeline.known_doors if k.shut],
-                seen.observation.position,
-            )
+            shut = [k.door for k in pipeline.known_doors if k.shut]
+            lidar = seen.observation.position
             ever |= {door.id for door in shut}
             passing += lidar is not None and any(door.holds(lidar) > 0.5 for door in shut)
     return passing, len(ever)

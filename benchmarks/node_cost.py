@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import sys
@@ -22,9 +23,8 @@ COMMANDS = {
 
 
 class Subject:
-    def __init__(self, player: Player, pid: int, seconds_to_first_label: float) -> None:
+    def __init__(self, player: Player, pid: int) -> None:
         self.player, self._process = player, Path("/proc", str(pid))
-        self.seconds_to_first_label = seconds_to_first_label
 
     def latency(self, scan: bytes) -> float:
         player, answered, started = self.player, len(self.player.labels), time.perf_counter()
@@ -52,23 +52,14 @@ class Subject:
                 self.player.pause(due - time.perf_counter())
         return (self.cpu_seconds() - before) / (time.perf_counter() - started)
 
-    def sustains(self, rate: float, drive: Sequence[tuple[bytes, bytes]]) -> bool:
-        """Whether 99% of the scans are answered, with a pose before each."""
-        player, started = self.player, time.perf_counter()
-        answered, sent = len(player.labels), drive[: round(2 * rate)]
-        for number, (pose, scan) in enumerate(sent):
-            time.sleep(max(started + number / rate - time.perf_counter(), 0))
-            player.odometry.publish(pose)
-            player.scans.publish(scan)
-        on_time = time.perf_counter() - started < 1.05 * len(sent) / rate
-        player.pause(1.5)
-        return on_time and len(player.labels) - answered >= 0.99 * len(sent)
+    def keep_to_one_core(self) -> None:
+        for thread in self._process.glob("task/*"):
+            os.sched_setaffinity(int(thread.name), {0})
 
 
 @contextmanager
 def started(name: str, scan: Scan) -> Iterator[Subject]:
     player, command = Player(name), [*COMMANDS[name], "-r", f"__ns:=/{name}"]
-    launched = time.perf_counter()
     with running(command, stderr=subprocess.DEVNULL) as process:
 
         def answered() -> bool:
@@ -76,7 +67,7 @@ def started(name: str, scan: Scan) -> Iterator[Subject]:
             return bool(player.labels)
 
         player.wait_until(answered, "the first label")
-        subject = Subject(player, process.pid, time.perf_counter() - launched)
+        subject = Subject(player, process.pid)
         player.connect(confidences=False)
         yield subject
     player.destroy_node()

@@ -52,10 +52,8 @@ def microseconds(answer: Callable[[], object]) -> str:
 
 
 def rows() -> Iterator[list[str]]:
-    halves, simulated = (
-        [sample_of(name) for name in HALVES],
-        load_model().heads[SURROUND].replay_buffer,
-    )
+    halves = [sample_of(name) for name in HALVES]
+    simulated = load_model().heads[SURROUND].replay_buffer
     row, one = ["ELM"], halves[0].rows[:1]
     for weight in (0.0, 1.0):
         models = [

@@ -35,7 +35,7 @@ from lidar_scene_elm.sim.tour import Tour, TourStep
 Row = list[str]
 
 LIVE_SCANS, LIVE_RATE = 1200, 20
-PACE_SECONDS, TOURS, SIMULATED_TOURS = 20, 6, 48
+PACE_SECONDS, FAST_RATE = 20, 40
 ROWS, INPUTS, NEURONS = 50_000, 181, 2000
 PEAK_MEMORY = (
     "import re, sys; from lidar_scene_elm.cli.main import main; assert not main(sys.argv[1:]);"
@@ -70,29 +70,38 @@ def live_rows(entries: list[Entry]) -> Iterator[Row]:
         yield row(f"{case}: resident memory", memory[0], memory[1], "MB")
 
 
-def extreme_rows(entries: list[Entry]) -> Iterator[Row]:
-    events = [entry.event for entry in entries]
-    first = next(event for event in events if isinstance(event, Scan))
-    yield from start_rows(first)
-    with started("classifier", first) as ours, started("constant", first) as floor:
-        rates = [highest_rate(node, as_messages(events)) / 1000 for node in (ours, floor)]
-    yield row("Highest rate sustained", rates[0], rates[1], "kHz")
+def tour_at(rate: float) -> list[TourStep]:
+    rng = np.random.default_rng(0)
+    tour = Tour(random_building(rng), Lidar(rate=rate), rng, 40)
+    return list(itertools.islice(tour, round(PACE_SECONDS * rate)))
+
+
+def one_core_rows() -> Iterator[Row]:
+    """A scan also waits for what the node does after the last label, such as running the filters."""
+    steps = tour_at(FAST_RATE)
+    messages = as_messages([event for step in steps for event in step[:2]])
+    for case, with_odometry in (("With odometry", True), ("With none", False)):
+        with started("classifier", steps[0].scan) as node:
+            node.keep_to_one_core()
+            start, latencies = time.perf_counter(), []
+            for number, (pose, scan) in enumerate(messages):
+                time.sleep(max(start + number / FAST_RATE - time.perf_counter(), 0))
+                if with_odometry:
+                    node.player.odometry.publish(pose)
+                latencies.append(1000 * node.latency(scan))
+        worst = float(np.percentile(latencies, 99))
+        yield row(f"{case}: p99 latency at {FAST_RATE} Hz", worst, 1000 / FAST_RATE, "ms")
 
 
 def pace_rows() -> Iterator[Row]:
     """CPU time for each second of a simulated drive, which is played in real time."""
-
-    def drive(rate: float) -> list[TourStep]:
-        rng = np.random.default_rng(0)
-        tour = Tour(random_building(rng), Lidar(rate=rate), rng, 40)
-        return list(itertools.islice(tour, round(PACE_SECONDS * rate)))
 
     def cost(name: str, steps: list[TourStep], poses: int) -> float:
         messages = as_messages([event for step in steps for event in step[:2]])
         with started(name, steps[0].scan) as node:
             return 100 * node.load(len(steps) / PACE_SECONDS, messages, poses)
 
-    slow, fast = drive(10), drive(40)
+    slow, fast = tour_at(10), tour_at(FAST_RATE)
     noise = partial(np.random.default_rng(0).normal, 0, Lidar().noise)
     parked = [
         step._replace(
@@ -131,7 +140,7 @@ def companion_rows() -> Iterator[Row]:
         for name, parameters in others.items():
             command = node_command(name, parameters, ["-r", "__ns:=/classifier"])
             process = stack.enter_context(running(command, stderr=subprocess.DEVNULL))
-            nodes[name] = Subject(player, process.pid, 0)
+            nodes[name] = Subject(player, process.pid)
         links = player.create_publisher(TFMessage, "tf", 10)
         mount = StaticTransform("base_link", first.frame, (0, 0, 0), (0, 0, 0, 1))
         player.create_publisher(TFMessage, "tf_static", latched(1)).publish(serialised(mount))
@@ -149,37 +158,6 @@ def companion_rows() -> Iterator[Row]:
             memory = node.resident_megabytes(), floor.resident_megabytes()
             yield row(f"CPU of `{name}`", cpu[node], cpu[floor], "%")
             yield row(f"Memory of `{name}`", *memory, "MB")
-
-
-def core_rows() -> Iterator[Row]:
-    """Each command on all cores, beside one core."""
-    with TemporaryDirectory() as scratch:
-        bags, model = [f"{scratch}/0/tour_{seed}" for seed in range(TOURS)], f"{scratch}/m.npz"
-        commands: dict[str, Callable[[int], list[object]]] = {
-            "simulate": lambda run: ["-o", f"{scratch}/{run}", "--tours", SIMULATED_TOURS],
-            "evaluate": lambda _: [*bags],
-            "train": lambda _: [*bags, "-o", model],
-            "rebuild": lambda _: ["--buildings", 40, "-o", model],
-        }
-        for name, arguments in commands.items():
-            seconds = [cost_of(name, *arguments(run), one_core=bool(run))[0] for run in (0, 1)]
-            yield row(f"`{name}`", seconds[1], seconds[0], "s")
-
-
-def start_rows(scan: Scan) -> Iterator[Row]:
-    """The best of three, because DDS sometimes takes seconds to discover a node."""
-    seconds: dict[str, list[float]] = {name: [] for name in COMMANDS}
-    for name in 3 * list(COMMANDS):
-        with started(name, scan) as node:
-            seconds[name].append(node.seconds_to_first_label)
-    yield row("First label", min(seconds["classifier"]), min(seconds["constant"]), "s")
-
-
-def highest_rate(node: Subject, drive: list[tuple[bytes, bytes]]) -> float:
-    rate = 80.0
-    while any(node.sustains(1.25 * rate, drive) for _ in range(2)):
-        rate *= 1.25
-    return rate
 
 
 def elm_rows() -> Iterator[Row]:
@@ -227,11 +205,9 @@ def repeated(entries: list[Entry], times: int) -> Iterator[Entry]:
             yield Entry(moment + shift, event, label)
 
 
-def cost_of(*arguments: object, one_core: bool = False) -> tuple[float, float]:
+def cost_of(*arguments: object) -> tuple[float, float]:
     command, start = [sys.executable, "-c", PEAK_MEMORY, *map(str, arguments)], time.perf_counter()
-    printed = subprocess.run(
-        ["taskset", "-c", "0"] * one_core + command, check=True, capture_output=True, text=True
-    ).stdout
+    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return time.perf_counter() - start, int(printed.split()[-1]) / 1024
 
 
@@ -254,10 +230,9 @@ def main() -> None:
     parts = {
         "live": (beside_the_empty_node, live_rows(entries)),
         "pace": (beside_the_empty_node, pace_rows()),
-        "extremes": (beside_the_empty_node, extreme_rows(entries)),
+        "one_core": (("Ours", "One period"), one_core_rows()),
         "companions": (beside_the_empty_node, companion_rows()),
         "elm": (("Ours", "hpelm"), elm_rows()),
-        "cores": (("One core", "All cores"), core_rows()),
         "bags": (("Ten times the bag", "The bag"), scaling_rows(entries)),
     }
     with ros_started([]):

@@ -281,10 +281,8 @@ class Pipeline:
         if guide := self.guide:
             pose, frame.is_placed = frame.sweep.pose, True
             guide.follow(frame.sweep, pose and self.localise(pose.robot))
-            self.register.onto_the_map, self.register.map_decides = (
-                guide.onto,
-                not self.why_the_lidar,
-            )
+            self.register.onto_the_map = guide.onto
+            self.register.map_decides = not self.why_the_lidar
 
     def _observe(self, frame: _Frame) -> None:
         frame.observation = self.local_map.observe(frame.sweep)

@@ -156,10 +156,8 @@ def test_the_doors_of_another_floor_are_forgotten_when_the_lift_opens():
             materials[91:109, 36:40] = materials[30:170, 40 : 40 + round(beyond / 0.05)] = FREE
         caster = Building(materials, materials, 0.05, ()).ray_caster()
         ranges = caster.cast(np.array([x + 5j]), np.radians(np.arange(360.0))[None], 12)[0]
-        pose, scan = (
-            Odometry(number / 10, x, 5, 0),
-            Scan(number / 10, 0, np.radians(1), 0.05, 12, ranges),
-        )
+        pose = Odometry(number / 10, x, 5, 0)
+        scan = Scan(number / 10, 0, np.radians(1), 0.05, 12, ranges)
         return [Entry(number / 10, pose), Entry(number / 10, scan)]
 
     def ids_after(next_lobby):

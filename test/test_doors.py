@@ -152,10 +152,8 @@ def test_the_scene_elm_is_paid_by_the_metre_and_seldom_before_the_label():
                 counts[bool(labelled)] += 1
                 return super().logits_from(head, inputs)
 
-        pipeline, drive = (
-            Pipeline(Counting(**vars(load_model()))),
-            through_a_door(xs, period=period),
-        )
+        pipeline = Pipeline(Counting(**vars(load_model())))
+        drive = through_a_door(xs, period=period)
         for pose, scan in zip(drive[::2], drive[1::2], strict=True):
             pipeline.add(pose.event)
             pipeline.process(scan.event, labelled.append)

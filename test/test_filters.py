@@ -97,10 +97,8 @@ def test_numpy_gives_what_torch_has_fitted(monkeypatch):
     from lidar_scene_elm.training.shipped import descent
 
     monkeypatch.setattr(descent, "_HAS_BFLOAT16", False)
-    net, levels = (
-        descent._Network(),
-        np.random.default_rng(0).integers(13, size=(128, 128), dtype=np.uint8),
-    )
+    net = descent._Network()
+    levels = np.random.default_rng(0).integers(13, size=(128, 128), dtype=np.uint8)
     wanted = net(torch.from_numpy(filters.INPUTS[levels][None]))[0].detach().numpy()
     np.testing.assert_allclose(net.frozen().look(Window(levels, Rigid())).last, wanted, atol=0.01)
 

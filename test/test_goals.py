@@ -114,8 +114,6 @@ def test_the_saved_mask_is_grown_by_the_robots_radius(scene_elm, folder, flat):
     scene_elm("edit", folder, "keepout", "add", 2, 4, 3, 5)
     scene_elm("map", flat, "-o", folder, "--robot-radius", 0.5)
     scene_elm("edit", folder, "rename", "room_2", "kitchen")
-    mask, points = (
-        read_map(folder / "keepout_mask.yaml"),
-        np.array([1.52 + 4.5j, 1.4 + 4.5j, 3.45 + 5.45j]),
-    )
+    mask = read_map(folder / "keepout_mask.yaml")
+    points = np.array([1.52 + 4.5j, 1.4 + 4.5j, 3.45 + 5.45j])
     assert mask.layout.sample(mask.walls, points).tolist() == [1, 0, 0]

@@ -38,11 +38,9 @@ def only_scans(entries):
 @pytest.mark.parametrize(("length", "width"), [(26, 2.0), (34, 2.0), (30, 1.2)])
 @pytest.mark.parametrize("odometry", [True, False])
 def test_a_bare_corridor_blames_no_odometry_and_its_door_is_not_met_fast(length, width, odometry):
-    materials, end, half = (
-        np.full((130, 20 * length + 170), SOLID, np.uint8),
-        20 * length + 62,
-        round(10 * width),
-    )
+    materials = np.full((130, 20 * length + 170), SOLID, np.uint8)
+    end = 20 * length + 62
+    half = round(10 * width)
     materials[65 - half : 65 + half, 2:end] = materials[56:74, end:] = materials[
         5:125, end + 3 : -2
     ] = FREE

@@ -52,10 +52,8 @@ class Standing:
         self.names, self.floors = (
             robot.listen(String, f"scene/{n}", latched(100)) for n in ("place", "floor")
         )
-        self.limits, self._frames = (
-            robot.listen(SpeedLimit, "speed_limit"),
-            robot.publisher(TFMessage, "tf"),
-        )
+        self.limits = robot.listen(SpeedLimit, "speed_limit")
+        self._frames = robot.publisher(TFMessage, "tf")
         self.maps = robot.publisher(OccupancyGrid, "map", latched(1))
 
     def step(self):
@@ -164,10 +162,8 @@ def test_a_live_map_in_another_frame_is_aligned_and_the_listing_and_mask_follow_
         1,
         0,
     ]
-    kitchen, (sofa,) = (
-        next(p for p in listing["places"] if p["name"] == "kitchen"),
-        listing["spots"],
-    )
+    kitchen = next(p for p in listing["places"] if p["name"] == "kitchen")
+    (sofa,) = listing["spots"]
     outline = move.inverse()(np.array(kitchen["outline"]) @ (1, 1j))
     assert (outline.real.min(), outline.imag.max()) == pytest.approx((0.5, 7.4), abs=0.1)
     assert (listing["floor"], sofa["place"]) == ("ground", "kitchen")

@@ -81,10 +81,8 @@ def test_the_doors_are_those_of_the_commands(scene_elm, tmp_path):
 )
 def test_frames_and_clocks_change_no_label(trait, space):
     with classifier() as robot:
-        moving, static = (
-            robot.publisher(TFMessage, f"{space}tf"),
-            robot.publisher(TFMessage, f"{space}tf_static", latched(9)),
-        )
+        moving = robot.publisher(TFMessage, f"{space}tf")
+        static = robot.publisher(TFMessage, f"{space}tf_static", latched(9))
         for _, event, _ in TRAITS[trait](drive()):
             if isinstance(event, Scan):
                 robot.ask(event)
@@ -141,10 +139,8 @@ def test_a_named_door_goes_open_shut_and_open_under_one_id(scene_elm, folder):
     entries = with_leaf(localised(positions), positions, DOORS[1], 1, range(45, 70))
     scene_elm("edit", folder, "rename", "room_3", "kitchen")
     with classifier(places_path=str(folder)) as robot:
-        arrays, frames = (
-            robot.listen(Detection3DArray, "scene/doors"),
-            robot.publisher(TFMessage, "tf"),
-        )
+        arrays = robot.listen(Detection3DArray, "scene/doors")
+        frames = robot.publisher(TFMessage, "tf")
         drawings = robot.listen(MarkerArray, "scene/markers")
         for entry in entries:
             if isinstance(entry[1], Moving):

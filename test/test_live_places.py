@@ -36,15 +36,11 @@ def localised_at(robot, frames, point):
 
 
 def live_and_offline(robot, scene_elm, bag, folder):
-    offline, live = (
-        [row["place"] for row in rows_of(scene_elm("classify", bag, "--places", folder))],
-        [],
-    )
+    offline = [row["place"] for row in rows_of(scene_elm("classify", bag, "--places", folder))]
+    live = []
     with node(robot, "scene_places", places_path=str(folder)), open_bag(bag) as messages:
-        names, frames = (
-            robot.listen(String, "scene/place", latched(100)),
-            robot.publisher(TFMessage, "tf"),
-        )
+        names = robot.listen(String, "scene/place", latched(100))
+        frames = robot.publisher(TFMessage, "tf")
         for topic, _, message in messages.messages(["/scan", "/tf"]):
             if topic == "/tf":
                 frames.publish(bytes(ros2_types().serialize_cdr(message, message.__msgtype__)))
@@ -73,10 +69,8 @@ def test_markers_and_what_diagnostics_say(robot, folder):
     edit(folder, place_at(load_places(folder), ROOMS[0]), name="Küche <2>")
     with node(robot, "scene_places", places_path=str(folder), pose_timeout=1):
         arrays = robot.listen(MarkerArray, "scene/place_markers", latched(1))
-        names, frames = (
-            robot.listen(String, "scene/place", latched(100)),
-            robot.publisher(TFMessage, "tf"),
-        )
+        names = robot.listen(String, "scene/place", latched(100))
+        frames = robot.publisher(TFMessage, "tf")
         assert "not localised" in robot.diagnostics(DiagnosticStatus.STALE)[0]
         assert names[-1].data == "unknown"
         values = localised_at(robot, frames, ROOMS[0])
@@ -98,10 +92,8 @@ def test_names_last_as_a_live_map_grows_and_its_origin_moves(robot):
         return int(localised_at(robot, frames, ROOMS[2])["maps_read"])
 
     with node(robot, "scene_places", pose_timeout=600):
-        names, frames = (
-            robot.listen(String, "scene/place", latched(100)),
-            robot.publisher(TFMessage, "tf"),
-        )
+        names = robot.listen(String, "scene/place", latched(100))
+        frames = robot.publisher(TFMessage, "tf")
         maps = robot.publisher(OccupancyGrid, "map", latched(1))
         assert "no places yet" in robot.diagnostics(DiagnosticStatus.STALE)[0]
         maps.publish(grid_message(np.zeros((0, 0), np.int8)))
@@ -132,10 +124,8 @@ def test_markers_come_again_and_mark_the_robots_place(robot, folder):
 def test_name_here_is_an_edit_like_any_other(robot, scene_elm, folder):
     with node(robot, "scene_places", places_path=str(folder), pose_timeout=600):
         names = robot.listen(String, "scene/place", latched(100))
-        requests, frames = (
-            robot.publisher(String, "scene/name_here"),
-            robot.publisher(TFMessage, "tf"),
-        )
+        requests = robot.publisher(String, "scene/name_here")
+        frames = robot.publisher(TFMessage, "tf")
 
         def outcome(name, level, part):
             requests.publish(String(data=name))

@@ -214,10 +214,8 @@ def test_an_updated_map_keeps_names_and_loses_none_without_a_word(scene_elm, fla
 def test_a_mistake_gets_its_line_and_changes_nothing(refusal, flat, folder, old, new, cause):
     text = (folder / "places.yaml").read_text()
     (folder / "places.yaml").write_text(text.replace(old, new))
-    before, error = (
-        {file: file.read_bytes() for file in folder.iterdir()},
-        refusal("map", flat, "-o", folder),
-    )
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    error = refusal("map", flat, "-o", folder)
     assert f"line {text[: text.index(old)].count(chr(10)) + 1}: " in error and cause in error
     assert before == {file: file.read_bytes() for file in folder.iterdir()}
 

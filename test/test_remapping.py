@@ -27,10 +27,8 @@ def home(seed):
 
 @pytest.mark.parametrize("degrees", [0, 37, 90, -141, 180])
 def test_every_kind_of_edit_follows_a_remade_map(scene_elm, folder, tmp_path, degrees):
-    names, move = (
-        [place_at(load_places(folder), p).name for p in ROOMS],
-        Rigid(4 - 9j, np.radians(degrees)),
-    )
+    names = [place_at(load_places(folder), p).name for p in ROOMS]
+    move = Rigid(4 - 9j, np.radians(degrees))
     for words in (
         ("rename", names[0], "kitchen"),
         ("class", "kitchen", "lift"),

@@ -197,10 +197,8 @@ def test_a_careful_lesson_unlearns_doors_and_learns_none():
     gaps = Lesson(rows[wrong], labels[wrong], np.zeros(wrong.sum(), int))
 
     def rise(label, **options):
-        own, lesson = (
-            gaps.rows[gaps.labels == label],
-            gaps.taught(door, np.ones(1, bool), **options),
-        )
+        own = gaps.rows[gaps.labels == label]
+        lesson = gaps.taught(door, np.ones(1, bool), **options)
         return np.mean(lesson.outputs(own)[:, 0] - door.outputs(own)[:, 0])
 
     assert rise(1) > 0.1 and rise(1, only_no=True) <= 0 and rise(0, only_no=True) < -0.1

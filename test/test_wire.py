@@ -74,10 +74,8 @@ def test_xcdr2_aligns_doubles_to_four_bytes(order, encoding):
 
 
 def test_rclpy_still_has_the_private_call_that_the_inbox_needs(ros):
-    node, cause = (
-        Node("inbox"),
-        "rclpy's Subscription.handle.take_message has changed; see inbox.py",
-    )
+    node = Node("inbox")
+    cause = "rclpy's Subscription.handle.take_message has changed; see inbox.py"
     inbox = Inbox(node, String, "inbox", latched(5))
     (subscription,) = node.subscriptions
     assert hasattr(getattr(subscription, "handle", None), "take_message"), cause

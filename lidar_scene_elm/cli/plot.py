@@ -30,10 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    picture_format, settings = (
-        Path(options.output).suffix[1:].lower(),
-        PlotSettings.pick(vars(options)),
-    )
+    picture_format = Path(options.output).suffix[1:].lower()
+    settings = PlotSettings.pick(vars(options))
     if picture_format not in ("png", "svg"):
         raise InputError(f"{options.output}: the name must end in .png or .svg")
     check_outputs([options.output], paths_of(options.recordings))

@@ -48,10 +48,8 @@ def serve(path: Path, port: int, namespace: str, *, open_a_browser: bool) -> Non
         raise InputError(
             f"cannot listen on port {port}: {getattr(error, 'strerror', error)}"
         ) from error
-    site, editor = (
-        f"http://127.0.0.1:{listener.getsockname()[1]}",
-        _Editor(floors, Robot(namespace)),
-    )
+    site = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    editor = _Editor(floors, Robot(namespace))
 
     def started(_: str) -> None:
         address = f"{site}/{editor.token}/"
@@ -152,10 +150,8 @@ class _Editor:
         return web.json_response(self._view(folder) | {"notice": notice})
 
     def _view(self, folder: PlacesFolder) -> dict[str, Any]:
-        (revision, content), (undo, redo) = (
-            folder.read(),
-            (s and s._asdict() for s in folder.steps()),
-        )
+        revision, content = folder.read()
+        undo, redo = (s and s._asdict() for s in folder.steps())
         state = {"revision": revision, "undo": undo, "redo": redo}
         return view_of(content) | state | {"floor": folder.path.name, "floors": list(self._floors)}
 

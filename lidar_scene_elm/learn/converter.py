@@ -89,10 +89,8 @@ class Converter:
         rows, columns, size = self.output_weights.shape
         if sources.shape[-2:] != (rows, columns):
             raise InputError(f"expected arrays of {rows} x {columns}, not {sources.shape}")
-        stack, weights = (
-            sources.reshape(-1, rows, columns),
-            self.output_weights.reshape(-1, size, 1),
-        )
+        stack = sources.reshape(-1, rows, columns)
+        weights = self.output_weights.reshape(-1, size, 1)
         changes = [
             (_basis(self.hidden, _neighbourhoods(stack[batch], self.radius)) @ weights)[..., 0].T
             for batch in _slices(len(stack), _VALUES_PER_BATCH // self.output_weights.size + 1)

@@ -53,10 +53,8 @@ class SceneClient:
         self._heard_at = -math.inf
         self._events: queue.Queue[Json] = queue.Queue(_MOST_EVENTS)
         self._waiting: dict[str, queue.SimpleQueue[Response]] = {}  # by the requests' ids
-        self._requests, self._goals = (
-            node.create_publisher(String, protocol.REQUEST, 10),
-            Nav2Goals(node),
-        )
+        self._requests = node.create_publisher(String, protocol.REQUEST, 10)
+        self._goals = Nav2Goals(node)
         self._responses = node.create_subscription(
             String, protocol.RESPONSE, self._on_response, 100
         )

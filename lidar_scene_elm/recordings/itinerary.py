@@ -70,11 +70,9 @@ class MapFrames:
     """Reads a bag's TF alongside its scans, so that a pipeline knows its pose on the map."""
 
     def __init__(self, bag: Bag, scan_topic: str, frame: str) -> None:
-        self._ranks, self._frame, self._scan_topic = (
-            frame_topics(bag, scan_topic),
-            frame,
-            scan_topic,
-        )
+        self._ranks = frame_topics(bag, scan_topic)
+        self._frame = frame
+        self._scan_topic = scan_topic
         self._messages, self._time = bag.messages([scan_topic, *self._ranks]), 0.0
         self._localisation = Localisation(namespace=scan_topic.rpartition("/")[0])
 

@@ -97,10 +97,8 @@ def to_message(event: Event | Moving) -> Any:
     if isinstance(event, Odometry):
         rotation = quaternion_of(event.yaw)
         whole = event.link or StaticTransform("", BASE_FRAME, (event.x, event.y, 0.0), rotation)
-        place, turn = (
-            _geometry("Point", *whole.translation),
-            _geometry("Quaternion", *whole.rotation),
-        )
+        place = _geometry("Point", *whole.translation)
+        turn = _geometry("Quaternion", *whole.rotation)
         pose = _geometry("Pose", place, turn)
         still = _geometry("Vector3", 0.0, 0.0, 0.0)
         return _new(

@@ -199,10 +199,8 @@ class _Builder(Site):
         """Open space beside a corridor: a room if furnished, else a hall that leads to rooms."""
         rng = self.rng
         furnished = self.chance(_FURNISHED_LOBBY_CHANCE)
-        length, depth = (
-            rng.uniform(*_LOBBY_LENGTH),
-            rng.uniform(*_LOBBY_DEPTH) if furnished else rng.uniform(*_HALL_DEPTH),
-        )
+        length = rng.uniform(*_LOBBY_LENGTH)
+        depth = rng.uniform(*_LOBBY_DEPTH) if furnished else rng.uniform(*_HALL_DEPTH)
         along, side = rng.uniform(-0.5, 0.5) * corridor.length, self.side()
         if furnished:
             centre = corridor.at(along, side * (corridor.width + depth - 0.1) / 2)

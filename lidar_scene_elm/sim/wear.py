@@ -31,11 +31,9 @@ def lived_in(floor: Building, rng: np.random.Generator) -> Building:
     floor = _with_cupboards_at_doors(floor, rng)
     furniture = (floor.materials == SOLID) & (floor.places != UNLABELLED)
     pieces, count = ndimage.label(furniture)
-    on_legs, black, lots = (
-        rng.uniform(*_ON_LEGS_SHARE),
-        rng.uniform(*_BLACK_SHARE),
-        rng.random(count + 1),
-    )
+    on_legs = rng.uniform(*_ON_LEGS_SHARE)
+    black = rng.uniform(*_BLACK_SHARE)
+    lots = rng.random(count + 1)
     kinds = np.select([lots < on_legs, lots > 1 - black], [GLASS, DARK], SOLID).astype(np.uint8)
     kinds[np.bincount(pieces.ravel()) * floor.resolution**2 < _SMALLEST_PIECE] = SOLID
     legs = ndimage.uniform_filter(furniture.astype(np.float32), _CORNER_CELLS) < _CORNER_SHARE

@@ -80,11 +80,9 @@ def _on_a_track(teacher: Model, track: StoredTrack) -> tuple[list[Lesson], list[
             doors.append(_judged_by_the_way(look, list(way), driven))
 
     for seen, _ in track.through(pipeline):
-        local_map, position, scan = (
-            pipeline.local_map,
-            seen.observation.position,
-            track.number_of(seen),
-        )
+        local_map = pipeline.local_map
+        position = seen.observation.position
+        scan = track.number_of(seen)
         if position is None or not (motion := local_map.motion):
             continue
         if local_map.restarted or motion.pose.changeover:  # the frame is another from here on

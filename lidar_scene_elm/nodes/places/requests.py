@@ -72,11 +72,9 @@ class Errand:
 
     def _on_visited(self, failure: Failure | None) -> None:
         assert self.visit
-        name, reason, door = (
-            self.visit.name,
-            failure.reason if failure else "",
-            self.visit.shut_door,
-        )
+        name = self.visit.name
+        reason = failure.reason if failure else ""
+        door = self.visit.shut_door
         text = f"failed to reach {name}: {failure}" if failure else f"arrived at {name}"
         response = Response(self.request.id, FAILED if failure else DONE, name, text, reason, door)
         if self.request.command == protocol.GO:

@@ -44,10 +44,8 @@ class InUse(NamedTuple):
 def mask_message(forbidden: np.ndarray, layout: Layout) -> MapMessage:
     mask = MapMessage()
     mask.info.resolution, (mask.info.height, mask.info.width) = layout.resolution, forbidden.shape
-    mask.info.origin.position.x, mask.info.origin.position.y = (
-        layout.origin.real,
-        layout.origin.imag,
-    )
+    mask.info.origin.position.x = layout.origin.real
+    mask.info.origin.position.y = layout.origin.imag
     mask.data.frombytes((forbidden * np.int8(OCCUPIED)).tobytes())
     return mask
 

@@ -88,10 +88,8 @@ class Edits(NamedTuple):
         ]
         used = {edit.map for edit in self.items}
         walls = {digest: _pairs(each) for digest, each in self.landmarks.items() if digest in used}
-        start, end = (
-            f'{{"format_version": {version}, "edits": [',
-            f'], "landmarks": {json.dumps(walls)}}}',
-        )
+        start = f'{{"format_version": {version}, "edits": ['
+        end = f'], "landmarks": {json.dumps(walls)}}}'
         return "\n".join([start, ",\n".join(lines), end, ""])
 
     @classmethod

@@ -29,10 +29,8 @@ class Furniture(NamedTuple):
         small = np.array([False, *(max(s.stop - s.start for s in box) <= longest for box in boxes)])
         small[np.concatenate([things[0], things[-1], things[:, 0], things[:, -1]])] = False
         cells = np.flatnonzero(small[things])
-        numbers, steps = (
-            things.take(cells),
-            np.array([[-1], [1], [-free.shape[1]], [free.shape[1]]]),
-        )
+        numbers = things.take(cells)
+        steps = np.array([[-1], [1], [-free.shape[1]], [free.shape[1]]])
         rim = free.take(cells + steps)
         return cls(free, (cells, numbers), ((cells + steps)[rim], np.tile(numbers, (4, 1))[rim]))
 

@@ -148,10 +148,8 @@ def _move_door(places: Places, was: complex, right: complex, left: complex) -> P
     """The floor between its old and its new spot changes sides."""
     if not (old := door_at(places, was)):
         return _add_door(places, right, left)
-    door, parted = (
-        old._replace(jambs=(right, left)),
-        _parted_at(places, old._replace(jambs=(right, left))),
-    )
+    door = old._replace(jambs=(right, left))
+    parted = _parted_at(places, old._replace(jambs=(right, left)))
     ids, before, now = (
         parted.ids,
         *(sides_of(each, parted.ids, places.layout) or () for each in (old, door)),

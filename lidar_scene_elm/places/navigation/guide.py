@@ -89,11 +89,9 @@ class Guide:
         points = points_of(sweep.ring, sweep.ring < _REACH)[::3]
         if not (self._claimed and sweep.pose) or len(points) < _FEWEST_BEAMS:
             return None
-        lidar, layout, ranges = (
-            self._claimed.then(sweep.pose.of_the_ring),
-            self.places.layout,
-            np.abs(points),
-        )
+        lidar = self._claimed.then(sweep.pose.of_the_ring)
+        layout = self.places.layout
+        ranges = np.abs(points)
         ends = layout.sample(self._cells, lidar(points), _WALL)
         along = layout.sample(self._cells, lidar(np.outer(points / ranges, self._steps)))
         passes = ((along == _WALL) & (self._steps < ranges[:, None] - _BEYOND)).any(axis=1)

@@ -51,10 +51,8 @@ def _are_doors(candidates: Candidates, doors: np.ndarray) -> np.ndarray:
     middles, spans = candidates.middles, candidates.jambs[:, 0] - candidates.jambs[:, 1]
     middle, along, width, depth = doors[np.abs(doors[:, 0] - middles[:, None]).argmin(axis=1)].T
     offset, cosine = (middles - middle) / along, np.abs((spans / along).real) / np.abs(spans)
-    from_the_wall, between_jambs = (
-        np.abs(offset.imag) - depth.real / 2,
-        np.abs(offset.real) < width.real / 2,
-    )
+    from_the_wall = np.abs(offset.imag) - depth.real / 2
+    between_jambs = np.abs(offset.real) < width.real / 2
     is_door = between_jambs & (from_the_wall < _AT_THE_DOOR) & (cosine > _SQUARE_ENOUGH)
     is_near = between_jambs & (from_the_wall < _BESIDE_THE_DOOR) & (cosine > 0.5)
     return np.select([is_door, is_near], [1, _UNCLEAR], 0)

@@ -44,10 +44,8 @@ def of_the_map(
     """Round a spot, as a floor plan, a SLAM map or a flattened point cloud would show it."""
     half = MARGIN + _ROAMING + 1
     turn = rng.uniform(0, math.tau) * (rng.random() < 0.6)
-    onto_the_floor, steps = (
-        Rigid(spot, turn),
-        (np.arange(-half, half, dtype=np.float32) + 0.5) * CELL,
-    )
+    onto_the_floor = Rigid(spot, turn)
+    steps = (np.arange(-half, half, dtype=np.float32) + 0.5) * CELL
     cells = floor.cells_at(onto_the_floor(steps + 1j * steps[:, None]))
     materials, indoors = floor.materials[cells], floor.places[cells] != UNLABELLED
     free = (materials == FREE) | ((materials == GLASS) & indoors)
