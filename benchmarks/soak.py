@@ -100,7 +100,7 @@ def maps() -> None:
     with running(
         node_command("scene_places", {}, ["-r", "__ns:=/soak"]), stderr=subprocess.DEVNULL
     ) as process:
-        node = Subject(player, process.pid, 0)
+        node = Subject(player, process.pid)
         for number in range(1, MAPS + 1):
             explored = min(1, 0.2 + number / MAPS * READINGS / 2)
             cells = grid.cells[:, : round(explored * grid.cells.shape[1])]
