@@ -14,7 +14,8 @@ from lidar_scene_elm.learn.filters import Look
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.local_map.local_map import LocalMap
 
-_SCENE_WEIGHT, _PLACE_WEIGHT = 0.5, 1.0  # of the two ELMs' leads in the label
+_SCENE_WEIGHT = 0.75  # of the scene ELM's lead in the label, beside 1 for the place ELM's
+_TOWARDS_ROOM = 0.2  # both learn from balanced classes, and rooms are the commoner
 
 
 class Reader(DoorFinder, Protocol):
@@ -63,7 +64,7 @@ class FilterReader:
             self._lead = float(logits_of(elm, self._row))
 
     def join(self, lead: float) -> float:
-        return lead if self._row is None else _SCENE_WEIGHT * lead + _PLACE_WEIGHT * self._lead
+        return lead if self._row is None else _SCENE_WEIGHT * lead + self._lead - _TOWARDS_ROOM
 
     def row(self, lead: float) -> np.ndarray | None:
         return self._row

@@ -16,7 +16,7 @@ from lidar_scene_elm.scan.sweep import Sweep
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
 _CLOSE, _SCENE_REACH = 1.6, 0.2  # metres from a door's middle, and beyond its band
 _NEXT_TO_NOTHING = 0.01  # a probability that cannot change the label
-_TRUST_IN_A_SCAN, _TRUST_IN_A_LOOK = 0.8, 0.7  # with sparse scans, neither alone is certain
+_TRUST_IN_A_SCAN, _TRUST_IN_A_LOOK = 0.8, 0.9  # with sparse scans, neither alone is certain
 _RUN_UP_METRES, _METRES_PER_RADIAN = 0.7, 0.2  # until a lidar with a blind side has seen round
 _CARRIED_SECONDS = 2.0  # in which the scans take over from frozen odometry, if they can
 _UNMOVED_METRES = 0.3  # one who starts in a doorway sees its wall edge-on, and doubts the door
