@@ -1,13 +1,11 @@
 """A drive as whole robots record it. Each trait turns entries into other entries."""
 
 import math
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from scenes import labels_of, link, tour
 
-from lidar_scene_elm import Pipeline, load_model
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import Moving
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
@@ -20,16 +18,6 @@ def drive(field_of_view=180.0, metres=30):
 @cache
 def honest_labels(field_of_view=180.0):
     return labels_of(entry.event for entry in drive(field_of_view))
-
-
-def without_the_floor():
-    """The place ELM's close votes tip either way for metres, which would hide what is tested."""
-    return replace(load_model(), place=None)
-
-
-@cache
-def labels_without_the_floor():
-    return labels_of((entry.event for entry in drive(360.0)), Pipeline(without_the_floor()))
 
 
 def each_scan(entries, change):

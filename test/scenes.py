@@ -2,13 +2,16 @@
 
 import csv
 import io
+import json
 import math
 from functools import cache
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 from rosbags import rosbag2
 
+from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.bag import ros2_types
@@ -16,20 +19,25 @@ from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import to_message
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
-from lidar_scene_elm.sim.building import FREE, SOLID, Building
+from lidar_scene_elm.sim.building import FREE, SOLID, Box, Building
 from lidar_scene_elm.sim.lidar import Lidar, add_legs
-from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
 
 AHEAD, LEFT, BEHIND, RIGHT = 3.0, 2.0, 1.0, 1.5
 DOOR_X = 4.5
+_OFFICES = Path(__file__).parent / "offices"
 MCAP, SQLITE = rosbag2.StoragePlugin.MCAP, rosbag2.StoragePlugin.SQLITE3
 
 
 @cache
-def tour(seed, metres, **lidar):
-    rng = np.random.default_rng(seed)
-    return tuple(tour_entries(Tour(random_building(rng, "office"), Lidar(**lidar), rng, metres)))
+def tour(number, metres, **lidar):
+    """Of a simulated office that is kept, so that mending the simulator changes no test's input."""
+    kept, rng = np.load(_OFFICES / f"{number}.npz"), np.random.default_rng()
+    doors = tuple(Box(*row[:2], row[2].real, row[3].real) for row in kept["doors"].tolist())
+    cells = kept["materials"], kept["places"]
+    office = Building(*cells, float(kept["resolution"]), SCENE_CLASSES, doors)
+    rng.bit_generator.state = json.loads(str(kept["rng"]))
+    return tuple(tour_entries(Tour(office, Lidar(**lidar), rng, metres)))
 
 
 def scans_of(entries):

@@ -200,6 +200,8 @@ def test_simulated_tours_have_doors_that_shut():
     delays = []
     for rng in map(np.random.default_rng, range(4)):
         tour = Tour(random_building(rng, "office"), Lidar(360.0), rng, 20, door_plays=1)
+        if not tour.plays:  # it passes no door that it can wait before
+            continue
         (play,), changes = tour.plays, run(tour_entries(tour))[1]
         delays += [at - play.shut for at, _, state in changes if state == "shut"]
     assert len(delays) >= 2 and 0 <= min(delays) <= max(delays) <= 3

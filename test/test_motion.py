@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 import wrong_odometry as wrong
-from robots import drive, each_scan, labels_without_the_floor, without_the_floor
+from robots import drive, each_scan, honest_labels
 from scenes import DOOR_X, Observer, Page, box_scan, link, rows_of, through_a_door, two_rooms
 
 from lidar_scene_elm import LidarSettings, Odometry, Pipeline, Scan
@@ -72,12 +72,12 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_named_once_and_does_no_harm(fault):
     spoil, *words = FAULTS[fault]
-    results, doubts, _ = run(spoil(drive(360.0)), Pipeline(without_the_floor()))
+    results, doubts, _ = run(spoil(drive(360.0)))
     assert len(doubts) == 1 and all(each in doubts[0] for each in words)
     assert results[-1].motion_from == "scans"
     truth = np.array([label for _, event, label in drive(360.0) if isinstance(event, Scan)])
     right = np.mean(truth == [result.label for result in results])
-    assert right > np.mean(truth == labels_without_the_floor()) - 0.025
+    assert right > np.mean(truth == honest_labels(360.0)) - 0.025
 
 
 def test_the_turn_that_is_named_mends_the_scan():

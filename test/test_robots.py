@@ -16,9 +16,7 @@ from robots import (
     each_scan,
     filled,
     honest_labels,
-    labels_without_the_floor,
     turned,
-    without_the_floor,
 )
 from scenes import SQLITE, Observer, box_scan, labels_of, link, rows_of, write_topics
 
@@ -130,8 +128,8 @@ def test_two_lidars_on_one_topic():
             )
             for frame, shift in halves
         ] or [event]
-    one = labels_without_the_floor()
-    two = np.array(labels_of(events, Pipeline(without_the_floor()))[1::2])
+    one = honest_labels(360.0)
+    two = np.array(labels_of(events)[1::2])
     truth = [label for _, event, label in drive(360.0) if isinstance(event, Scan)]
     assert np.mean((two == one) | (two == truth)) > 0.97
 

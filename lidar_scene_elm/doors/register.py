@@ -16,7 +16,7 @@ from lidar_scene_elm.doors.door import SAME_DIRECTION, SAME_DOOR, Door
 from lidar_scene_elm.doors.leaf import OPEN, SHUT
 from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.local_map.local_map import LocalMap
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.rigid import Rigid, wrapped
 from lidar_scene_elm.scan.sweep import Pose, Sweep
 
 _PERIOD = 0.18  # seconds between looks at the leaves
@@ -24,6 +24,8 @@ _LOOKS_TO_CHANGE = 2  # in a row, so that one odd scan changes nothing
 _LOOKS_TO_DOUBT = 8  # in a row in which something like a wall blocks it
 _LATELY = 20.0  # seconds for which a state holds without a look
 _SWINGING_LOOKS = 15  # in which a leaf swings from open to shut
+_WORTH_A_WARNING = 0.73  # the confidence of an unconfirmed gap; slowing in vain costs little
+_STEADY = 0.15  # radians between looks; a faster turn skews a scan, so that a wall seems to swing
 _LOCALISER_SLACK = 0.12  # metres by which a map's door may be off
 
 
@@ -66,6 +68,7 @@ class DoorRegister:
         self._leaves: list[Door] = []  # doubtful gaps that the last look found shut
         self._seen_open: deque[list[Door]] = deque(maxlen=_SWINGING_LOOKS)
         self._seconds = self._now = 0.0  # since the last look, and since the start
+        self._heading = 0.0  # at the last look
         self._looked_at: set[int] = set()
         self._mapped: dict[str, Door] = {}
         self.use_map({})
@@ -105,7 +108,8 @@ class DoorRegister:
 
         `at_hand` are the names of the map's doors that no wall hides.
         """
-        doors = [] if self.map_decides else list(self._tracks.near)
+        likely = (door for door in self._tracks.doubtful if door.confidence > _WORTH_A_WARNING)
+        doors = [] if self.map_decides else [*self._tracks.near, *likely]
         if not (motion := self._map.motion):
             return math.inf
         lidar = motion.pose.position
@@ -145,6 +149,9 @@ class DoorRegister:
         verdicts = [(door, leaf.state_of(door, ring, pose)) for door in doubtful]
         self._leaves = [door for door, state in verdicts if state == SHUT]
         self._seen_open.append([door for door, state in verdicts if state == OPEN])
+        if abs(wrapped(pose.heading - self._heading)) > _STEADY:
+            self._seen_open.clear()
+        self._heading = pose.heading
         for door in self._leaves:
             was_open = any(_is_same(door, other) for look in self._seen_open for other in look)
             if was_open and any(_is_same(door, other) for other in before):

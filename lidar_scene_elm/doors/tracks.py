@@ -19,7 +19,7 @@ _MOST_TRACKS = 100  # bounds the work of each look
 _SIDEWAYS, _THROUGH = 0.4, 0.35  # metres
 _DRIFT_PER_METRE, _MOST_DRIFT = 0.05, 1.5  # metres that a door may seem to have moved
 _SURE_LOGIT, _MISSING_LOGIT = 5.0, -1.0  # the most one look says, and what a lost gap says
-_DOUBTFUL_LOGIT = -2.5  # below it a gap is not even watched for a leaf
+_DOUBTFUL_LOGIT = -3.0  # below it a gap is not even watched for a leaf
 _NEAR = 1.2  # metres from the door, at which a verdict counts half
 _DOUBT = 0.3  # the weight of "no door" before any look
 _MOST_WEIGHT = 1.5  # of all looks; little, since the last one reads all that the others have seen
@@ -143,7 +143,7 @@ class Tracks:
         self.doors = [track.door for track in self._tracks if track.confirmed]
         self.near = [t.door for t in near if t.confirmed and t.drift(driven) < _THROUGH]
         self.doubtful = [
-            _facing_away(jambs, lidar)._replace(confidence=confidence_of(logit))
+            _facing_away(jambs, lidar)._replace(confidence=confidence_of(logit + 1))
             for jambs, logit in zip(candidates.jambs.tolist(), logits.tolist(), strict=True)
             if logit > _DOUBTFUL_LOGIT and self._is_new(jambs)
         ]

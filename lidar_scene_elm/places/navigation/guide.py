@@ -61,7 +61,8 @@ class Guide:
 
     def continues(self, earlier: Guide) -> None:
         """After an edit of the same map."""
-        if earlier.places.layout == self.places.layout:
+        was, now = earlier.places, self.places
+        if was.layout == now.layout and np.array_equal(was.free, now.free):  # type: ignore[arg-type]
             self.is_doubtful, self._seconds = earlier.is_doubtful, earlier._seconds
             self._against, self.where.id = earlier._against, earlier.where.id
 
