@@ -29,15 +29,19 @@ _OFFICES = Path(__file__).parent / "offices"
 MCAP, SQLITE = rosbag2.StoragePlugin.MCAP, rosbag2.StoragePlugin.SQLITE3
 
 
-@cache
-def tour(number, metres, **lidar):
-    """Of a simulated office that is kept, so that mending the simulator changes no test's input."""
+def office(number):
+    """With its route's generator. It is kept, so that mending the simulator changes no test."""
     kept, rng = np.load(_OFFICES / f"{number}.npz"), np.random.default_rng()
+    rng.bit_generator.state = json.loads(str(kept["rng"]))
     doors = tuple(Box(*row[:2], row[2].real, row[3].real) for row in kept["doors"].tolist())
     cells = kept["materials"], kept["places"]
-    office = Building(*cells, float(kept["resolution"]), SCENE_CLASSES, doors)
-    rng.bit_generator.state = json.loads(str(kept["rng"]))
-    return tuple(tour_entries(Tour(office, Lidar(**lidar), rng, metres)))
+    return Building(*cells, float(kept["resolution"]), SCENE_CLASSES, doors), rng
+
+
+@cache
+def tour(number, metres, **lidar):
+    building, rng = office(number)
+    return tuple(tour_entries(Tour(building, Lidar(**lidar), rng, metres)))
 
 
 def scans_of(entries):

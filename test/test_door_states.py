@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import wrong_odometry as wrong
 from floors import DOORS, localised, way, with_leaf
-from scenes import DOOR_X, Page, box_scan, rows_of, through_a_door
+from scenes import DOOR_X, Page, box_scan, office, rows_of, through_a_door
 
 from lidar_scene_elm import LidarSettings, Odometry, Pipeline, Scan
 from lidar_scene_elm.doors import tracks
@@ -26,7 +26,6 @@ from lidar_scene_elm.scan.sweep import Pose
 from lidar_scene_elm.sim.building import FREE, SOLID, Box, Building
 from lidar_scene_elm.sim.door_plays import add_leaf
 from lidar_scene_elm.sim.lidar import Lidar, add_legs
-from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
 
 THERE = np.arange(1, 8, 0.05)
@@ -198,10 +197,8 @@ def test_a_door_of_the_map_is_named_and_is_shut_though_never_seen_open(scene_elm
 @pytest.mark.slow
 def test_simulated_tours_have_doors_that_shut():
     delays = []
-    for rng in map(np.random.default_rng, range(4)):
-        tour = Tour(random_building(rng, "office"), Lidar(360.0), rng, 20, door_plays=1)
-        if not tour.plays:  # it passes no door that it can wait before
-            continue
+    for building, rng in map(office, (5, 6)):
+        tour = Tour(building, Lidar(360.0), rng, 40, door_plays=1)
         (play,), changes = tour.plays, run(tour_entries(tour))[1]
         delays += [at - play.shut for at, _, state in changes if state == "shut"]
     assert len(delays) >= 2 and 0 <= min(delays) <= max(delays) <= 3

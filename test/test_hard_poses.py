@@ -57,8 +57,8 @@ def test_a_bare_corridor_blames_no_odometry_and_its_door_is_not_met_fast(length,
         assert "how far" in results[len(results) // 2].caution
 
 
-def swerving(order, **header):
-    """How wrong the last sweep of a fast turn is. With `order` 0, the driver undoes skew."""
+def swerves(order, **header):
+    """Sweeps of fast turns, and those without skew. With `order` 0, the driver undoes it."""
     floor = random_building(np.random.default_rng(0), "flat")
     spot = floor.points_of(*np.argwhere(clearance(floor.materials != FREE, 20) > 18)[0])
     rates = np.repeat(np.tile([0.0, 1.2, 0.0, -1.2], 8), 5)
@@ -68,10 +68,20 @@ def swerving(order, **header):
         floor, spots, headings, headings[:, None] + ANGLES + np.outer(rates / 10, late), **header
     )
     true = drive(floor, spots, headings, headings[:, None] + ANGLES)
-    ours, theirs = (
-        [*played(each, Observer())][-1][0].observation.sweep.ring for each in (skewed, true)
-    )
-    return np.mean(np.abs(ours - theirs) > 0.08)
+    return ([s.observation.sweep for s, _ in played(each, Observer())] for each in (skewed, true))
+
+
+def wrong_share(sweep, true):
+    return np.mean(np.abs(sweep.ring - true.ring) > 0.08)
+
+
+def swerving(order, **header):
+    return wrong_share(*(each[-1] for each in swerves(order, **header)))
+
+
+def test_the_grid_gets_the_first_scan_of_a_turn_straight_though_nothing_foretold_it():
+    ours, true = swerves(1, scan_time=0.1)
+    assert wrong_share(ours[-4].previous, true[-5]) < 0.06 < 0.15 < wrong_share(ours[-5], true[-5])
 
 
 @pytest.mark.parametrize("header", [{"time_increment": 0.1 / 360}, {"scan_time": 0.1}])

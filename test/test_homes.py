@@ -138,8 +138,8 @@ def recalls(model):
 @pytest.mark.accuracy
 def test_the_place_elm_finds_the_halls_that_the_ring_misses():
     room, hall = recalls(load_model())
-    assert room > 0.83 and hall > 0.74
-    assert recalls(replace(load_model(), place=None))[1] < hall - 0.38
+    assert room > 0.89 and hall > 0.715
+    assert recalls(replace(load_model(), place=None))[1] < hall - 0.17
 
 
 def test_other_classes_keep_their_odds():

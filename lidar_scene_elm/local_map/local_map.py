@@ -70,6 +70,9 @@ class LocalMap:
         if not (sweep.pose and self.motion) or self.motion.stuck or self._in_the_grid:
             return False
         self._in_the_grid = True
+        if sweep.previous and not self.restarted:
+            sweep = sweep.previous
+        assert sweep.pose
         return self.keyframes.add(sweep, sweep.pose.of_the_ring, look_metres)
 
     def _shift_the_grid(self, change: Rigid) -> None:

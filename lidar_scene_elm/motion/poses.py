@@ -61,8 +61,15 @@ class PoseSource:
         self._as_it_came = sweep
         if self._tilt.doubt:
             sweep = sweep._replace(ring=self._tilt.levelled(sweep.ring))
-        if self._skew.matters and sweep.seconds:
-            sweep = self._skew.undone(sweep, self._motion_during(sweep))
+        if not sweep.seconds:
+            return self._placed(sweep)
+        skew = self._skew
+        placed = self._placed(
+            skew.undone(sweep, self._motion_during(sweep)) if skew.matters else sweep
+        )
+        return placed._replace(previous=skew.follow(sweep._replace(pose=placed.pose)))
+
+    def _placed(self, sweep: Sweep) -> Sweep:
         robot = None if self.wanted == SCANS else sweep.odometry
         if robot and self.wanted == AUTO:
             self._check.hear(sweep.stamp, _of_the_lidar(robot, sweep))
@@ -80,13 +87,12 @@ class PoseSource:
     def check(self, sweep: Sweep) -> None:
         if not sweep.pose:
             return
-        if sweep.seconds and not self._skew.is_known:
-            self._skew.learn(self._as_it_came._replace(pose=sweep.pose), self._motion_during(sweep))
+        self._skew.learn()
         if self.wanted != ODOMETRY and self._tilt.learn(
             self._as_it_came.ring, sweep.pose.of_the_ring
         ):
             self._check = OdometryCheck()  # the floor has misled the matches so far
-        self._check_the_odometry(sweep)
+        self._check_the_odometry(sweep.previous or sweep)
 
     @property
     def is_blind(self) -> bool:
@@ -94,7 +100,7 @@ class PoseSource:
         return self.source == SCANS and self._matcher.last.blind
 
     def _motion_during(self, sweep: Sweep) -> Rigid:
-        """The lidar's, in the frame of its ring."""
+        """The lidar's, in the frame of its ring. Past the newest pose it is a guess."""
         during = self._matcher.velocity.times(sweep.seconds)
         if self.source == ODOMETRY and (robot := sweep.odometry):
             end = self.odometry.at(robot.stamp + sweep.seconds) or robot
@@ -105,7 +111,7 @@ class PoseSource:
         """Match a sweep that the odometry has placed, if that is due."""
         if not (self.wanted == AUTO and self.source == ODOMETRY and sweep.pose):
             return
-        odometry, seconds = self._last, self._matcher.seconds
+        odometry, seconds = _of_the_lidar(sweep.pose.robot, sweep), self._matcher.seconds
         step = self._matched_odometry.step_to(odometry) if self._matched_odometry else None
         if step and jumped(abs(step.shift), step.turn, seconds):
             self._matcher.forget()

@@ -14,6 +14,7 @@ _UNDONE, _FIRST_TO_LAST, _LAST_TO_FIRST = range(3)
 _HARMLESS_METRES, _HARMLESS_RADIANS = 0.04, 0.008  # during a scan; the ring is no finer
 _TELLING_RADIANS = 0.035  # by which the turns during two scans must differ, for a comparison
 _NEAR = 0.7  # metres and radians together between those scans
+_LONGEST_GAP = 0.6  # seconds between scans, over which the motion is even
 _FEWEST_POINTS, _ON_THE_LINE = 30, 0.03  # metres
 _LEAD, _COMPARISONS = 0.2, 40  # of their summed misfits that an order needs; after so many it stays
 _DEGREES = np.arange(RING_SIZE)
@@ -22,23 +23,36 @@ _DEGREES = np.arange(RING_SIZE)
 class Skew:
     def __init__(self) -> None:
         self._order, self._misfits, self._comparisons = _UNDONE, np.zeros(3), 0
+        self._last = Sweep(0)
+        # Sweeps as they came, each with the lidar's motion during it.
         self._earlier: tuple[Sweep, Rigid] | None = None
+        self._unlearnt: tuple[Sweep, Rigid] | None = None
 
     @property
     def matters(self) -> bool:
         return self._order != _UNDONE
 
-    @property
-    def is_known(self) -> bool:
-        return self._comparisons >= _COMPARISONS
-
     def undone(self, sweep: Sweep, during: Rigid) -> Sweep:
         """As if all beams were measured at its stamp. `during` is the lidar's motion meanwhile."""
         return sweep._replace(ring=_straightened(sweep, during, self._order))
 
-    def learn(self, sweep: Sweep, during: Rigid) -> None:
-        """From a sweep as it came, with its pose. Two that are skewed alike would tell nothing."""
-        earlier, self._earlier = self._earlier, (sweep, during)
+    def follow(self, sweep: Sweep) -> Sweep | None:
+        """The last sweep, if it needs straightening. Only this one's pose tells how it moved."""
+        last, self._last, self._unlearnt = self._last, sweep, None
+        if not (last.pose and sweep.pose) or sweep.pose.changeover or sweep.elapsed > _LONGEST_GAP:
+            return None
+        step = last.pose.of_the_ring.step_to(sweep.pose.of_the_ring)
+        if step.size > _NEAR:
+            return None
+        self._unlearnt = last, step.times(last.seconds / max(sweep.elapsed, last.seconds))
+        return self.undone(*self._unlearnt) if self.matters else None
+
+    def learn(self) -> None:
+        """From the last two sweeps that turned differently; those skewed alike tell nothing."""
+        if not self._unlearnt or self._comparisons >= _COMPARISONS:
+            return
+        sweep, during = self._unlearnt
+        earlier, self._earlier = self._earlier, self._unlearnt
         if not (earlier and sweep.pose and earlier[0].pose):
             return
         step = earlier[0].pose.of_the_ring.step_to(sweep.pose.of_the_ring)

@@ -56,7 +56,7 @@ class Tilt:
             self._floor = _ranges_of(dip) * (1 - _SHARE) - _NOISE
             self.doubt = (
                 f"the lidar is tilted, and sees the floor {1 / abs(dip):.1f} m away at "
-                f"{math.degrees(cmath.phase(dip)):.0f}° from ahead: level it"
+                f"{round(math.degrees(cmath.phase(dip)))}° from ahead: level it"
             )
         return self._floor is not None
 
