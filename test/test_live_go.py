@@ -320,6 +320,47 @@ def test_the_robot_stops_when_scene_places_ends(home, how):
     home.process.wait(30)
 
 
+def test_when_nav2_gives_up_the_robot_looks_at_the_next_door_and_outwaits_the_costmap(home):
+    navigator, doors = Navigator(home), home.publisher(String, "scene/door_states", latched(1))
+    doors.publish(String(data='{"Kitchen_door": "unknown"}'))
+    ask(home, id="a", command="go", name="kitchen")
+    navigator.wait_for(1)
+    kitchen = navigator.goal
+    navigator.end("abort", "no path")
+    navigator.wait_for(2)
+    assert abs(navigator.goal - DOORS[0] + 1.1j) < 0.15
+    doors.publish(String(data='{"Kitchen_door": "shut"}'))
+    navigator.wait_for(3)
+    navigator.end("succeed")
+    doors.publish(String(data='{"Kitchen_door": "open"}'))
+    for count, ending in ((4, "abort"), (5, "succeed")):
+        navigator.wait_for(count)
+        assert navigator.goal == kitchen
+        navigator.end(ending)
+    assert "Kitchen_door" in [each.get("door") for each in answers(home, "a", "done")]
+
+
+def test_a_door_that_is_open_when_looked_at_leaves_nav2_its_reason(home):
+    navigator, doors = Navigator(home), home.publisher(String, "scene/door_states", latched(1))
+    doors.publish(String(data='{"Kitchen_door": "open"}'))
+    ask(home, id="a", command="go", name="kitchen")
+    for count, ending in enumerate(("abort", "succeed", "abort"), 1):
+        navigator.wait_for(count)
+        navigator.end(ending, "no path")
+    assert answers(home, "a", "failed")[-1]["message"].endswith("aborted by Nav2: no path")
+
+
+def test_a_navigator_that_falls_silent_ends_the_trip_and_the_controller_is_halted(home):
+    navigator, controller = Navigator(home), Navigator(home, "follow_path")
+    (follow := ActionClient(home, NavigateToPose, "follow_path")).wait_for_server()
+    follow.send_goal_async(NavigateToPose.Goal())
+    ask(home, id="a", command="go", name="kitchen")
+    navigator.wait_for(1)
+    navigator.goals[0].publish_feedback(NavigateToPose.Feedback())
+    assert answers(home, "a", "failed")[-1]["reason"] == "no_nav2"
+    controller.confirm_the_cancel()
+
+
 def test_a_respawned_scene_places_stops_the_trip_that_nobody_watches(home, folder):
     navigator = Navigator(home)
     ask(home, id="a", command="go", name="kitchen")

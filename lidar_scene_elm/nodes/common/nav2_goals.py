@@ -24,7 +24,14 @@ class Nav2Goals:
             GoalStatusArray, f"{self.action}/_action/status", self._on_statuses, latched(1)
         )
         self._cancel = node.create_client(CancelGoal, f"{self.action}/_action/cancel_goal")
+        controller = node.resolve_topic_name("follow_path")
+        self._halt = node.create_client(CancelGoal, f"{controller}/_action/cancel_goal")
         self._cancelled: set[bytes] = set()
+
+    def halt_the_controller(self) -> None:
+        """It follows its last path to the end, even if the navigator has died."""
+        if self._halt.service_is_ready():
+            self._halt.call_async(CancelGoal.Request())  # no id means every goal
 
     def running(self) -> set[bytes]:
         return set(self._running)

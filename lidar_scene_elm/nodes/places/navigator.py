@@ -27,6 +27,7 @@ except ImportError:
     NavigateToPose = None
 
 _SECONDS_TO_FIND, _SECONDS_TO_ANSWER = 3.0, 10.0  # that Nav2 is given
+_SECONDS_OF_SILENCE = 4.0  # after its feedback; DDS takes 20 s to notice that a process was killed
 _SECONDS_TO_EXPLAIN = 0.4  # news of the goal that has replaced another may come so much later
 
 
@@ -41,6 +42,7 @@ class Trip:
     servers: frozenset[bytes] | None = None  # those that there were when it was sent
     accepted: Any = None  # the goal's handle, once Nav2 has answered
     unwanted: bool = False
+    heard_at: float = math.inf  # its last feedback
     aborted: tuple[float, str] | None = None  # when, and Nav2's reason
 
 
@@ -89,14 +91,21 @@ class Navigator:
         for trip in list(self._trips):
             self._send(trip)
             if trip in self._trips and (failure := self._failure_of(trip)):
+                if failure.reason == "no_nav2" and trip.accepted:
+                    self._goals.halt_the_controller()
                 self._end(trip, failure)
 
     def _send(self, trip: Trip) -> None:
+        def on_feedback(_: object) -> None:
+            trip.heard_at = time.monotonic()
+
         if self._client.server_is_ready():
             self._served_at = time.monotonic()
             if trip.servers is None:
                 trip.servers = self._goals.servers()
-                answer = self._client.send_goal_async(trip.goal, goal_uuid=UUID(uuid=list(trip.id)))
+                answer = self._client.send_goal_async(
+                    trip.goal, on_feedback, goal_uuid=UUID(uuid=list(trip.id))
+                )
                 answer.add_done_callback(partial(self._on_answer, trip))
 
     def _failure_of(self, trip: Trip) -> Failure | None:
@@ -108,6 +117,8 @@ class Navigator:
             return Failure("no_nav2", f"no Nav2: nothing serves {action}" + " any more" * sent)
         if trip.servers and self._goals.servers() - trip.servers:
             return Failure("no_nav2", "no Nav2: it has started anew, and forgotten the goal")
+        if now - trip.heard_at > _SECONDS_OF_SILENCE:
+            return Failure("no_nav2", "no Nav2: it has fallen silent")
         if not trip.accepted and now - trip.asked_at > _SECONDS_TO_ANSWER:
             return Failure("no_nav2", "no Nav2: it does not answer")
         return None

@@ -22,6 +22,8 @@ from lidar_scene_elm.places.places import Pose
 
 _AT_THE_SPOT = 0.45  # metres: Nav2's stock tolerance, and a localiser's error
 _SECONDS_TO_ARRIVE = 1.5  # by which TF may lag Nav2's result
+_SECONDS_TO_LOOK = 1.5  # at a door, before Nav2 is asked again
+_SECONDS_TO_CLEAR = 6.0  # for which Nav2's costmap may still hold a leaf that has opened
 
 
 class Host(Protocol):
@@ -87,6 +89,8 @@ class Visit:
         self._deadline = math.inf  # of the wait at that door, or for the pose to show the arrival
         self._ending: Failure | None = None  # to be told once Nav2 has stopped
         self._has_ended = False
+        self._looked_at: set[int] = set()  # the ids of doors
+        self._is_looking, self._again_at, self._opened_at = False, math.inf, -math.inf
         situation = node.situation
         node.with_places(
             partial(target_of, typed, situation.position, situation.place_id), self._start
@@ -110,15 +114,16 @@ class Visit:
         if not situation.in_use or situation.in_use.floor.name != target.floor:
             self.stop(Failure("no_places", "its places are no longer in use"))
         elif self._door and self._door[0] not in situation.shut_doors():
-            self._door, self._deadline = None, math.inf
+            self._door, self._deadline, self._opened_at = None, math.inf, time.monotonic()
             self._drive(target.pose)
         elif self._door:
             if time.monotonic() > self._deadline:
                 self.stop(Failure("door_shut", f"the door {self._door[1]} is shut"))
-        elif not self._trip:
+        elif not (self._trip or self._is_looking):
             self._check_the_arrival(target)
-        else:
-            self._waits_at_a_door(target)
+        elif not self._waits_at_a_door(target) and time.monotonic() > self._again_at:
+            self._is_looking, self._again_at = False, math.inf
+            self._drive(target.pose)
 
     def _start(self, target: Target | Failure) -> None:
         if isinstance(target, Failure):
@@ -134,10 +139,33 @@ class Visit:
         if not (in_use and shut and (barred := in_use.routes.first_shut(here, target.place, shut))):
             return False
         name = in_use.floor.places.door_names[barred[0].id].text
-        self._door = barred[0].id, name
+        self._door, self._is_looking, self._again_at = (barred[0].id, name), False, math.inf
+        self._looked_at.add(barred[0].id)
         self._on_news(f"waiting at {name}, which is shut, on the way to {self.name}", name)
         self._node.with_places(partial(_pose_before, *barred), self._approach)
         return True
+
+    def _tries_again(self, target: Target) -> bool:
+        """Nav2 gives up at a leaf that it sees before the classifier does, or for longer."""
+        situation = self._node.situation
+        if self._is_looking or time.monotonic() - self._opened_at < _SECONDS_TO_CLEAR:
+            self._is_looking, self._again_at = True, time.monotonic() + _SECONDS_TO_LOOK
+        elif in_use := situation.in_use:
+            for door, side in in_use.routes.doors(situation.place_id, target.place)[:1]:
+                is_watched = in_use.floor.places.door_names[door.id].text in situation.door_states
+                if is_watched and door.id not in self._looked_at:
+                    self._is_looking = True
+                    self._looked_at.add(door.id)
+                    self._node.with_places(partial(_pose_before, door, side), self._look_from)
+        return self._is_looking
+
+    def _look_from(self, pose: Pose | Failure) -> None:
+        if not self._is_looking or self._ending or self._has_ended:
+            return
+        if isinstance(pose, Failure):
+            self._again_at = time.monotonic() + _SECONDS_TO_LOOK
+        else:
+            self._drive(pose)
 
     def _approach(self, pose: Pose | Failure) -> None:
         if not self._door or self._ending or self._has_ended:
@@ -152,7 +180,7 @@ class Visit:
 
     def _drive(self, pose: Pose) -> None:
         def on_accepted() -> None:
-            if self._trip is trip and not self._door:
+            if self._trip is trip and not (self._door or self._is_looking):
                 self._on_news(f"going to {self.name}", "")
 
         def on_end(failure: Failure | None) -> None:
@@ -169,18 +197,18 @@ class Visit:
             self._end(failure)
 
     def _after_the_trip(self, failure: Failure | None) -> None:
-        gave_up = failure is not None and failure.reason == "aborted"
-        if self._ending or (failure and not gave_up):
+        target, gave_up = self._target, failure is not None and failure.reason == "aborted"
+        if self._ending or (failure and not gave_up) or not target:
             self._end(self._ending or failure)
         elif self._door:
             self._deadline = time.monotonic() + self._node.door_wait_seconds
-        elif self._target and self._waits_at_a_door(self._target):
+        elif self._waits_at_a_door(target):
             return
-        elif failure:
-            self._end(failure)
-        else:
+        elif not (failure or self._is_looking):
             self._deadline = time.monotonic() + _SECONDS_TO_ARRIVE
             self.check()
+        elif not self._tries_again(target):
+            self._end(failure)
 
     def _check_the_arrival(self, target: Target) -> None:
         """Nav2 also succeeds at the end of a path that stops short of a blocked goal."""

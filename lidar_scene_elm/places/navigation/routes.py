@@ -34,8 +34,12 @@ class Routes:
         """The door that bars the way, and the place before it, unless there is a way round."""
         if end in self._from(start, shut):
             return None
+        return next((each for each in self.doors(start, end) if each[0].id in shut), None)
+
+    def doors(self, start: int, end: int) -> list[tuple[Door, int]]:
+        """Those of the shortest way, each with the place before it."""
         steps = self._from(start, ()).get(end, (0.0, []))[1]
-        return next(((door, side) for door, side in steps if door and door.id in shut), None)
+        return [(door, side) for door, side in steps if door]
 
     def nearer(self, start: int, ends: Sequence[int]) -> int:
         ways = self._from(start, ())
