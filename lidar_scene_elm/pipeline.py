@@ -303,9 +303,8 @@ class Pipeline:
         self.poses.check(frame.sweep)  # whether the scans bear the odometry out
         if self.guide:
             self.guide.check(frame.sweep)  # and the localiser
-        if self.lidars.learn():  # both hold a trail of the robot's own parts
-            self.local_map.memory.forget()
-            self.local_map.keyframes.clear()
+        if self.lidars.learn():
+            self.local_map.memory.forget()  # it holds a trail of the robot's own parts
 
     def _reads_the_grid(self) -> bool:
         """Whether the place ELM votes. Hand-made features need a grid of many close scans."""

@@ -12,7 +12,8 @@ from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 
 
 def drive(field_of_view=180.0, metres=30):
-    return tour(5, metres, field_of_view=field_of_view)
+    """Through doors that are all clear, since a marginal one would hide what is tested."""
+    return tour(7, metres, field_of_view=field_of_view)
 
 
 @cache

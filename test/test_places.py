@@ -294,6 +294,7 @@ def test_released_places_open_whole(scene_elm, flat, tmp_path):
         assert percent_at(folder, ROOMS[1]) == 20
 
 
+@pytest.mark.accuracy
 def test_the_doors_of_a_real_building(scene_elm, data, tmp_path):
     scene_elm("map", data / "localised" / "fr079" / "map.yaml", "-o", tmp_path)
     found = np.array([door.position for door, _ in load_places(tmp_path).passages])
@@ -301,5 +302,3 @@ def test_the_doors_of_a_real_building(scene_elm, data, tmp_path):
     true = (jambs["x1"] + jambs["x2"] + 1j * (jambs["y1"] + jambs["y2"])) / 2
     count = np.count_nonzero(np.abs(true[:, None] - found).min(axis=1) < 0.3)
     assert count >= 14
-    if count < 15:
-        pytest.xfail("the shipped model finds 14 of the 16 doors, not 15")

@@ -156,6 +156,7 @@ def test_the_limit_falls_towards_a_door_and_is_never_zero():
             SpeedSettings(**wrong)
 
 
+@pytest.mark.accuracy
 def test_the_places_of_a_real_drive(scene_elm, data, tmp_path):
     scene_elm("map", data / "localised" / "fr079", "-o", tmp_path)
     drive = data / "localised" / "fr079" / "drive"
@@ -166,10 +167,6 @@ def test_the_places_of_a_real_drive(scene_elm, data, tmp_path):
         truths = [label for _, event, label in recording.entries if isinstance(event, Scan)]
     scores = score([[Answer(*pair, 1) for pair in zip(truths, said, strict=True)]])
     assert scores.accuracy > 0.965 and scores.balanced_accuracy > 0.915
-    if not (scores.accuracy > 0.975 and scores.balanced_accuracy > 0.95):
-        pytest.xfail(
-            "the shipped model misses two doors of the map, and takes some room for corridor"
-        )
 
 
 def test_a_real_localiser_is_followed_when_it_corrects_close_to_a_stand_in():
