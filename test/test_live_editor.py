@@ -14,4 +14,5 @@ def test_go_and_stop_reach_the_robot(home, tab):  # noqa: F811
     one.shows("#news", "going to Kitchen")
     one.press("Stop")
     navigator.confirm_the_cancel()
+    home.wait_until(lambda: "cancelled" in one.page.text_content("#news"), "the news of it")
     assert abs(navigator.goal - ROOMS[0]) < 1

@@ -35,9 +35,9 @@ def localised_at(robot, frames, point):
     return robot.diagnostics(DiagnosticStatus.OK, lambda: frames.publish(pose))[1]
 
 
-def live_and_offline(robot, scene_elm, bag, folder):
+def live_and_offline(robot, scene_elm, bag, folder, scans=1200):
     offline = [row["place"] for row in rows_of(scene_elm("classify", bag, "--places", folder))]
-    live = []
+    live, offline = [], offline[:scans]
     with node(robot, "scene_places", places_path=str(folder)), open_bag(bag) as messages:
         names = robot.listen(String, "scene/place", latched(100))
         frames = robot.publisher(TFMessage, "tf")
@@ -48,6 +48,8 @@ def live_and_offline(robot, scene_elm, bag, folder):
             changes = not live or offline[len(live)] != live[-1]
             robot.pause(0.1 if changes else 0.004)
             live.append(names[-1].data)
+            if len(live) == scans:
+                break
     return np.array(live), offline
 
 

@@ -1,6 +1,5 @@
 """scene_speed_limit over DDS."""
 
-import itertools
 import math
 import time
 
@@ -14,7 +13,7 @@ from scenes import DOOR_X, link, through_a_door
 from std_msgs.msg import Float32, String
 from tf2_msgs.msg import TFMessage
 
-from lidar_scene_elm import Odometry, Scan, open_recording
+from lidar_scene_elm import Odometry, Scan
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.places.storage.folder import history_of
 from lidar_scene_elm.recordings.writer import Moving, serialised
@@ -55,16 +54,6 @@ def test_it_slows_before_a_door_and_outlives_the_classifier():
     assert {limit.speed_limit for limit in limits if seconds(limit) > killed + 0.8} == {25}
     assert set(after[np.abs(xs - DOOR_X + 0.15) < 0.4]) == {30} and after[20] == after[-1] == 60
     assert all(limit.percentage and limit.speed_limit >= 1 for limit in limits)
-
-
-def test_it_slows_for_the_doors_of_a_real_drive(data):
-    with open_recording(str(data / "localised" / "fr079" / "drive")) as recording:
-        entries = list(recording.entries)
-    with classifier() as robot, node(robot, "scene_speed_limit", **AT_ONCE):
-        after, _ = limits_along(robot, entries)
-    truths = [label for _, event, label in entries if isinstance(event, Scan)]
-    entered = [n for n, (a, b) in enumerate(itertools.pairwise(truths)) if a != b == "doorway"]
-    assert np.mean(after[entered] <= 30) >= 0.9
 
 
 def test_parameters_inputs_and_rivals():

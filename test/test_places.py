@@ -301,4 +301,4 @@ def test_the_doors_of_a_real_building(scene_elm, data, tmp_path):
     jambs = np.genfromtxt(data / "localised" / "fr079" / "doors.csv", delimiter=",", names=True)
     true = (jambs["x1"] + jambs["x2"] + 1j * (jambs["y1"] + jambs["y2"])) / 2
     count = np.count_nonzero(np.abs(true[:, None] - found).min(axis=1) < 0.3)
-    assert count >= 14
+    assert count >= 15

@@ -1,5 +1,6 @@
 """Other people's recordings. These tests skip where they are absent."""
 
+import itertools
 import json
 
 import numpy as np
@@ -7,6 +8,9 @@ import pytest
 from driver_forms import FORMS, rewritten
 from scenes import labels_of, rows_of
 
+from lidar_scene_elm import Pipeline
+from lidar_scene_elm.places.navigation.speed import SpeedSettings
+from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import open_recording
 
 
@@ -80,3 +84,15 @@ def test_a_real_drive_keeps_its_labels_in_every_form(data):
 def test_people_are_no_doorway_to_a_lidar_alone(scene_elm, data, name):
     printed = scene_elm("classify", data / "lidars" / name, "--odom-topic", "none")
     assert "doorway" not in [row["label"] for row in rows_of(printed)]
+
+
+@pytest.mark.accuracy
+def test_the_speed_has_fallen_before_the_doors_of_a_real_drive(data):
+    speeds = SpeedSettings()
+    with open_recording(str(data / "localised" / "fr079" / "drive")) as recording:
+        scans = [
+            (seen.truth, speeds.wanted(result.label, result.door_distance))
+            for seen, result in played(recording.entries, Pipeline())
+        ]
+    before = [a[1] for a, b in itertools.pairwise(scans) if a[0] != b[0] == "doorway"]
+    assert np.mean(np.array(before) <= 30) >= 0.9

@@ -166,7 +166,7 @@ def test_the_places_of_a_real_drive(scene_elm, data, tmp_path):
     with open_recording(str(drive)) as recording:
         truths = [label for _, event, label in recording.entries if isinstance(event, Scan)]
     scores = score([[Answer(*pair, 1) for pair in zip(truths, said, strict=True)]])
-    assert scores.accuracy > 0.965 and scores.balanced_accuracy > 0.915
+    assert scores.accuracy > 0.985 and scores.balanced_accuracy > 0.945
 
 
 def test_a_real_localiser_is_followed_when_it_corrects_close_to_a_stand_in():

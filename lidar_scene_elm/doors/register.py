@@ -24,7 +24,7 @@ _LOOKS_TO_CHANGE = 2  # in a row, so that one odd scan changes nothing
 _LOOKS_TO_DOUBT = 8  # in a row in which something like a wall blocks it
 _LATELY = 20.0  # seconds for which a state holds without a look
 _SWINGING_LOOKS = 15  # in which a leaf swings from open to shut
-_WORTH_A_WARNING = 0.73  # the confidence of an unconfirmed gap; slowing in vain costs little
+_WORTH_A_WARNING = 0.5  # the confidence of an unconfirmed gap; slowing in vain costs little
 _STEADY = 0.15  # radians between looks; a faster turn skews a scan, so that a wall seems to swing
 _LOCALISER_SLACK = 0.12  # metres by which a map's door may be off
 
