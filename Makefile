@@ -39,9 +39,9 @@ node_modules/ready: package.json
 	npm install --silent --no-audit --no-fund --no-package-lock
 	@touch node_modules/COLCON_IGNORE $@
 
-# The pytest plugins of a sourced ROS do not load in a current pytest. Each worker has one core.
+# The pytest plugins of a sourced ROS do not load in a current pytest. Live tests mostly wait.
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OPENBLAS_NUM_THREADS=1 ROS_PYTHON_CHECK_FIELDS=1 \
-	$(BIN)/pytest -p xdist.plugin -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -p xdist.plugin -n 3 --dist worksteal
 
 check: lint
 	$(PYTEST) -m "not slow"

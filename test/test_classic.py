@@ -102,7 +102,7 @@ def test_an_exported_table_serves_every_command(scene_elm, bag, tmp_path):
     )
     scene_elm("plot", table, "-o", tmp_path / "plot.png")
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
-    study = scene_elm("study", "--train", table, "--test", table, "--runs", 2)
+    study = scene_elm("study", "--train", table, "--test", table, "--runs", 2, "--per-class", 20)
     assert "room-doorway-corridor" in study.out and "on both sides" in study.err
 
 

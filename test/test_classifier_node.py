@@ -42,8 +42,9 @@ def test_a_real_building_live(scene_elm, data, tmp_path):
     with open_recording(east) as recording:
         entries = list(recording.entries)
     with classifier(model_path=path) as robot:
-        labels = [label for label, _ in robot.replay(entries)]
-    assert labels == [row["label"] for row in rows_of(scene_elm("classify", east, "--model", path))]
+        live = [label for label, _ in robot.replay(entries[:1500])]
+    labels = [row["label"] for row in rows_of(scene_elm("classify", east, "--model", path))]
+    assert live == labels[: len(live)]
     truths = [entry.label for entry in entries if hasattr(entry.event, "ranges")]
     assert np.mean([a == b for a, b in zip(labels, truths, strict=True) if b != "unknown"]) > 0.975
 

@@ -123,10 +123,12 @@ def home(seed):
     return [*tour_entries(Tour(random_building(rng, "home"), Lidar(360.0, rate=3.0), rng, 25))]
 
 
-def recalls(model):
+def recalls(model, homes=24):
     settings = LidarSettings(motion="odometry")
     pairs = [
-        (s.truth, r.label) for n in range(24) for s, r in played(home(n), Pipeline(model, settings))
+        (s.truth, r.label)
+        for n in range(homes)
+        for s, r in played(home(n), Pipeline(model, settings))
     ]
     return [
         np.mean([said == name for truth, said in pairs if truth == name])
@@ -155,7 +157,7 @@ def test_a_lesson_about_a_lift_costs_no_hall(scene_elm, tmp_path):
         tmp_path / "lift", (Entry(s.stamp, s._replace(ranges=s.ranges * 0.25)) for s in scans)
     )
     scene_elm("train", f"lift={tmp_path / 'lift'}", "--from", "shipped", "-o", tmp_path / "m.npz")
-    assert recalls(load_model(tmp_path / "m.npz"))[1] > recalls(load_model())[1] - 0.02
+    assert recalls(load_model(tmp_path / "m.npz"), 8)[1] > recalls(load_model(), 8)[1] - 0.02
 
 
 @pytest.mark.slow

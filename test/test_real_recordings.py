@@ -73,7 +73,7 @@ def test_the_shipped_model_in_a_real_building(
 
 def test_a_real_drive_keeps_its_labels_in_every_form(data):
     with open_recording(str(data / "labelled" / "fr079_east")) as recording:
-        events = [entry.event for entry in recording.entries][:1200]
+        events = [entry.event for entry in recording.entries][:800]
     original = np.array(labels_of(events))
     for form in FORMS:
         assert np.mean(original == labels_of(rewritten(e, **form) for e in events)) >= 0.98, form

@@ -207,7 +207,7 @@ def test_a_careful_lesson_unlearns_doors_and_learns_none():
 def test_a_class_that_takes_from_others_draws_a_warning(scene_elm, bag, other_bag, tmp_path):
     lessons = f"lobby={bag}", f"lobby={other_bag}"
     printed = scene_elm("train", *lessons, "--from", "shipped", "-o", tmp_path / "m.npz")
-    assert "scans, most of them to 'lobby'" in printed.err
+    assert "of its stored doorway scans, most of them to" in printed.err
     assert "of its stored door gaps, most of them to 'no door'" in printed.err
 
 

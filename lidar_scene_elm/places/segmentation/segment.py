@@ -13,7 +13,7 @@ from skimage.measure import label
 from skimage.segmentation import watershed
 
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
-from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.door import SAME_DOOR, Door
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.local_map.grid import CELL
@@ -58,9 +58,15 @@ def segment(grid: OccupancyGrid, model: Model, known: Sequence[Door] = ()) -> Se
     numbers = np.zeros(len(owner), np.uint16)
     numbers[kept] = np.arange(1, len(kept) + 1)
     ids = _on_the_map(_grown(numbers[ids], canvas.free | canvas.open), canvas, grid)
-    doors = [_in_the_maps_frame(door, canvas) for door, _ in candidates]
+    doors = [_in_the_maps_frame(door, canvas) for door, _ in candidates if _lasts(door, earlier)]
     classes = {int(numbers[each]): CORRIDOR if regions[each].vote > 0 else ROOM for each in kept}
     return Segments(ids, classes, [door for door in doors if sides_of(door, ids, grid.layout)])
+
+
+def _lasts(door: Door, earlier: np.ndarray) -> bool:
+    """A doubtful door that the earlier map lacked would come and go with every shift."""
+    is_known = not len(earlier) or np.abs(earlier - door.position).min() < SAME_DOOR
+    return bool(is_known or door.confidence > _SURE_DOOR)
 
 
 def _in_the_maps_frame(door: Door, canvas: CleanMap) -> Door:
@@ -76,9 +82,8 @@ def _real_places(ids: np.ndarray, canvas: CleanMap, doors: list[Door]) -> np.nda
     walls, length = (np.bincount(ids[outline], each, len(areas)) for each in (walled, None))
     needed = np.full(len(areas), _LEAST_WALLED)
     sides = [side for door in doors for side in sides_of(door, ids, Layout(CELL)) or ()]
-    needed[np.bincount(np.array(sides, np.intp), minlength=len(areas)) > 1] = (
-        0  # it leads somewhere
-    )
+    leads_somewhere = np.bincount(np.array(sides, np.intp), minlength=len(areas)) > 1
+    needed[leads_somewhere] = 0
     real = (walls >= needed * length) & ~_outdoors(ids, canvas, len(areas))
     parts, _ = ndimage.label(canvas.open)
     has_room = np.bincount(parts.ravel(), narrowed(canvas.open, _ROOMY).ravel()) > 0
