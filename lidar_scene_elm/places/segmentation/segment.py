@@ -13,7 +13,7 @@ from skimage.measure import label
 from skimage.segmentation import watershed
 
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM
-from lidar_scene_elm.doors.door import SAME_DOOR, Door
+from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.local_map.grid import CELL
@@ -47,7 +47,8 @@ def segment(grid: OccupancyGrid, model: Model, known: Sequence[Door] = ()) -> Se
     survey = surveyed(canvas, model)
     earlier = np.array([canvas.layout.to_cells(door.position) * CELL for door in known], complex)
     candidates = candidate_doors(survey, canvas.free, earlier)
-    floor = _cut(canvas, [each for each in candidates if each.door.confidence > _SURE_DOOR])
+    sure = [each for each in candidates if each.door.confidence > _SURE_DOOR]
+    floor = _cut(canvas, _without_twins(canvas, sure))
     clearance = (ndimage.distance_transform_edt(floor) * CELL).astype(np.float32)
     votes = vote_field(survey, floor)
     basins = label(2 * _basins(floor, clearance) + (floor & (votes > 0)), connectivity=1)
@@ -58,15 +59,23 @@ def segment(grid: OccupancyGrid, model: Model, known: Sequence[Door] = ()) -> Se
     numbers = np.zeros(len(owner), np.uint16)
     numbers[kept] = np.arange(1, len(kept) + 1)
     ids = _on_the_map(_grown(numbers[ids], canvas.free | canvas.open), canvas, grid)
-    doors = [_in_the_maps_frame(door, canvas) for door, _ in candidates if _lasts(door, earlier)]
+    doors = [_in_the_maps_frame(door, canvas) for door, _ in candidates]
     classes = {int(numbers[each]): CORRIDOR if regions[each].vote > 0 else ROOM for each in kept}
     return Segments(ids, classes, [door for door in doors if sides_of(door, ids, grid.layout)])
 
 
-def _lasts(door: Door, earlier: np.ndarray) -> bool:
-    """A doubtful door that the earlier map lacked would come and go with every shift."""
-    is_known = not len(earlier) or np.abs(earlier - door.position).min() < SAME_DOOR
-    return bool(is_known or door.confidence > _SURE_DOOR)
+def _without_twins(canvas: CleanMap, doors: list[MapDoor]) -> list[MapDoor]:
+    """Two doors with only a scrap between them would both lead nowhere, so the likelier stays."""
+    parts, _ = ndimage.label(_cut(canvas, doors))
+    areas, kept = np.bincount(parts.ravel()) * CELL**2, []
+    entered: set[int] = set()
+    for each in doors:
+        sides = sides_of(each.door, parts, Layout(CELL)) or ()
+        scraps = {side for side in sides if areas[side] < SMALLEST_PLACE}
+        if not scraps & entered:
+            kept.append(each)
+            entered |= scraps
+    return kept
 
 
 def _in_the_maps_frame(door: Door, canvas: CleanMap) -> Door:
