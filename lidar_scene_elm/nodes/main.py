@@ -59,7 +59,8 @@ def _spin(module: str, node: str) -> None:
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     stop = exits.stop_requests()
-    from lidar_scene_elm.nodes.common.runtime import ros_started, spin
+    from lidar_scene_elm.nodes.common.runtime import ros_started
+    from lidar_scene_elm.nodes.common.spinning import spin
 
     with ros_started():
         spin(getattr(import_module(f"lidar_scene_elm.nodes.{module}"), node)(), stop)

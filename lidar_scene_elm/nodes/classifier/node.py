@@ -21,10 +21,10 @@ from lidar_scene_elm.motion.poses import AUTO, ODOMETRY
 from lidar_scene_elm.nodes.classifier.health import Health
 from lidar_scene_elm.nodes.classifier.markers import MapLink
 from lidar_scene_elm.nodes.classifier.outputs import Outputs
-from lidar_scene_elm.nodes.common.inbox import Inbox
 from lidar_scene_elm.nodes.common.live_places import LivePlaces
 from lidar_scene_elm.nodes.common.parameters import check_given_parameters, declare
 from lidar_scene_elm.nodes.common.runtime import LiveNode, every
+from lidar_scene_elm.nodes.common.spinning import Inbox
 from lidar_scene_elm.nodes.common.tf_input import HAS_TF, LiveLocalisation, TfInput
 from lidar_scene_elm.nodes.common.wire import read_odometry, read_scan
 from lidar_scene_elm.nodes.settings import NodeSettings, PoseSettings
@@ -73,7 +73,7 @@ class SceneClassifier(LiveNode):
         check_given_parameters(self)
         self.add_on_set_parameters_callback(self._on_parameters)
 
-        # rclpy serves subscriptions in this order, so a scan finds its mount there.
+        # Subscriptions are served in this order, so a scan finds its mount there.
         self._uses_odometry = self._pipeline.poses.wanted in (AUTO, ODOMETRY)
         self._frames = FrameReader(self._uses_odometry)
         self._scans_since_odometry, self._odometry_at = 0, -math.inf

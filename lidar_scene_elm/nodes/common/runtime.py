@@ -1,11 +1,8 @@
-"""Starting, spinning and stopping rclpy in a way that Humble and later all accept."""
+"""Starting rclpy, and making its entities, in a way that Humble and later all accept."""
 
 from __future__ import annotations
 
-import gc
 import logging
-import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -13,7 +10,6 @@ import rclpy
 from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -27,8 +23,6 @@ try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 except ImportError:  # Humble
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
-
-_SECONDS_TO_FINISH = 2.0
 
 MATCHING_SECONDS = 0.3
 """The other side of a topic finishes matching this much later than ours."""
@@ -97,21 +91,6 @@ class LiveNode(Node):
     def finish(self) -> bool:
         """It is about to end. This is called again for a moment, until it returns True."""
         return True
-
-
-def spin(node: LiveNode, stop: threading.Event) -> None:
-    """Spin until `stop` is set. The node needs a timer, or a quiet one would never notice."""
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    gc.collect()
-    gc.freeze()  # spares the collector what will stay
-    while not stop.is_set():
-        executor.spin_once()
-    deadline = time.monotonic() + _SECONDS_TO_FINISH
-    while not node.finish() and time.monotonic() < deadline:
-        executor.spin_once(timeout_sec=0.05)
-    executor.shutdown()
-    node.destroy_node()
 
 
 def log_through(node: Node) -> None:
