@@ -36,10 +36,15 @@ def archive_bytes(kind: str, version: int, meta: dict[str, Any], arrays: Arrays)
 
 
 @contextmanager
-def read_archive(path: Path, kind: str, version: int) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """Yield the JSON and the arrays. Whatever fails in the block is blamed on the file."""
+def read_archive(
+    path: Path, kind: str, version: int, unread: tuple[str, ...] = ()
+) -> Iterator[tuple[dict[str, Any], Arrays]]:
+    """Yield the JSON, and the arrays but those whose names have an ending in `unread`.
+
+    Whatever fails in the block is blamed on the file.
+    """
     try:
-        yield _read(path, kind, version)
+        yield _read(path, kind, version, unread)
     except MemoryError:
         raise
     except InputError as error:
@@ -67,7 +72,9 @@ def checked(arrays: Arrays, name: str, *shape: int) -> np.ndarray:
     return arrays[name]
 
 
-def _read(path: Path, kind: str, version: int) -> tuple[dict[str, Any], Arrays]:
+def _read(
+    path: Path, kind: str, version: int, unread: tuple[str, ...]
+) -> tuple[dict[str, Any], Arrays]:
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
     if size > MAX_UNPACKED_BYTES:
@@ -83,7 +90,8 @@ def _read(path: Path, kind: str, version: int) -> tuple[dict[str, Any], Arrays]:
                 f"its format version {meta['format_version']} is newer than this release reads "
                 f"({version}); upgrade lidar_scene_elm"
             )
-        arrays = {name: archive[name] for name in archive.files if name != "meta"}
+        names = (name for name in archive.files if name != "meta" and not name.endswith(unread))
+        arrays = {name: archive[name] for name in names}
     for name, array in arrays.items():
         if array.dtype.kind not in "fiu" or not np.isfinite(array).all():
             raise InputError(f"damaged: {name} holds values that are not finite numbers")

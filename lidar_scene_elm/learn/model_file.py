@@ -76,7 +76,8 @@ def save_model(model: Model, path: str | Path) -> None:
 
 def load_model(path: str | Path = "", *, replay_buffers: bool = True) -> Model:
     """Load and check a model. Only adaptation needs `replay_buffers`, which take some memory."""
-    with read_archive(model_path(path), "model", FORMAT_VERSION) as (meta, arrays):
+    unread = () if replay_buffers else (".rehearsal_levels",)
+    with read_archive(model_path(path), "model", FORMAT_VERSION, unread) as (meta, arrays):
         described = _HEADS_BY_VERSION[meta["format_version"]](meta)
         classes, kind = tuple(meta["classes"]), described[FRONT]["inputs"]
         check_classes(classes)
@@ -95,9 +96,9 @@ def load_model(path: str | Path = "", *, replay_buffers: bool = True) -> Model:
             sharpness = float(described[name]["sharpness"])
             if not 0 < sharpness < _LARGEST_VALUE:
                 raise InputError(f"damaged: its sharpness is {sharpness}")
-            rows = _replay_buffer(
-                arrays, name, inputs, max(outputs, 2), None if replay_buffers else 0
-            )
+            rows = Sample(np.empty((0, inputs), np.float32), np.empty(0, np.intp))
+            if replay_buffers:
+                rows = _replay_buffer(arrays, name, inputs, max(outputs, 2))
             return Head(hidden, weights.astype(np.float32), sharpness, rows)
 
         views = (name for name in heads_of(kind) if name in described)
@@ -179,12 +180,10 @@ def _hidden(arrays: Arrays, head: str, inputs: int, activation: str) -> HiddenLa
     return HiddenLayer(projection, biases, activation, fan).astype(np.float32)
 
 
-def _replay_buffer(
-    arrays: Arrays, head: str, inputs: int, classes: int, kept: int | None
-) -> Sample:
+def _replay_buffer(arrays: Arrays, head: str, inputs: int, classes: int) -> Sample:
     labels = checked(arrays, f"{head}.rehearsal_labels", -1).astype(np.intp)
     levels = checked(arrays, f"{head}.rehearsal_levels", inputs, len(labels))
     low, step = checked(arrays, f"{head}.rehearsal_scale", 2, inputs)
     if ((labels < 0) | (labels >= classes)).any():
         raise InputError("damaged: its stored scans have classes that it lacks")
-    return Sample((low + step * levels.T[:kept]).astype(np.float32), labels[:kept])
+    return Sample((low + step * levels.T).astype(np.float32), labels)

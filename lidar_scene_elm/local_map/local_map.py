@@ -50,11 +50,11 @@ class LocalMap:
         self._unfollowed = 0.0
 
     def observe(self, sweep: Sweep) -> Observation:
-        """The ring, repaired, and with remembered points where the lidar cannot see."""
+        """The ring, with remembered points where the lidar cannot see."""
         if sweep.problem:
             return Observation(sweep, _NOTHING, View.NONE)
         if sweep.all_round:
-            return Observation(sweep, clean(sweep.ring), View.LIDAR)
+            return Observation(sweep, sweep.ring, View.LIDAR)
         ring, view = sweep.ring, View.FRONT
         if sweep.pose:
             ring = self.memory.complete(ring, sweep.visible)
@@ -63,7 +63,7 @@ class LocalMap:
         if sweep.slits is not None:
             bridged = clean(np.where(sweep.slits, sweep.ring, ring), 2 * SLIT_DEGREES)
             ring = np.where(sweep.slits, bridged, ring)
-        return Observation(sweep, clean(ring), View.LIDAR if sweep.sees_both_sides else view)
+        return Observation(sweep, ring, View.LIDAR if sweep.sees_both_sides else view)
 
     def update_grid(self, sweep: Sweep, look_metres: float) -> bool:
         """True if a look at the grid is due. A sweep counts once."""

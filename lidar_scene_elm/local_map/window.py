@@ -47,10 +47,10 @@ def window_of(evidence: np.ndarray, origin: complex, centre: complex) -> Window:
     cell, columns = (centre - origin) / CELL, evidence.shape[1]
     row, column = round(cell.imag), round(cell.real)
     degrees = _main_direction(evidence, row, column)
-    cells = (
-        evidence.view(np.uint8).ravel().take(_offsets(columns, degrees) + (row * columns + column))
-    )
-    levels = np.add.reduce(_LEVELS.take(cells), dtype=np.uint8)
+    cells, middle = evidence.view(np.uint8).ravel(), row * columns + column
+    levels = np.zeros((SIDE, SIDE), np.uint8)
+    for offsets in _offsets(columns, degrees):  # one by one, since they fit the cache so
+        levels += _LEVELS.take(cells.take(offsets + middle))
     return Window(levels, Rigid(origin + complex(column, row) * CELL, math.radians(degrees)))
 
 
@@ -72,6 +72,6 @@ def _offsets(columns: int, degrees: int) -> np.ndarray:
     """[4, SIDE, SIDE]: how a flat index changes from the centre to the parts of each cell."""
     steps, turn = np.arange(-SIDE, SIDE, dtype=np.float32) + 0.5, math.radians(degrees)
     cos, sin = steps * math.cos(turn), steps * math.sin(turn)
-    right, up = (np.floor(a).astype(np.intp) for a in (cos - sin[:, None], sin + cos[:, None]))
+    right, up = (np.floor(a).astype(np.int32) for a in (cos - sin[:, None], sin + cos[:, None]))
     parts = (up * columns + right).reshape(SIDE, 2, SIDE, 2).transpose(1, 3, 0, 2)
     return np.ascontiguousarray(parts).reshape(4, SIDE, SIDE)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import cmath
+from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, front_of
+from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, clean, front_of
 
 NOMINAL_PERIOD = 0.1
 """Seconds assumed between scans whose stamps do not rise."""
@@ -90,12 +92,18 @@ class View(Enum):
     LIDAR = "rear from lidar"
 
 
-class Observation(NamedTuple):
+@dataclass
+class Observation:
     """One scan, ready to be classified."""
 
     sweep: Sweep
-    ring: np.ndarray  # cleaned, with what memory could add to it
+    completed: np.ndarray  # its ring, with what memory could add to it
     view: View
+
+    @cached_property
+    def ring(self) -> np.ndarray:
+        """Cleaned, which the scans that nobody reads are spared."""
+        return clean(self.completed)
 
     @property
     def has_rear(self) -> bool:
