@@ -82,10 +82,10 @@ def test_only_the_fitting_of_the_filters_needs_torch():
     assert files == ["descent.py"]
 
 
-def test_only_the_inbox_reaches_into_rclpy():
+def test_only_one_module_reaches_into_rclpy():
     private = re.compile(r"\.handle\b|\.event_handlers|\bnode\._|_rclpy|_parameter_overrides")
     files = [file.name for file in SOURCE.rglob("*.py") if private.search(file.read_text())]
-    assert files == ["inbox.py"]
+    assert files == ["spinning.py"]
 
 
 def test_every_module_is_in_a_layer():
