@@ -269,6 +269,15 @@ def test_on_a_phone_a_tap_presses_nothing_that_it_brought_up_and_its_room_stays_
         one.page.touchscreen.tap(5, 250)
 
 
+@pytest.mark.parametrize(("width", "height"), [(390, 844), (1200, 800)])
+def test_fit_shows_every_room_clear_of_the_panel(tab, width, height):
+    one = tab(viewport={"width": width, "height": height})
+    one.click(ROOMS[0])
+    one.press("Fit")
+    panel = one.page.locator("aside").bounding_box()
+    assert all(x < panel["x"] or y < panel["y"] for x, y in map(one.at, (*ROOMS, CORRIDOR)))
+
+
 @pytest.fixture
 def house(folder, tmp_path):
     return [shutil.copytree(folder, tmp_path / "house" / name) for name in ("1", "2")][0].parent

@@ -17,6 +17,13 @@ const DOOR_STATES = { open: "#0b8a4b", shut: ZONE };
 const DOOR_NAMES_FROM = 45; // pixels a metre
 const TOUCH = 14; // pixels within which a tap hits a door
 
+/** Where the top bar, the panel and the bottom bar cover the canvas. */
+function overlays() {
+  return ["header", "aside", "footer"].map(
+    (name) => /** @type {HTMLElement} */ (document.querySelector(name)).getBoundingClientRect(),
+  );
+}
+
 export class Picture {
   /** @param {HTMLCanvasElement} canvas */
   constructor(canvas) {
@@ -53,12 +60,16 @@ export class Picture {
     this.redraw();
   }
 
+  /** Shows the whole floor, clear of the bars and the panel. */
   fit() {
     const [left, bottom, right, top] = this.box;
-    const above = (document.querySelector("header")?.offsetHeight ?? 0) + 12;
-    const [width, height] = [innerWidth - 24, innerHeight - above - 56];
+    const [header, panel] = overlays();
+    const isBeside = panel.height > 0 && panel.left > innerWidth / 2;
+    const above = header.bottom + 12;
+    const below = panel.height > 0 && !isBeside ? panel.top - 12 : innerHeight - 56;
+    const [width, height] = [(isBeside ? panel.left : innerWidth) - 24, below - above];
     this.scale = Math.min(width / (right - left), height / (top - bottom));
-    this.left = innerWidth / 2 - (this.scale * (left + right)) / 2;
+    this.left = 12 + width / 2 - (this.scale * (left + right)) / 2;
     this.bottom = above + height / 2 + (this.scale * (bottom + top)) / 2;
     this.redraw();
   }
@@ -88,9 +99,7 @@ export class Picture {
    */
   reveal(point) {
     const [x, y] = this.toScreen(point);
-    const [header, panel, footer] = ["header", "aside", "footer"].map(
-      (name) => /** @type {HTMLElement} */ (document.querySelector(name)).getBoundingClientRect(),
-    );
+    const [header, panel, footer] = overlays();
     const isAbove = panel.height > 0 && x > panel.left - 20;
     const [top, bottom] = [header.bottom, isAbove ? panel.top : footer.top];
     if (y < top + 20 || y > bottom - 20) this.pan([0, (top + bottom) / 2 - y]);
