@@ -27,6 +27,7 @@ from lidar_scene_elm.sim.styles import random_building
 VERBS = ("rename", "class", "split", "merge", "keepout add", "undo")
 TIMED = """async ([verb, values]) => {
     const { Picture } = await import("./picture.js"), { Server } = await import("./server.js");
+    document.body.innerHTML = "<header></header><aside></aside><footer></footer>";
     window.picture ??= new Picture(document.createElement("canvas"));
     const server = new Server((view) => picture.show(view), (error) => { if (error) throw error; });
     server.revision = (await (await fetch("places")).json()).revision;
