@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,7 @@ from lidar_scene_elm.places.storage.record import (
     no_strokes,
     outdated_by,
 )
+from lidar_scene_elm.places.storage.recovery import lost_files
 
 _STALE_REPORT = (
     b"<!DOCTYPE html><title>Places</title><p>The places have changed. "
@@ -93,7 +95,10 @@ class PlacesFolder:
         """`change`, for a folder that may have no places yet."""
         with self._history.locked():
             for _ in range(_TRIES):
-                revision = self._checked_revision(seen)
+                self._check_the_revision(seen)
+                self._restore()
+                revision = self._history.revision()
+                seen = seen and revision
                 old = self._current()[1] if is_places(self.path) else None
                 new, files = _rendered(how(old), old)
                 files[REPORT] = _report_of(new) if report else _STALE_REPORT
@@ -109,7 +114,9 @@ class PlacesFolder:
     def go(self, steps: int, seen: str = "") -> str:
         """Undo with -1, and redo with 1."""
         with self._history.locked():
-            self._checked_revision(seen)
+            self._check_the_revision(seen)
+            with suppress(InputError):  # an undo may be what mends it
+                self._restore()
             return self._history.go(steps)
 
     def refresh_report(self) -> None:
@@ -120,6 +127,7 @@ class PlacesFolder:
         content = _report_of(folder)
         with self._history.locked():
             if self._history.revision() == revision:
+                self._restore()
                 self._history.save({REPORT: content}, "")
 
     def _current(self) -> tuple[str, Folder]:
@@ -128,10 +136,25 @@ class PlacesFolder:
             self._read = revision, read_locked(self.path, self._history)
         return self._read
 
-    def _checked_revision(self, seen: str) -> str:
-        if seen not in ("", revision := self._history.revision()):
+    def _check_the_revision(self, seen: str) -> None:
+        if seen not in ("", self._history.revision()):
             raise Conflict("the places were changed elsewhere, so this was not done; look again")
-        return revision
+
+    def _restore(self) -> None:
+        """Before the history notes the folder's state, or it would take a loss for an edit."""
+        lost = lost_files(self.path, self._history) if is_places(self.path) else {}
+        for name, content in lost.items():
+            if (self.path / name).exists():
+                self._copy_aside(name)
+            with replacing(self.path / name) as draft:
+                draft.write_bytes(content)
+
+    def _copy_aside(self, name: str) -> Path:
+        (self.path / BACKUP).mkdir(exist_ok=True)
+        copies = (self.path / BACKUP / f"{number}_{name}" for number in itertools.count(1))
+        with replacing(copy := next(each for each in copies if not each.exists())) as draft:
+            draft.write_bytes((self.path / name).read_bytes())
+        return copy
 
     def _back_up(self, files: dict[str, bytes], old: Folder | None) -> None:
         """Keep a plain copy of each file that the last save did not write."""
@@ -141,10 +164,7 @@ class PlacesFolder:
                 continue
             if digest in (written.get(name), digest_of(files[name])):
                 continue
-            (self.path / BACKUP).mkdir(exist_ok=True)
-            copies = (self.path / BACKUP / f"{number}_{name}" for number in itertools.count(1))
-            with replacing(copy := next(each for each in copies if not each.exists())) as draft:
-                draft.write_bytes((self.path / name).read_bytes())
+            copy = self._copy_aside(name)
             if name in _CARRIED_OVER and (written or name == PLACES_FILE):
                 _log.info("%s: %s; the file as it was is %s", name, _CARRIED_OVER[name], copy)
             else:

@@ -36,6 +36,7 @@ class Floors:
         self._path, self.problem = path, ""
         self._folders: dict[Path, Folder] = {}
         self._marks: dict[Path, list[tuple[int, ...]]] = {}
+        self._problems: dict[Path, str] = {}
         self._walls: dict[str, Walls] = {}  # by a map's digest
         self._moves: dict[tuple[str, str], list[tuple[float, Rigid]]] = {}  # by two digests
         self._last_move = Rigid()
@@ -48,15 +49,19 @@ class Floors:
         before = self._marks
         try:
             self._marks = {path: _marks_of(path) for path in floors_in(self._path)}
-            for path in (each for each, marks in self._marks.items() if marks != before.get(each)):
-                self._folders[path] = read_folder(path)
         except (InputError, OSError) as error:
             self.problem = str(error)
             return False
-        if self._marks != before or self._folders.keys() != self._marks.keys():
-            self._folders = {p: f for p, f in self._folders.items() if p in self._marks}
-            self.problem = ""
-        return self._marks != before
+        has_changed = bool(self._folders.keys() - self._marks.keys())
+        for path in (each for each, marks in self._marks.items() if marks != before.get(each)):
+            try:
+                self._folders[path], self._problems[path] = read_folder(path), ""
+                has_changed = True
+            except (InputError, OSError) as error:
+                self._problems[path] = str(error)
+        self._folders = {p: f for p, f in self._folders.items() if p in self._marks}
+        self.problem = next(filter(None, map(self._problems.get, self._marks)), "")
+        return has_changed
 
     def choices(self, live: OccupancyGrid | None, wanted: str) -> Iterator[Floor | str]:
         """The floor to use, or why there is none, which it also says before a long search."""

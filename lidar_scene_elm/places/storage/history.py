@@ -121,8 +121,8 @@ class History:
             with database:
                 step = self._step_on_disk(database, disk)
                 database.execute("REPLACE INTO state VALUES (1, ?, NULL)", (step,))
-            if not (files := _files_of(database, step + steps)):
-                raise InputError(f"there is nothing to {'undo' if steps < 0 else 'redo'}")
+                if not (files := _files_of(database, step + steps)):
+                    raise InputError(f"there is nothing to {'undo' if steps < 0 else 'redo'}")
             changed = {n: _content(database, files[n]) for n in files if files[n] != disk.get(n)}
             with self._drafts(changed), database:
                 _begin(database, step + steps, disk)

@@ -12,11 +12,13 @@ from typing import Any
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import scratch_in
 from lidar_scene_elm.learn.archive import read_archive
+from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.paint import LABEL_IMAGE
 from lidar_scene_elm.places.editing.edits import EDITS_FILE, Edits
+from lidar_scene_elm.places.navigation.mask import KEEPOUT_IMAGE
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.places import Places
-from lidar_scene_elm.places.storage.history import History, digest_of
+from lidar_scene_elm.places.storage.history import Files, History, digest_of
 from lidar_scene_elm.places.storage.places_file import (
     FORMAT_VERSION,
     PLACES_FILE,
@@ -40,7 +42,7 @@ def recovered(folder: Path, history: History) -> Iterator[Path]:
     """The folder, or a mended copy of it. Only the next save mends the folder itself."""
     mended = history.unfinished()
     with _overlaid(folder, mended) as whole:
-        mended |= _lost_files(whole, history)
+        mended |= lost_files(whole, history)
     with _overlaid(folder, mended) as whole:
         mended |= _merged_listing(whole, history)
     with _overlaid(folder, mended) as whole:
@@ -64,25 +66,20 @@ def _overlaid(folder: Path, contents: Mapping[str, bytes]) -> Iterator[Path]:
             raise InputError(str(error).replace(str(copy), str(folder))) from error
 
 
-def _written(folder: Path) -> dict[str, str]:
+def _written(folder: Path) -> Files:
     """The digests that the folder's record holds of the other files."""
     if not (folder / RECORD_FILE).exists():
         return {}
-    with read_archive(folder / RECORD_FILE, KIND, FORMAT_VERSION) as (meta, _):
+    with read_archive(folder / RECORD_FILE, KIND, FORMAT_VERSION, unread=("",)) as (meta, _):
         return dict(meta["files"])
 
 
-def _lost_files(folder: Path, history: History) -> dict[str, bytes]:
-    """edits.json and the record are saved together, so if they disagree, one is lost or old."""
-    path, wanted = folder / EDITS_FILE, _written(folder).get(EDITS_FILE)
-    if path.exists():
-        is_right = digest_of(path.read_bytes().replace(b"\r\n", b"\n")) == wanted or not wanted
-    else:
-        is_right = wanted in _NO_EDITS
-    last = next(iter(history.states()), {})
-    if is_right or not (wanted or EDITS_FILE in last):
+def lost_files(folder: Path, history: History) -> dict[str, bytes]:
+    """edits.json and the record as they were last saved, where either is missing or old."""
+    states, written, lost = history.states(), _written(folder), {}
+    last = states[0] if states else {}
+    if _edits_are_right(folder, written, last) and not _record_is_lost(history, written, states):
         return {}
-    lost = {}
     for name in (EDITS_FILE, RECORD_FILE):
         file, content = folder / name, history.content(last.get(name, ""))
         if content is None:
@@ -97,6 +94,27 @@ def _lost_files(folder: Path, history: History) -> dict[str, bytes]:
             )
             lost[name] = content
     return lost
+
+
+def _edits_are_right(folder: Path, written: Files, last: Files) -> bool:
+    path, wanted, mask = folder / EDITS_FILE, written.get(EDITS_FILE), folder / KEEPOUT_IMAGE
+    if path.exists():
+        return digest_of(path.read_bytes().replace(b"\r\n", b"\n")) == wanted or not wanted
+    if wanted:
+        return wanted in _NO_EDITS
+    shows_a_zone = mask.exists() and not read_numbers(mask).all()
+    return not (EDITS_FILE in last or shows_a_zone)
+
+
+def _record_is_lost(history: History, written: Files, states: list[Files]) -> bool:
+    """It is missing, or is of an earlier step than a file that was saved with it."""
+    disk, last = history.on_disk(), states[0] if states else {}
+    if not last.keys() >= {EDITS_FILE, RECORD_FILE} or disk.get(RECORD_FILE) == last[RECORD_FILE]:
+        return False
+    return RECORD_FILE not in disk or (
+        any(files.get(RECORD_FILE) == disk[RECORD_FILE] for files in states)
+        and any(written[name] != last.get(name) == disk[name] for name in written.keys() & disk)
+    )
 
 
 def _merged_listing(folder: Path, history: History) -> dict[str, bytes]:
