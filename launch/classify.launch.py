@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess, OpaqueCoroutine, OpaqueFunction, RegisterEventHandler
@@ -19,6 +18,7 @@ from rclpy.expand_topic_name import expand_topic_name
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.nodes.launching import config_file, described, fail_at_once, parameter_file
 
 ARGUMENTS = {
@@ -98,7 +98,7 @@ def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
             else view_of_the_first_scan(rviz, actions[0], given["scan_topic"])
         )
     if given["bag"]:
-        bag = str(Path(given["bag"]).expanduser())
+        bag = str(typed_path(given["bag"]))
         play = ["ros2", "bag", "play", bag, "--delay", DISCOVERY_SECONDS]
         play += ["--clock"] * clock["use_sim_time"]
         actions.append(ExecuteProcess(cmd=play, output="screen", on_exit=fail_at_once))

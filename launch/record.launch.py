@@ -1,11 +1,12 @@
 """Record exactly the topics that training needs."""
 
 import os
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess
 
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.nodes.launching import described, fail_at_once
 
 ARGUMENTS = {
@@ -24,7 +25,7 @@ def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
     )
     command = ["ros2", "bag", "record"]
     if given["bag"]:
-        command += ["--output", str(Path(given["bag"]).expanduser())]
+        command += ["--output", str(typed_path(given["bag"]))]
     if os.environ.get("ROS_DISTRO") not in ("humble", "iron"):
         command.append("--topics")
     return [ExecuteProcess(cmd=command + topics, output="screen", on_exit=fail_at_once)]

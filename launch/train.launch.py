@@ -1,11 +1,10 @@
 """Run scene_trainer once. The launch fails if the training does."""
 
-from pathlib import Path
-
 from launch import Action, LaunchContext, LaunchDescription
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.nodes.launching import config_file, described, fail_at_once, parameter_file
 
 ARGUMENTS = {
@@ -42,7 +41,7 @@ def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
 
 def bags_in(text: str) -> list[str]:
     """One path, or a list such as a,b or [a, b]."""
-    if text and Path(text).expanduser().exists():
+    if text and typed_path(text).exists():
         return [text]
     names = text.removeprefix("[").removesuffix("]").split(",")
     return [name.strip().strip("'\"") for name in names if name.strip()]

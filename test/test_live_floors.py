@@ -141,7 +141,9 @@ def test_a_live_map_in_another_frame_is_aligned_and_the_listing_and_mask_follow_
         robot.publisher(OccupancyGrid, "map", latched(1)).publish(
             grid_message(live.cells, live.layout.origin)
         )
-        robot.wait_until(lambda: masks[-1].info.width == live.cells.shape[1], "the alignment")
+        robot.wait_until(
+            lambda: masks and masks[-1].info.width == live.cells.shape[1], "the alignment"
+        )
         assert (
             localised_at(robot, robot.publisher(TFMessage, "tf"), move(ROOMS[0]))["place"]
             == "kitchen"

@@ -243,6 +243,9 @@ def test_a_bad_request_names_its_cause_and_disturbs_no_trip(home):
         home.wait_until(lambda count=count: len(home.responses) > count, cause)
         response = json.loads(home.responses[-1].data)
         assert response["state"] == "failed" and cause in response["message"]
+    ask(home, id="m", command="mark", name="sofa")
+    ask(home, id="m", command="cancel")  # as after Ctrl-C in a script
+    answers(home, "m", "done")
     assert not navigator.goals[0].is_cancel_requested
     ask(home, id="stop", command="cancel")
     navigator.confirm_the_cancel()
@@ -288,8 +291,8 @@ def test_a_patrol_visits_every_room_in_a_short_order_and_says_what_it_skipped(ho
         assert ending(home, patrol) == (0, "reached Kitchen")
 
 
-@pytest.mark.parametrize("opens", [True, False])
-def test_the_robot_waits_before_a_shut_door(home, opens):
+@pytest.mark.parametrize("then", ["open", "shut", "unknown", "another goal"])
+def test_the_robot_waits_before_a_shut_door(home, then):
     navigator, doors = Navigator(home), home.publisher(String, "scene/door_states", latched(1))
     ask(home, id="a", command="go", name="kitchen")
     navigator.wait_for(1)
@@ -298,12 +301,17 @@ def test_the_robot_waits_before_a_shut_door(home, opens):
     assert abs(navigator.goal - DOORS[0] + 1.1j) < 0.15
     assert answers(home, "a", "running")[-1]["door"] == "Kitchen_door"
     navigator.end("succeed")
-    if opens:
+    if then == "open":
         doors.publish(String(data='{"Kitchen_door": "open"}'))
         navigator.wait_for(3)
         navigator.end("succeed")
         assert answers(home, "a", "done")
+    elif then == "another goal":
+        (rviz := ActionClient(home, NavigateToPose, "navigate_to_pose")).wait_for_server()
+        rviz.send_goal_async(NavigateToPose.Goal())
+        assert answers(home, "a", "failed")[-1]["reason"] == "replaced"
     else:
+        doors.publish(String(data=json.dumps({"Kitchen_door": then})))
         last = answers(home, "a", "failed")[-1]
         assert (last["reason"], last["door"]) == ("door_shut", "Kitchen_door")
 

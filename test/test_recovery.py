@@ -11,7 +11,8 @@ from scenes import Page
 from lidar_scene_elm import load_places
 from lidar_scene_elm.jobs.saving import PlacesFolder
 from lidar_scene_elm.maps.nav2_file import read_map
-from lidar_scene_elm.places.editing.operations import rename
+from lidar_scene_elm.places.editing.operations import add_keepout, rename
+from lidar_scene_elm.places.navigation.floors import Floors
 from lidar_scene_elm.places.storage.history import History
 
 
@@ -33,9 +34,32 @@ def test_a_zone_survives_a_missing_or_an_old_file(scene_elm, folder, tmp_path, d
     assert is_kept_out(folder, 1.5 + 3.5j) and not scene_elm("edit", folder, "list").err
 
 
-def test_without_a_history_it_refuses_and_names_the_file(scene_elm, refusal, folder):
+@pytest.mark.parametrize("names", [["edits.json"], ["record.npz"], ["edits.json", "record.npz"]])
+@pytest.mark.parametrize("is_missing", [False, True])
+@pytest.mark.parametrize("then", ["undo", "redo", "list"])
+def test_the_history_never_takes_a_loss_for_an_edit(
+    scene_elm, refusal, folder, tmp_path, names, is_missing, then
+):
+    old = shutil.copytree(folder, tmp_path / "old")
+    PlacesFolder(folder).change(
+        lambda was: add_keepout(was, [1 + 3j, 2 + 4j]), "zone", report=False
+    )
+    for name in names:
+        (folder / name).unlink() if is_missing else shutil.copy(old / name, folder)
+    if then == "undo":
+        PlacesFolder(folder).change(lambda was: rename(was, "room_2", "a"), "rename", report=False)
+        PlacesFolder(folder).go(-1)
+    elif then == "redo":
+        assert "nothing to redo" in refusal("edit", folder, "redo")
+    else:
+        scene_elm("edit", folder, "list")
+    assert len(load_places(folder).keepouts) == 1
+
+
+@pytest.mark.parametrize("more", [[], ["record.npz"]])
+def test_without_a_history_it_refuses_and_names_the_file(scene_elm, refusal, folder, more):
     scene_elm("edit", folder, "keepout", "add", 1, 3, 2, 4)
-    for name in ("edits.json", "history.db"):
+    for name in ("edits.json", "history.db", *more):
         (folder / name).unlink()
     assert "edits.json is missing" in refusal("edit", folder, "rename", "room_2", "kitchen")
     assert is_kept_out(folder, 1.5 + 3.5j)
@@ -104,3 +128,18 @@ def test_the_report_is_never_out_of_date_and_holds_names_as_text(scene_elm, fold
     assert "room_2" not in Page(folder / "report.html").text
     scene_elm("edit", folder, "list")
     assert '">台所</span>' in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_broken_floor_stays_reported_and_hides_no_edit_of_another(scene_elm, folder, tmp_path):
+    first, second = (shutil.copytree(folder, tmp_path / "house" / name) for name in "ab")
+    floors = Floors(str(first.parent))
+    (first / "places.yaml").write_text("{")
+    scene_elm("edit", second, "keepout", "add", 1, 3, 2, 4)
+    assert floors.refresh() and next(floors.choices(None, "b")).places.keepouts
+    scene_elm("edit", second, "rename", "room_2", "kitchen")
+    assert floors.refresh() and str(first) in floors.problem
+
+
+@pytest.mark.parametrize("words", [("edit", "~nobody_here", "list"), ("classify", "~nobody_here")])
+def test_a_forgotten_slash_after_the_tilde_is_a_path_like_any_other(refusal, words):
+    assert "~nobody_here" in refusal(*words)

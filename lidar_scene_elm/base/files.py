@@ -21,6 +21,11 @@ _RECORDING_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 _RECORDING_NAMES = (LABEL_FILE, "metadata.yaml")
 
 
+def typed_path(text: str | Path) -> Path:
+    """As in a shell, `~name` stays as it is where there is no such user. Path would raise."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def check_outputs(
     outputs: Iterable[str | None], inputs: Iterable[str | Path] = (), *, archive: str | None = None
 ) -> None:
@@ -28,9 +33,9 @@ def check_outputs(
 
     `archive` is one more output: a model or a converter. Only it may replace an archive.
     """
-    taken = {Path(each).expanduser().resolve() for each in inputs}
+    taken = {typed_path(each).resolve() for each in inputs}
     for name in (each for each in (archive, *outputs) if each is not None):
-        path = Path(name).expanduser()
+        path = typed_path(name)
         _check_writable(path)
         of_a_bag = path.suffix in _RECORDING_SUFFIXES or path.name.lower() in _RECORDING_NAMES
         if path.resolve() in taken or (of_a_bag and path.exists()):
@@ -52,7 +57,7 @@ def _check_writable(path: Path) -> None:
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a path to write, which takes the place of `path` once the block has succeeded."""
-    target = Path(path).expanduser().resolve()
+    target = typed_path(path).resolve()
     _check_writable(target)
     with writing(path), scratch_in(target.parent) as scratch:
         yield (draft := scratch / "draft")

@@ -8,6 +8,7 @@ import shlex
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.cli.options import add_model, add_settings
 from lidar_scene_elm.jobs.mapping import map_places
@@ -41,9 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    values, folder = vars(options), options.output.expanduser()
+    values, folder = vars(options), typed_path(options.output)
     speeds = {name: values[name] for name in SpeedSettings.specs() if values[name] is not None}
-    source, more = options.map.expanduser(), asdict(FolderSettings.pick(values))
+    source, more = typed_path(options.map), asdict(FolderSettings.pick(values))
     places = map_places(source, folder, options.model, options.map_topic, speeds, **more)
     if not places.by_id:
         _log.warning("the map has no free space to speak of; check its negate and free_thresh")

@@ -37,11 +37,10 @@ class Robot:
             raise InputError("no running scene_places uses this folder")
 
         def wait() -> None:
-            self._hear(
-                client.go(name, on_progress=self._hear, stop=self._closing)
-                if name
-                else client.cancel()
-            )
+            if name:
+                self._hear(client.go(name, on_progress=self._hear, stop=self._closing))
+            elif not (response := client.cancel()).ok:  # else the trip's own end is the news
+                self._hear(response)
 
         self._askers = [
             *filter(threading.Thread.is_alive, self._askers),

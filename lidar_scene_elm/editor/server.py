@@ -8,7 +8,9 @@ import secrets
 import socket
 import threading
 import webbrowser
+from asyncio import wrap_future
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -69,14 +71,14 @@ def serve(path: Path, port: int, namespace: str, *, open_a_browser: bool) -> Non
 
 
 class _Editor:
-    """Its handlers never yield while they edit, so edits come one after another."""
+    """One thread reads and edits, so edits come one after another, and Stop waits for none."""
 
     def __init__(self, floors: dict[str, PlacesFolder], robot: Robot) -> None:
         self._floors, self.robot = floors, robot
         self.token = secrets.token_hex(16)
         self.ticket = secrets.token_hex(16)  # works once
         self._timer: asyncio.TimerHandle | None = None
-        self._drawing = threading.Lock()
+        self._drawing, self._thread = threading.Lock(), ThreadPoolExecutor(1)
 
     def application(self) -> web.Application:
         middlewares = [_guarded, self._with_the_token]
@@ -117,9 +119,10 @@ class _Editor:
         return folder
 
     async def _places(self, request: web.Request) -> web.Response:
-        if request.query.get("seen") == (folder := self._folder(request)).revision():
+        folder = self._folder(request)
+        if request.query.get("seen") == await wrap_future(self._thread.submit(folder.revision)):
             return web.Response(status=204)
-        return web.json_response(self._view(folder))
+        return web.json_response(await wrap_future(self._thread.submit(self._view, folder)))
 
     async def _robot(self, request: web.Request) -> web.Response:
         return web.json_response(self.robot.on(self._folder(request).path))
@@ -130,6 +133,16 @@ class _Editor:
 
     async def _edit(self, request: web.Request) -> web.Response:
         folder, asked = self._folder(request), await _fields_of(request, "seen", "verb")
+        view = await wrap_future(self._thread.submit(self._edited, folder, asked))
+        loop = asyncio.get_running_loop()
+        if self._timer:
+            self._timer.cancel()
+        self._timer = loop.call_later(
+            _QUIET_SECONDS, loop.run_in_executor, None, self.draw_the_reports
+        )
+        return web.json_response(view)
+
+    def _edited(self, folder: PlacesFolder, asked: dict[str, Any]) -> dict[str, Any]:
         seen, verb, warnings = str(asked["seen"]) or "none", asked["verb"], BufferingHandler(100)
         warnings.setLevel(logging.WARNING)
         (log := logging.getLogger("lidar_scene_elm")).addHandler(warnings)
@@ -140,14 +153,8 @@ class _Editor:
                 folder.change(*change_of(asked), seen, report=False)
         finally:
             log.removeHandler(warnings)
-        loop = asyncio.get_running_loop()
-        if self._timer:
-            self._timer.cancel()
-        self._timer = loop.call_later(
-            _QUIET_SECONDS, loop.run_in_executor, None, self.draw_the_reports
-        )
         notice = "; ".join(record.getMessage() for record in warnings.buffer)
-        return web.json_response(self._view(folder) | {"notice": notice})
+        return self._view(folder) | {"notice": notice}
 
     def _view(self, folder: PlacesFolder) -> dict[str, Any]:
         revision, content = folder.read()

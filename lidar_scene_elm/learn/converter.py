@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.archive import Arrays, checked, read_archive, write_archive
 from lidar_scene_elm.learn.hidden import HiddenLayer
@@ -171,5 +172,5 @@ class ScanConverter:
 
     @classmethod
     def load(cls, path: str | Path) -> ScanConverter:
-        with read_archive(Path(path).expanduser(), "converter", FORMAT_VERSION) as (meta, arrays):
+        with read_archive(typed_path(path), "converter", FORMAT_VERSION) as (meta, arrays):
             return cls(Converter.from_arrays(meta["radius"], arrays, 1, RING_SIZE))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from lidar_scene_elm.base.errors import MAX_NEURONS, InputError
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.base.labels import check_classes
 from lidar_scene_elm.learn.archive import Arrays, checked, read_archive, write_archive
 from lidar_scene_elm.learn.filters import FEATURE_COUNT, LAYERS, Filters
@@ -42,7 +43,7 @@ def model_path(path: str | Path) -> Path:
     """An empty path, or the word "shipped", means the shipped model, or SCENE_ELM_MODEL's."""
     if path in ("", "shipped"):
         path = os.environ.get("SCENE_ELM_MODEL") or SHIPPED_MODEL
-    return Path(path).expanduser()
+    return typed_path(path)
 
 
 def save_model(model: Model, path: str | Path) -> None:

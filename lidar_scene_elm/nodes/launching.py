@@ -12,6 +12,8 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 
+from lidar_scene_elm.base.files import typed_path
+
 Start = Callable[[LaunchContext, dict[str, str]], list[Action]]
 
 
@@ -34,7 +36,7 @@ def config_file(name: str) -> str:
 
 
 def parameter_file(text: str) -> str:
-    if not (path := Path(text).expanduser()).is_file():
+    if not (path := typed_path(text)).is_file():
         raise FileNotFoundError(f"params_file {path} does not exist")
     return str(path)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.base.labels import LABEL_FILE, TRUTH_TOPIC, UNKNOWN, normalised
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.places.storage.folder import load_places
@@ -128,11 +129,11 @@ def itinerary_of(argument: str, settings: SourceSettings) -> Itinerary:
 def split_argument(argument: str) -> tuple[str | None, Path]:
     """LABEL=PATH, unless the whole argument names a file."""
     label, equals, rest = argument.partition("=")
-    whole = Path(argument).expanduser()
+    whole = typed_path(argument)
     if not (rest if equals else argument):
         raise InputError(f"the path of the recording is empty in {argument!r}")
     if equals and not whole.exists():
-        return normalised(label), Path(rest).expanduser()
+        return normalised(label), typed_path(rest)
     return None, whole
 
 

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from nav_msgs.msg import OccupancyGrid as MapMessage
@@ -22,6 +21,7 @@ from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid, map_of
 from lidar_scene_elm.nodes.common.parameters import declare
 from lidar_scene_elm.nodes.common.runtime import latched, side_publisher, side_subscription
@@ -47,7 +47,7 @@ class LivePlaces(Generic[Prepared]):
     ) -> None:
         """`cut` finds places in the live map, while there is no folder."""
         self.settings = declare(node, FloorSettings, live=True)
-        self.problem, self.maps_read = "", 0
+        self.problem, self.maps_read, self.is_starting = "", 0, False
         self._node, self._prepare, self._use, self._cut = node, prepare, use, cut
         self._floors: Floors | None = None
         self._grid: OccupancyGrid | None = None
@@ -62,14 +62,15 @@ class LivePlaces(Generic[Prepared]):
         self._choices = side_publisher(node, String, _CHOICE, latched(1))
         side_subscription(node, String, _CHOICE, self._on_choice, latched(10))
 
-    def start(self) -> None:
-        """A folder that cannot be read is an error now."""
+    def start(self, patience: float | None = None) -> None:
+        """Wait so many seconds for the first reading. If that fails, now or later, it is raised."""
         self._node.add_on_set_parameters_callback(self._on_parameters)
         if self.settings.places_path or self._cut:
-            self._wake = self._node.create_guard_condition(self.check)
-            self._update()
-            self.check()
+            self.is_starting = True
             self._listen()
+            with suppress(queue.Empty):
+                while self.is_starting:
+                    self._results.get(timeout=patience)()
 
     def again(self) -> None:
         """For when `prepare` would give something else."""
@@ -93,6 +94,7 @@ class LivePlaces(Generic[Prepared]):
             raise RuntimeError("the work on the places has failed; its traceback is above")
 
     def _listen(self) -> None:
+        self._wake = self._node.create_guard_condition(self.check)
         side_subscription(self._node, MapMessage, "map", self._on_map, latched(1))
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -116,18 +118,17 @@ class LivePlaces(Generic[Prepared]):
                 names = [path.name for path in floors_in(settings.places_path)]
                 if settings.floor and "floor" in changes:
                     meant(settings.floor, names, "floor")
-        except InputError as error:
+        except (InputError, OSError) as error:
             self._node.get_logger().warning(f"rejected: {error}")
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = settings
         if not self._thread:
-            self._wake = self._node.create_guard_condition(self.check)
             self._listen()
         if not self._follows:
             self._chosen_at, path = time.time(), settings.places_path
             choice = [
                 self._chosen_at,
-                path and str(Path(path).expanduser().absolute()),
+                path and str(typed_path(path).absolute()),
                 settings.floor,
             ]
             self._choices.publish(String(data=json.dumps(choice)))
@@ -143,7 +144,18 @@ class LivePlaces(Generic[Prepared]):
                 self._node.set_parameters_atomically(parameters)
                 self._follows = False
 
+    def _end_the_start(self, error: Exception | None) -> None:
+        self.is_starting = False
+        if error:
+            raise error
+
     def _run(self) -> None:
+        if self.is_starting:
+            try:
+                self._update()
+                self.in_the_node(partial(self._end_the_start, None))
+            except Exception as error:
+                self.in_the_node(partial(self._end_the_start, error))
         while True:
             job = None
             with suppress(queue.Empty):

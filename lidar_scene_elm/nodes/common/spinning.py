@@ -31,14 +31,16 @@ def spin(node: LiveNode, stop: threading.Event) -> None:
     executor.add_node(node)
     gc.collect()
     gc.freeze()  # spares the collector what will stay
-    while not stop.is_set():
-        if any(node.clients):  # only the executor completes their futures
-            executor.spin_once()
-        elif _serve(node):
-            executor.spin_once(timeout_sec=0)
-    deadline = time.monotonic() + _SECONDS_TO_FINISH
-    while not node.finish() and time.monotonic() < deadline:
-        executor.spin_once(timeout_sec=0.05)
+    try:
+        while not stop.is_set():
+            if any(node.clients):  # only the executor completes their futures
+                executor.spin_once()
+            elif _serve(node):
+                executor.spin_once(timeout_sec=0)
+    finally:  # a node that fails must leave the robot safe too
+        deadline = time.monotonic() + _SECONDS_TO_FINISH
+        while not node.finish() and time.monotonic() < deadline:
+            executor.spin_once(timeout_sec=0.05)
     executor.shutdown()
     node.destroy_node()
 

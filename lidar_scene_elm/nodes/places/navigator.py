@@ -57,6 +57,9 @@ class Navigator:
     def is_idle(self) -> bool:
         return not self._trips
 
+    def goals_of_others(self) -> set[bytes]:
+        return {key for key in self._goals.running() if not key.startswith(OUR_MARK)}
+
     def go(
         self,
         name: str,

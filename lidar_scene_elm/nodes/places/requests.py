@@ -185,11 +185,12 @@ class Requests:
                 self._cancels.append((request.id, errands))
             for errand in errands:
                 errand.stop(Failure("cancelled", "cancelled"))
-        elif request.command == protocol.MARK:
+            return
+        self._used_ids.extend([request.id] * bool(request.id))
+        if request.command == protocol.MARK:
             self._mark(request)
         else:
             self.errands.append(errand := Errand(request, self))
-            self._used_ids.extend([request.id] * bool(request.id))
             if names := [request.name] if request.command == protocol.GO else request.names:
                 errand.start(names)
             else:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from nav_msgs.msg import OccupancyGrid as MapMessage
 
-from lidar_scene_elm.doors.leaf import SHUT
 from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, Layout, OccupancyGrid
 from lidar_scene_elm.nodes.common.protocol import as_json
 from lidar_scene_elm.nodes.places.markers import PlaceDrawing
@@ -70,7 +69,7 @@ class Situation:
     def place_id(self) -> int:
         return self.where.id if self.where else 0
 
-    def shut_doors(self) -> set[int]:
-        names = (name for name, state in self.door_states.items() if state == SHUT)
+    def doors_that_are(self, wanted: str) -> set[int]:
+        names = (name for name, state in self.door_states.items() if state == wanted)
         doors = map(self.in_use.floor.places.door_named, names) if self.in_use else ()
         return {door.id for door in doors if door}

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from lidar_scene_elm.base.errors import MAX_CLASS_NAME_LENGTH, InputError
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.leaf import OPEN, SHUT
 from lidar_scene_elm.maps.occupancy_grid import in_words
 from lidar_scene_elm.nodes.common.protocol import Failure
 from lidar_scene_elm.nodes.places.navigator import Navigator, Trip
@@ -91,7 +92,7 @@ class Visit:
         self._has_ended = False
         self._looked_at: set[int] = set()  # the ids of doors
         self._is_looking, self._again_at, self._opened_at = False, math.inf, -math.inf
-        situation = node.situation
+        self._older_goals, situation = node.navigator.goals_of_others(), node.situation
         node.with_places(
             partial(target_of, typed, situation.position, situation.place_id), self._start
         )
@@ -113,7 +114,9 @@ class Visit:
             return
         if not situation.in_use or situation.in_use.floor.name != target.floor:
             self.stop(Failure("no_places", "its places are no longer in use"))
-        elif self._door and self._door[0] not in situation.shut_doors():
+        elif self._is_taken_over():
+            self.stop(Failure("replaced", "replaced by another goal"))
+        elif self._door and self._door[0] in situation.doors_that_are(OPEN):
             self._door, self._deadline, self._opened_at = None, math.inf, time.monotonic()
             self._drive(target.pose)
         elif self._door:
@@ -125,6 +128,11 @@ class Visit:
             self._is_looking, self._again_at = False, math.inf
             self._drive(target.pose)
 
+    def _is_taken_over(self) -> bool:
+        """While the robot waits it has no goal that Nav2 would end for a newer one."""
+        waits = not self._trip and (self._door or self._is_looking)
+        return bool(waits and self._node.navigator.goals_of_others() - self._older_goals)
+
     def _start(self, target: Target | Failure) -> None:
         if isinstance(target, Failure):
             self._end(target)
@@ -135,7 +143,7 @@ class Visit:
 
     def _waits_at_a_door(self, target: Target) -> bool:
         situation = self._node.situation
-        in_use, shut, here = situation.in_use, situation.shut_doors(), situation.place_id
+        in_use, shut, here = situation.in_use, situation.doors_that_are(SHUT), situation.place_id
         if not (in_use and shut and (barred := in_use.routes.first_shut(here, target.place, shut))):
             return False
         name = in_use.floor.places.door_names[barred[0].id].text

@@ -33,6 +33,7 @@ except ImportError:
     SpeedLimit = None
 
 _CHECK_SECONDS = 0.2  # so that a stopped input is noticed well within a second
+_SECONDS_TO_START = 1.0  # a save may hold the folder for longer, and Nav2 has no limit meanwhile
 _RIVAL_SECONDS = 10.0  # for which another node's limit is reported
 _REPEAT_SECONDS = 0.3  # a controller forgets the limit when it idles, or starts after it
 
@@ -54,7 +55,7 @@ class SceneSpeedLimit(LiveNode):
         self._was_localised = self._hears_tf = self._is_ending = False
         self._places = LivePlaces(self, self._speeds_of, self._use)
         self._given = set(check_given_parameters(self))
-        self._places.start()
+        self._places.start(_SECONDS_TO_START)
         self.add_on_set_parameters_callback(self._on_parameters)
         self._label, self._label_at = UNKNOWN, -math.inf
         self._distance, self._distance_at = math.inf, math.inf  # it cannot stop before it starts
@@ -135,7 +136,7 @@ class SceneSpeedLimit(LiveNode):
         governor.settings = self._map.speeds if self._map else self._settings
         governor.rise = self._settings.rise_per_second
         self._was_localised |= by_the_map is not None
-        lost = self._was_localised and by_the_map is None
+        lost = self._places.is_starting or (self._was_localised and by_the_map is None)
         doubtful = bool(self._stopped_input() or self._caution or lost or self._is_ending)
         percent = governor.limit(
             time.monotonic(), self._label, self._distance, by_the_map, doubtful=doubtful

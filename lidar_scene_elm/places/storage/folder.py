@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, OccupancyGrid
 from lidar_scene_elm.maps.paint import LABEL_IMAGE, NO_STROKE
@@ -66,7 +67,7 @@ def is_places(path: Path) -> bool:
 
 
 def folder_at(path: str | Path) -> Path:
-    folder = Path(path).expanduser()
+    folder = typed_path(path)
     return folder.parent if folder.name == PLACES_FILE else folder
 
 

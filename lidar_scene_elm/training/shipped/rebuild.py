@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from lidar_scene_elm.base.cores import counted, in_parallel, usable_cores
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.filters import Filters
 from lidar_scene_elm.learn.model import DOOR, PLACE, Model
@@ -65,7 +66,7 @@ def rebuilt(settings: RebuildSettings) -> Trained:
     model = load_model(settings.model)
     if not (model.filters or settings.filters):
         raise InputError(f"{settings.model} has no filters")
-    files = _examples(Path(settings.cache).expanduser(), seed, settings.buildings or size.buildings)
+    files = _examples(typed_path(settings.cache), seed, settings.buildings or size.buildings)
     if settings.filters:
         model = replace(model, filters=_filters(files, size.steps, seed))
     if only in (DOOR, PLACE) or settings.filters or (not only and len(files) >= _FEWEST):
