@@ -25,9 +25,12 @@ def wait_for(name: str) -> None:
     def on_places(places: String) -> None:
         """A door is named after its rooms, so it may have a newer name."""
         nonlocal name
-        for door in json.loads(places.data)["doors"]:
+        doors = json.loads(places.data)["doors"]
+        for door in doors:
             if name in door["former_names"]:
                 name = door["name"]
+        if doors and name not in [door["name"] for door in doors]:
+            node.get_logger().warning(f"this floor has no door named {name}")
 
     def on_doors(doors: Detection3DArray) -> None:
         if is_open(doors, name):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lidar_scene_elm.base.errors import InputError
@@ -97,6 +98,8 @@ class Pipeline:
         """With `places` and a good pose the map gives the label, unless `label_from` is lidar."""
         if label_from not in LABELS_FROM:
             raise InputError(f"label_from must be auto or lidar, not {label_from!r}")
+        if isinstance(places, str | Path):
+            raise InputError(f"places must be loaded first: load_places({str(places)!r})")
         self.model = model or load_model(replay_buffers=False)
         lidar = lidar or LidarSettings()
         self.lidars, self.poses = lidar.lidars(), PoseSource(lidar.motion)

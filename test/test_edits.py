@@ -480,3 +480,7 @@ def test_a_door_is_not_moved_onto_another(refusal, folder):
     (name, _), (_, other), _ = load_places(folder).doors_by_name().items()
     jambs = [each for jamb in other.jambs for each in (jamb.real, jamb.imag)]
     assert "another door" in refusal("edit", folder, "door", "move", name, *jambs)
+
+
+def test_a_class_that_looks_misspelt_draws_a_warning(scene_elm, folder):
+    assert "or is it 'corridor'?" in scene_elm("edit", folder, "class", "room_2", "coridor").err

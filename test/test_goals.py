@@ -29,6 +29,11 @@ def test_a_goal_leaves_a_keepout_and_stays_on_the_doors_side_of_it(scene_elm, re
     assert "keep-out" in refusal("edit", folder, "goal", "room_3", 7, 4.5)
 
 
+def test_a_goal_that_a_zone_displaces_stays_out_of_the_doorway(scene_elm, folder):
+    scene_elm("edit", folder, "keepout", "add", 4.8, 3.3, 9.2, 7.5)
+    assert goal_at(folder, ROOMS[1]).imag > DOORS[1].imag + 0.3
+
+
 def test_the_users_goal_moves_no_further_than_the_robot_needs(scene_elm, folder):
     name = place_at(load_places(folder), ROOMS[0]).name
     scene_elm("edit", folder, "goal", name, 0.8, 6, 90)

@@ -57,3 +57,8 @@ def test_classifying_loads_nothing_but_numpy():
         "assert not {'scipy', 'rosbags', 'matplotlib', 'yaml', 'PIL', 'rclpy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_pipeline_says_that_places_must_be_loaded():
+    with pytest.raises(InputError, match="load_places"):
+        Pipeline(places="places")

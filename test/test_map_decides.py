@@ -51,6 +51,19 @@ def test_the_owners_class_is_the_label_unless_the_lidar_is_forced(scene_elm, fol
     )
 
 
+def test_places_label_no_scan_that_denies_its_pose(scene_elm, refusal, folder, tmp_path):
+    def labelled(name, since):
+        write_bag(bag := tmp_path / name, kidnapped(localised(), since))
+        printed = scene_elm("evaluate", bag, "--places", folder, "--json")
+        return json.loads(printed.out)["scans"], "do not fit the map" in printed.err
+
+    half = next(iter(localised()))[0] + len(WAY) / 20
+    (whole, _), (part, is_told) = labelled("a", lambda _: False), labelled("b", lambda t: t > half)
+    assert whole == len(WAY) and is_told and part < whole / 2 + 20
+    write_bag(bag := tmp_path / "c", kidnapped(localised(), lambda _: True))
+    refusal("train", bag, "--places", folder, "--from", "shipped", "-o", tmp_path / "m.npz")
+
+
 def test_a_removed_door_is_gone_and_an_added_one_counts(scene_elm, folder):
     first = min(
         load_places(folder).doors_by_name().items(), key=lambda d: abs(d[1].position - DOORS[0])

@@ -78,9 +78,9 @@ class SceneClient:
         self.close()
 
     def close(self) -> None:
-        if not self._closing.is_set():
-            self._closing.set()
-            self._thread.join()
+        self._closing.set()
+        self._thread.join()  # again at exit, if a second signal has cut this short
+        if self._context.ok():
             self._node.destroy_node()
             self._context.try_shutdown()
 

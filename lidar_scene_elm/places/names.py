@@ -10,6 +10,7 @@ from lidar_scene_elm.base.errors import MAX_CLASS_NAME_LENGTH, InputError
 from lidar_scene_elm.base.labels import (
     CORRIDOR,
     DOORWAY,
+    SCENE_CLASSES,
     UNKNOWN,
     check_classes,
     is_name,
@@ -103,3 +104,9 @@ def with_door_names(places: Places) -> Places:
         names[number] = renamed_door(places.door_names.get(number), text, after)
         taken.add(text)
     return places._replace(door_names=names)
+
+
+def doubt_about_class(kind: str) -> str:
+    """Empty unless it looks like a slip of the finger."""
+    near = kind not in SCENE_CLASSES and difflib.get_close_matches(kind, SCENE_CLASSES, 1, 0.8)
+    return f"{kind!r} is a class of your own; or is it {near[0]!r}?" if near else ""

@@ -9,6 +9,7 @@ from typing import Any
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.places.navigation.guide import Guide
 from lidar_scene_elm.places.navigation.localisation import Localisation
 from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
@@ -16,6 +17,7 @@ from lidar_scene_elm.recordings.bag import Bag
 from lidar_scene_elm.recordings.topics import frame_topics
 from lidar_scene_elm.scan.messages import Odometry, static_transforms
 from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.sweep import Sweep
 
 _MOST_OUTSIDE = 0.2  # of the poses; more suggests the places of another map
 _log = logging.getLogger(__name__)
@@ -85,6 +87,19 @@ class MapFrames:
 
     def onto_the_map(self, robot: Odometry) -> Rigid | None:
         return self._localisation.onto_the_map(self._frame, self._time, robot)
+
+
+class PoseCheck:
+    """Call it with each of a bag's sweeps: True unless the scans deny the pose on the map."""
+
+    def __init__(self, bag: Bag, scan_topic: str, places: Places) -> None:
+        self._frames, self._guide = MapFrames(bag, scan_topic, places.frame), Guide(places)
+
+    def __call__(self, sweep: Sweep) -> bool:
+        self._frames.to_the_next_scan()
+        self._guide.follow(sweep, sweep.pose and self._frames.onto_the_map(sweep.pose.robot))
+        self._guide.check(sweep)
+        return not self._guide.is_doubtful
 
 
 def _hear(localisation: Localisation, topic: str, time: float, message: Any, rank: int) -> None:

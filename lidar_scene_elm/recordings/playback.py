@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from lidar_scene_elm.base.cores import counted
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
 from lidar_scene_elm.places.navigation.guide import WRONG_POSE, Guide
@@ -53,6 +54,8 @@ def classified(recording: Recording, pipeline: Pipeline) -> Iterator[tuple[Seen,
         played(recording.entries, pipeline), recording.scan_count, recording.name
     ):
         problems[seen.observation.sweep.problem] += 1
+        if recording.pose_check and not recording.pose_check(seen.observation.sweep):
+            seen, doubts[WRONG_POSE] = seen._replace(truth=UNKNOWN), None
         if pipeline.guide and pipeline.guide.is_doubtful:
             doubts[WRONG_POSE] = None
         doubts |= dict.fromkeys(result.doubts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -17,7 +17,7 @@ from lidar_scene_elm.base.labels import LABEL_FILE, TRUTH_TOPIC, UNKNOWN, normal
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.places.storage.folder import load_places
 from lidar_scene_elm.recordings import bag as bags
-from lidar_scene_elm.recordings.itinerary import Itinerary
+from lidar_scene_elm.recordings.itinerary import Itinerary, PoseCheck
 from lidar_scene_elm.recordings.label_file import LabelFile
 from lidar_scene_elm.recordings.table import Table
 from lidar_scene_elm.recordings.topics import (
@@ -75,6 +75,7 @@ class Recording(NamedTuple):
     name: str
     scan_count: int
     entries: Iterator[Entry]
+    pose_check: PoseCheck | None = None  # where the labels come from places
 
 
 @contextmanager
@@ -90,16 +91,17 @@ def open_recording(
         table = Table(path, settings.table_classes)
         yield Recording(path.name, table.row_count, _table_entries(table, label))
         return
-    with bags.open_bag(path) as bag:
+    with bags.open_bag(path) as bag, ExitStack() as stack:
         scan_topic = chosen_topic(bag, bags.LASER_SCAN, settings.scan_topic, "scan")
         topics, wants_odometry = [scan_topic], settings.odom_topic.lower() != NO_ODOMETRY
         if wants_odometry and (odometry := odometry_topic(bag, settings.odom_topic, scan_topic)):
             topics, wants_odometry = [scan_topic, odometry], False
-        label_at = None
+        label_at = check = None
         if label:
             label_at = lambda _: label  # noqa: E731
         elif settings.places and labels is not Labels.IGNORED:
-            label_at = Itinerary(bag, scan_topic, load_places(settings.places)).label_at
+            label_at = Itinerary(bag, scan_topic, places := load_places(settings.places)).label_at
+            check = PoseCheck(stack.enter_context(bags.open_bag(path)), scan_topic, places)
         elif labels is not Labels.IGNORED:
             label_file = _label_file_of(path)
             if label_file:
@@ -115,7 +117,7 @@ def open_recording(
                 )
         entries = _bag_entries(bag, topics, FrameReader(wants_odometry), label_at)
         count = bag.topics[scan_topic].messages
-        yield Recording(path.resolve().name, count, entries)
+        yield Recording(path.resolve().name, count, entries, check)
 
 
 def itinerary_of(argument: str, settings: SourceSettings) -> Itinerary:

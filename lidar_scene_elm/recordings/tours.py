@@ -17,10 +17,12 @@ from lidar_scene_elm.recordings.writer import BASE_FRAME, write_bag
 from lidar_scene_elm.scan.messages import StaticTransform
 from lidar_scene_elm.sim.building import Building
 from lidar_scene_elm.sim.lidar import Lidar
+from lidar_scene_elm.sim.maps import map_of_building
 from lidar_scene_elm.sim.optics import CHEAP
 from lidar_scene_elm.sim.styles import STYLES, random_building
 from lidar_scene_elm.sim.tour import LIDAR_FRAME, Tour, TourStep
 
+_LEAST_AREA = 25.0  # m² that a robot can reach
 _ODOMETRY_LEAD = 0.001  # seconds, so that a pose is read before its scan
 
 
@@ -44,7 +46,7 @@ def write_tour(
     """Write a tour of `floor` or of a random building as a bag; return its scans by class."""
     rng = np.random.default_rng(settings.seed)
     tour = Tour(
-        floor or random_building(rng, settings.style),
+        floor or _worth_a_tour(rng, settings.style),
         lidar,
         rng,
         settings.metres,
@@ -54,6 +56,14 @@ def write_tour(
     )
     write_bag(path, tour_entries(counted(tour, len(tour.labels), "scans")))
     return dict(Counter(tour.labels))
+
+
+def _worth_a_tour(rng: np.random.Generator, style: str | None) -> Building:
+    """Shut doors may leave a robot only a corner of a small flat."""
+    while True:
+        building = random_building(rng, style)
+        if map_of_building(building).free.sum() * building.resolution**2 > _LEAST_AREA:
+            return building
 
 
 def write_tours(

@@ -30,6 +30,11 @@ td { max-width: 32em }
 tr > :first-child { text-align: left; padding-left: 0 }
 .swatch { display: inline-block; width: .9em; height: .9em; margin: 0 .3em -.1em 1em }
 .swatch:first-child { margin-left: 0 }
+@media (max-width: 600px) {
+  body { font-size: 13px; padding: 0 .5em }
+  table { font-size: 11px }
+  th, td { padding: .2em .35em }
+}
 """
 
 

@@ -66,7 +66,12 @@ def score_tables(title: str, columns: Mapping[str, Scores]) -> list[Table]:
         ["label changes", *(f"{each.label_changes} ({each.true_changes} true)" for each in every)],
         ["calibration error", *(f"{each.calibration_error:.3f}" for each in every)],
     ]
-    matrix = _confusion("Confusion matrix", last.classes, last.confusion, (*last.classes, UNKNOWN))
+    matrix = _confusion(
+        f"Confusion matrix ({last.scans} scans)",
+        last.classes,
+        last.confusion,
+        (*last.classes, UNKNOWN),
+    )
     return [Table(f"{title} ({last.scans} scans)", rows), matrix]
 
 
@@ -74,10 +79,11 @@ def announcement_tables(scores: Scores) -> list[Table]:
     """How far ahead each door was announced, ten passages to a row."""
     cells = [f"{metres:.1f}" if metres else "–" for metres in scores.announced_metres]
     rows = [
-        [f"{at + 1}…", *(cells[at : at + 10] + [""] * 9)[:10]] for at in range(0, len(cells), 10)
+        [f"{at + 1} to {min(at + 10, len(cells))}", *(cells[at : at + 10] + [""] * 9)[:10]]
+        for at in range(0, len(cells), 10)
     ]
     title = "Metres of driving by which each door was announced"
-    return [Table(title, [["passage", *[""] * 10], *rows])] if cells else []
+    return [Table(title, [["passages", *[""] * 10], *rows])] if cells else []
 
 
 def door_table(doors: Sequence[tuple[float, Door]]) -> Table:

@@ -252,7 +252,7 @@ function showPanel() {
   for (const [id, value] of Object.entries(valuesOf(selection))) {
     if (!typed.has(id) && !server.pending) input(id).value = value;
   }
-  input("speed").placeholder = `${place?.usualSpeed}, as its class`;
+  input("speed").placeholder = `usually ${place?.usualSpeed}`;
   const kinds = element("kinds");
   const classes = picture.view?.classes ?? [];
   if (classes.join("\n") !== [...kinds.children].map((each) => each.textContent).join("\n")) {

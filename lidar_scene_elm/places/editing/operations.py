@@ -22,6 +22,7 @@ from lidar_scene_elm.places.names import (
     checked_name,
     door_meant,
     door_names_of,
+    doubt_about_class,
     meant,
     place_meant,
     renamed_door,
@@ -60,7 +61,9 @@ def rename(folder: Folder, old: str, new: str) -> Folder:
 
 
 def set_class(folder: Folder, name: str, kind: str) -> Folder:
-    return _set(folder, name, Verb.CLASS, kind=checked_class(kind), own_kind=True)
+    if doubt := doubt_about_class(kind := checked_class(kind)):
+        _log.warning("%s", doubt)
+    return _set(folder, name, Verb.CLASS, kind=kind, own_kind=True)
 
 
 def set_speed(folder: Folder, name: str, percent: float | None) -> Folder:

@@ -109,7 +109,7 @@ def _usable(
                 return place.pose
             if place.own_pose:
                 return _pose_near(layout.some_points(usable), complex(x, y), yaw)
-            return roomiest(clearance_of(floor[window]) * usable, layout)
+            return roomiest(clearance_of(floor[window] & (ids == place.id)) * usable, layout)
     return None
 
 

@@ -19,7 +19,7 @@ from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.occupancy_grid import Layout
 from lidar_scene_elm.maps.typed_yaml import YamlNode
-from lidar_scene_elm.places.names import checked_class, checked_name
+from lidar_scene_elm.places.names import checked_class, checked_name, doubt_about_class
 from lidar_scene_elm.places.navigation.localisation import RADII
 from lidar_scene_elm.places.navigation.speed import PERCENT, SpeedSettings
 from lidar_scene_elm.places.places import MOST_ID, DoorName, Passage, Place, Places
@@ -192,10 +192,8 @@ def _kind(entry: YamlNode) -> str:
         kind = checked_class(text)
     except InputError as error:
         raise entry.error(str(error)) from None
-    if kind not in SCENE_CLASSES and (
-        near := difflib.get_close_matches(kind, SCENE_CLASSES, 1, 0.8)
-    ):
-        _log.warning("%s", entry.error(f"{kind!r} is a class of your own; or is it {near[0]!r}?"))
+    if doubt := doubt_about_class(kind):
+        _log.warning("%s", entry.error(doubt))
     return kind
 
 
