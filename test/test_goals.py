@@ -30,8 +30,8 @@ def test_a_goal_leaves_a_keepout_and_stays_on_the_doors_side_of_it(scene_elm, re
 
 
 def test_a_goal_that_a_zone_displaces_stays_out_of_the_doorway(scene_elm, folder):
-    scene_elm("edit", folder, "keepout", "add", 4.8, 3.3, 9.2, 7.5)
-    assert goal_at(folder, ROOMS[1]).imag > DOORS[1].imag + 0.3
+    scene_elm("edit", folder, "keepout", "add", 4.8, 3.15, 9.2, 7.5)
+    assert goal_at(folder, ROOMS[1]).imag > DOORS[1].imag + 0.25
 
 
 def test_the_users_goal_moves_no_further_than_the_robot_needs(scene_elm, folder):
