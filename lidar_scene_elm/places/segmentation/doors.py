@@ -14,7 +14,7 @@ from lidar_scene_elm.maps.occupancy_grid import Layout, nearest
 from lidar_scene_elm.places.segmentation.survey import Survey, weight_of
 
 _THROUGH, _SEARCHED = np.arange(-10, 11) * CELL, 0.3  # metres in which a wall's faces are sought
-_LEAST_LOGIT = 0.4  # 60%, of a door that may yet part two places
+_LEAST_LOGIT = -1.0  # of a door that may yet part two places
 _HABIT = 1.5  # logits for a door of the earlier map, so that doubtful ones do not come and go
 _MISSED_LOGIT = -3.0  # what a window says that holds the spot, and finds no candidate there
 _SAME_MIDDLE, _ONE_DOORWAY = 0.35, 0.4  # metres between sightings; beyond the faces, of rival doors
