@@ -119,4 +119,4 @@ def test_a_drive_may_start_far_from_the_origin_of_its_odometry(start):
         )
         return [result.label for _, result in played(entries, Pipeline())]
 
-    assert np.mean(np.equal(labels(start), labels(0j))) > 0.98
+    assert np.mean(np.array(labels(start)) == labels(0j)) > 0.98
