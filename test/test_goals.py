@@ -13,6 +13,7 @@ from lidar_scene_elm.jobs import mapping
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, Layout
 from lidar_scene_elm.places.navigation.goals import goal_of, with_usable_goals
+from lidar_scene_elm.places.navigation.routes import Routes
 from lidar_scene_elm.places.storage import folder as folder_module
 
 
@@ -122,3 +123,14 @@ def test_the_saved_mask_is_grown_by_the_robots_radius(scene_elm, folder, flat):
     mask = read_map(folder / "keepout_mask.yaml")
     points = np.array([1.52 + 4.5j, 1.4 + 4.5j, 3.45 + 5.45j])
     assert mask.layout.sample(mask.walls, points).tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize(("metres", "is_a_way"), [(0.2, False), (1.0, True)])
+def test_a_shut_door_bars_no_way_that_has_an_opening_beside_it(folder, metres, is_a_way):
+    places = load_places(folder)
+    hall, room = (place_at(places, point).id for point in (CORRIDOR, ROOMS[1]))
+    ids, free = places.ids.copy(), places.free.copy()
+    gap = np.s_[40:54, 160 : 160 + round(metres / 0.05)]
+    ids[gap], free[gap] = room, True
+    routes = Routes(places._replace(ids=ids, free=free))
+    assert (routes.first_shut(hall, room, {door.id for door in places.doors}) is None) == is_a_way

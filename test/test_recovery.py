@@ -41,13 +41,11 @@ def test_the_history_never_takes_a_loss_for_an_edit(
     scene_elm, refusal, folder, tmp_path, names, is_missing, then
 ):
     old = shutil.copytree(folder, tmp_path / "old")
-    PlacesFolder(folder).change(
-        lambda was: add_keepout(was, [1 + 3j, 2 + 4j]), "zone", report=False
-    )
+    PlacesFolder(folder).change(lambda was: add_keepout(was, [1 + 3j, 2 + 4j]), "zone")
     for name in names:
         (folder / name).unlink() if is_missing else shutil.copy(old / name, folder)
     if then == "undo":
-        PlacesFolder(folder).change(lambda was: rename(was, "room_2", "a"), "rename", report=False)
+        PlacesFolder(folder).change(lambda was: rename(was, "room_2", "a"), "rename")
         PlacesFolder(folder).go(-1)
     elif then == "redo":
         assert "nothing to redo" in refusal("edit", folder, "redo")
@@ -124,7 +122,7 @@ def test_the_drafts_of_a_killed_run_go_at_the_next_reading(folder):
 
 
 def test_the_report_is_never_out_of_date_and_holds_names_as_text(scene_elm, folder):
-    PlacesFolder(folder).change(lambda old: rename(old, "room_2", "台所"), "rename", report=False)
+    PlacesFolder(folder).change(lambda old: rename(old, "room_2", "台所"), "rename")
     assert "room_2" not in Page(folder / "report.html").text
     scene_elm("edit", folder, "list")
     assert '">台所</span>' in (folder / "report.html").read_text(encoding="utf-8")

@@ -150,7 +150,7 @@ class _Editor:
             if verb in ("undo", "redo"):
                 folder.go(-1 if verb == "undo" else 1, seen)
             else:
-                folder.change(*change_of(asked), seen, report=False)
+                folder.change(*change_of(asked), seen)
         finally:
             log.removeHandler(warnings)
         notice = "; ".join(record.getMessage() for record in warnings.buffer)

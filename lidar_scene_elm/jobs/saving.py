@@ -78,11 +78,9 @@ class PlacesFolder:
         with self._history.locked():
             return self._history.steps()
 
-    def change(
-        self, how: Callable[[Folder], Folder], what: str, seen: str = "", *, report: bool = True
-    ) -> Folder:
-        """`seen` is the revision that the change was meant for. Without `report`, that waits."""
-        return self.replace(lambda old: how(old or self._current()[1]), what, seen, report=report)
+    def change(self, how: Callable[[Folder], Folder], what: str, seen: str = "") -> Folder:
+        """`seen` is the revision that it was meant for. The slow report waits, as robots do not."""
+        return self.replace(lambda old: how(old or self._current()[1]), what, seen, report=False)
 
     def replace(
         self,

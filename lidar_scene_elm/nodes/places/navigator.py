@@ -29,6 +29,14 @@ except ImportError:
 _SECONDS_TO_FIND, _SECONDS_TO_ANSWER = 3.0, 10.0  # that Nav2 is given
 _SECONDS_OF_SILENCE = 4.0  # after its feedback; DDS takes 20 s to notice that a process was killed
 _SECONDS_TO_EXPLAIN = 0.4  # news of the goal that has replaced another may come so much later
+_CODES = {  # of Nav2's controller and planner, for Jazzy's results, which have no words
+    0: "",
+    104: "the controller has lost patience",
+    105: "the robot makes no progress",
+    205: "the robot stands in an obstacle",
+    206: "the goal lies in an obstacle",
+    208: "there is no path",
+}
 
 
 @dataclass(eq=False)
@@ -159,7 +167,7 @@ class Navigator:
             self._end(trip, Failure("cancelled", "cancelled"))
         else:  # Humble's result has neither field
             code = getattr(result, "error_code", 0)
-            detail = getattr(result, "error_msg", "") or (f"error code {code}" if code else "")
+            detail = getattr(result, "error_msg", "") or _CODES.get(code, f"error code {code}")
             trip.aborted = time.monotonic(), f": {detail}" if detail else ""
 
     def _end(self, trip: Trip, failure: Failure | None) -> None:

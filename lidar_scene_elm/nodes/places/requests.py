@@ -277,7 +277,7 @@ class Requests:
         from lidar_scene_elm.jobs.saving import PlacesFolder
 
         try:
-            (folder := PlacesFolder(path)).change(how, what, report=False)
+            (folder := PlacesFolder(path)).change(how, what)
         except (InputError, OSError) as error:
             self._places.in_the_node(partial(tell, Failure("not_saved", str(error))))
             return

@@ -8,6 +8,8 @@ import math
 from collections.abc import Collection, Sequence
 
 from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.maps.morphology import narrowed
+from lidar_scene_elm.places.navigation.localisation import ROBOT_RADIUS
 from lidar_scene_elm.places.places import Places, touching
 
 Step = tuple[Door | None, int]
@@ -23,6 +25,7 @@ class Routes:
         openings = {frozenset(pair) for pair in touching(places.ids)} - {
             frozenset(s) for s, _ in doors
         }
+        openings |= {frozenset(pair) for pair in _beside_the_doors(places)}
         self._ways: dict[int, list[tuple[int, float, Door | None]]] = {n: [] for n in poses}
         for (one, other), door in [*doors, *((tuple(pair), None) for pair in openings)]:
             via = door.position if door else poses[one]
@@ -80,3 +83,12 @@ class Routes:
                             waiting, (metres + more, next(ties), there, [*steps, (door, here)])
                         )
         return found
+
+
+def _beside_the_doors(places: Places) -> set[tuple[int, int]]:
+    """The places that a robot can pass between with every door shut."""
+    floor = places.ids > 0 if places.free is None else places.free
+    ids = places.ids * narrowed(floor, 2 * round(ROBOT_RADIUS / places.layout.resolution) + 1)
+    for door, window, offsets, _ in places.round_doors(0.0):
+        ids[window][abs(offsets) < door.width] = 0
+    return touching(ids)
