@@ -11,6 +11,7 @@ from lidar_scene_elm.sim.building import Box, Building
 from lidar_scene_elm.sim.people import Disc
 
 _WAITS_AT = 1.2  # metres of driving before the door
+_OPENS_AT = (0.8, 1.8)  # metres from a door that opens as the robot arrives
 _SQUARELY = 0.7  # the cosine within which the waiting robot is in front of it
 _PHASE_SECONDS = 4.0  # of each: open, shut, open, and with someone in it
 _FIRST_METRES = 1.0  # of a tour have no play
@@ -18,13 +19,14 @@ _LEG_RADIUS, _HALF_STANCE = 0.07, 0.12
 
 
 class DoorPlay(NamedTuple):
-    """The numbers are those of scans. After `opened`, someone stands in the door for a while."""
+    """The numbers are those of scans."""
 
     door: Box
     shut: int
     opened: int
 
     def legs(self, scans: int) -> list[Disc]:
+        """Of someone who stands in the door for a while after it has opened."""
         numbers, phase = np.arange(scans), self.opened - self.shut
         away = np.where((numbers - self.opened) // phase == 1, 0, 1e3)
         return [(self.door.at(side * _HALF_STANCE, 0) + away, _LEG_RADIUS) for side in (-1, 1)]
@@ -43,6 +45,18 @@ def add_leaf(ranges: np.ndarray, bearings: np.ndarray, positions: np.ndarray, do
     metres = -lidars.imag / np.where(np.abs(beams.imag) < 1e-9, 1e-9, beams.imag)
     hits = (metres > 0) & (np.abs(lidars.real + metres * beams.real) < door.length / 2 + 0.05)
     np.minimum(ranges, np.where(hits, metres, np.inf), out=ranges)
+
+
+def opening_late(
+    floor: Building, positions: np.ndarray, share: float, rng: np.random.Generator
+) -> list[DoorPlay]:
+    """That share of the doors on the way are shut until the robot has come up to them."""
+    plays = []
+    for door in floor.doors if share else ():
+        has_arrived = np.abs(positions - door.centre) < rng.uniform(*_OPENS_AT)
+        if has_arrived.any() and rng.random() < share:
+            plays.append(DoorPlay(door, 0, int(has_arrived.argmax())))
+    return plays
 
 
 def planned(

@@ -24,7 +24,7 @@ _CORNER_SHARE = (0.15, 0.5)
 _SQUARE_CORNER_CHANCE = 0.7
 _LARGE_AREA = 35
 _OPEN_FLOOR_CHANCE, _OPEN_SHARE = 0.5, (0.3, 0.8)  # of a large room; of its width
-_ARRANGED_CHANCE = 0.3
+_CIRCLE_CHANCE, _ROWS_CHANCE = 0.2, 0.5
 _METRES_PER_NARROWS = 2.2
 _NARROWS_GAP = (0.55, 1.1)
 _NARROWS_PIECE = (0.5, 3.5)
@@ -34,7 +34,7 @@ _AREA_PER_SMALL_THING = 7
 _ASKEW_CHANCE = 0.2
 _PARTITION_THICKNESS = (0.06, 0.5)
 _CIRCLE_RADIUS_SHARE = (0.15, 0.35)
-_AISLE = (0.9, 1.8)
+_AISLE = (0.7, 2.2)
 _BENCH_LENGTH = (1.2, 2.0)
 
 # Along walls
@@ -59,6 +59,8 @@ _PIECES_PER_METRE, _PIECES_IN_AN_ENTRY = 1.6, 1.0  # per metre of a room's side;
 _HOME_PIECE, _BED = ((0.4, 2.2), (0.3, 0.95)), ((0.8, 1.8), (1.2, 2.1))  # along and from the wall
 _BEDROOM_AREA, _BED_CHANCE, _DINING_CHANCE = 7, 0.25, 0.4
 _IN_THE_CORNER_CHANCE = 0.4
+_CRAMMED_PIECES, _CRAMMED_AISLE = (2.5, 6.0), (0.45, 0.8)  # tried for each metre; what is left
+_NIGHTSTAND = (0.3, 0.5)
 _AREA_PER_ISLAND, _ISLAND = 16, ((0.8, 2.6), (0.6, 1.1))  # a sofa or a counter that stands free
 
 # Large floors
@@ -98,9 +100,9 @@ class Furnisher:
             self._leave_open(room.turned(int(rng.integers(4))))
         for _ in range(rng.poisson(min(fullness, 1) * math.sqrt(area) / _METRES_PER_NARROWS)):
             self._add_narrows(room.turned(int(rng.integers(4))))
-        if area > _LARGE_AREA and rng.random() < _ARRANGED_CHANCE:
+        if area > _LARGE_AREA and rng.random() < _CIRCLE_CHANCE:
             self._add_table_circle(room)
-        elif area > _LARGE_AREA and rng.random() < _ARRANGED_CHANCE * fullness:
+        elif area > _LARGE_AREA and rng.random() < _ROWS_CHANCE * fullness:
             self._add_rows(room.turned(int(rng.integers(2))))
         for quarter in range(4):
             self._line_wall(room.turned(quarter), min(0.6 * fullness, 0.9))
@@ -146,17 +148,22 @@ class Furnisher:
             else:
                 self._add_small_thing(self._somewhere(hall))
 
-    def furnish_home(self, room: Box) -> None:
+    def furnish_home(self, room: Box, crammed: bool = False) -> None:
         """Beds, sofas and cupboards against the walls, and perhaps a table among its chairs."""
         rng, self._furnishing = self._rng, self._floor.classes.index(ROOM)
         area, fullness = room.length * room.width, max(self._fullness, 0.4)
-        for _ in range(rng.poisson(fullness * math.sqrt(area) * _PIECES_PER_METRE)):
+        pieces, aisle = fullness * math.sqrt(area) * _PIECES_PER_METRE, _WAY_LEFT_FREE
+        if crammed:
+            pieces = rng.uniform(*_CRAMMED_PIECES) * math.sqrt(area)
+            aisle = rng.uniform(*_CRAMMED_AISLE)
+            if _BEDROOM_AREA - 2 < area < _AREA_PER_ISLAND:
+                self._add_bed(room, aisle)
+        for _ in range(rng.poisson(pieces)):
             host = room.turned(int(rng.integers(4)))
             sizes = _BED if area > _BEDROOM_AREA and rng.random() < _BED_CHANCE else _HOME_PIECE
             length, depth = (rng.uniform(*each) for each in sizes)
-            self._against_the_wall(
-                host, length, min(depth, host.width - _WAY_LEFT_FREE, host.width / 2)
-            )
+            depth = min(depth, host.width - aisle, host.width / 2)
+            self._against_the_wall(host, length, depth, aisle * crammed)
         if area > _BEDROOM_AREA and rng.random() < _DINING_CHANCE:
             centre = (room.centre + self._somewhere(room)) / 2
             size = rng.uniform(*_SIDE_TABLE_LENGTH) + 0.4, rng.uniform(*_SIDE_TABLE_WIDTH) + 0.2
@@ -221,13 +228,33 @@ class Furnisher:
                     for side in (-1, 1):
                         self._place(Box(bay.at(-_SHELF_BAY / 2, side * depth / 2), 1, 0.08, 0.08))
 
-    def _against_the_wall(self, host: Box, length: float, depth: float) -> None:
+    def _add_bed(self, room: Box, aisle: float) -> None:
+        """With its head to a wall, nightstands, and a way round it."""
+        rng = self._rng
+        for quarter in rng.permutation(4).tolist():
+            host, width = room.turned(quarter), rng.uniform(*_BED[0])
+            length = min(_BED[1][1], host.width - aisle)
+            along = rng.uniform(-0.5, 0.5) * max(host.length - width - 2 * aisle, 0)
+            bed = Box(host.at(along, (host.width - length) / 2), host.direction, width, length)
+            if self._place(bed):
+                for side in (-1, 1):
+                    size = rng.uniform(*_NIGHTSTAND)
+                    beside = bed.at(side * (width + size + 0.1) / 2, (length - size) / 2)
+                    self._place(Box(beside, host.direction, size, size))
+                self._keep_clear[self._floor.cells_in(bed.grown(aisle))] = True
+                return
+
+    def _against_the_wall(self, host: Box, length: float, depth: float, aisle: float = 0) -> None:
+        """No later piece is put in the `aisle` before this one."""
         play = max(host.length - length, 0) / 2
         in_the_corner = self._rng.random() < _IN_THE_CORNER_CHANCE
         along = play * (self._rng.choice([-1, 1]) if in_the_corner else self._rng.uniform(-1, 1))
-        if depth > 0.15:
-            centre = host.at(along, (host.width - depth) / 2)
-            self._place(Box(centre, host.direction, min(length, host.length), depth + 0.04))
+        centre = host.at(along, (host.width - depth) / 2)
+        piece = Box(centre, host.direction, min(length, host.length), depth + 0.04)
+        way = Box(piece.at(0, -(depth + aisle) / 2 - 0.08), host.direction, piece.length / 2, aisle)
+        is_blocked = aisle and (self._floor.materials[self._floor.cells_in(way)] != FREE).any()
+        if depth > 0.15 and not is_blocked and self._place(piece) and aisle:
+            self._keep_clear[self._floor.cells_in(way)] = True
 
     def _somewhere(self, room: Box) -> complex:
         along, across = self._rng.uniform(-0.45, 0.45, 2)

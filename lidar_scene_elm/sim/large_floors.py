@@ -11,7 +11,7 @@ from lidar_scene_elm.sim.site import CORRIDOR, ROOM, Style
 
 # Lengths are in metres. A pair is a range to draw from.
 _WALL = (0.08, 0.3)
-_FACING_CHANCE, _UNFURNISHED_CHANCE = 0.6, 0.45
+_FACING_CHANCE = 0.6
 _LARGE_ROOM_WIDTH, _DEEP_ROOMS, _DEEP_ROOMS_CHANCE = (6, 14), (7, 12), 0.2
 _SIDE_CORRIDOR_CHANCE = 0.08  # in place of a room
 _SECTION = (6, 25)  # of corridor, between doors across it
@@ -41,12 +41,12 @@ def hotel(rng: np.random.Generator, style: Style) -> Building:
     sections = _row(way._replace(kind=CORRIDOR), np.diff([0, *across[::2], length]).tolist())
     site.add(*sections)
     for one, other in zip(sections, sections[1:], strict=False):
-        site.door(one, other, min(site.opening() * rng.uniform(1, 1.6), width - 0.2))
+        site.door(one, other, min(site.opening() * rng.uniform(1, 1.6), 2.1))
     places = rng.choice([-0.95, 0.95, rng.uniform(-1, 1)], len(widths))
     for row in rows:
         for number, room in enumerate(row):
             _add_guest_room(site, sections, room, places[number] if facing else None, style)
-    return _furnished(site)
+    return _furnished(site, style)
 
 
 def _add_guest_room(
@@ -116,8 +116,8 @@ def _row(strip: Space, widths: list[float]) -> list[Space]:
     return [*spaces, strip]
 
 
-def _furnished(site: Partition) -> Building:
-    if not site.chance(_UNFURNISHED_CHANCE):
+def _furnished(site: Partition, style: Style) -> Building:
+    if not site.chance(style.unfurnished_chance):
         furnisher = Furnisher(site.floor, site.keep_clear, site.rng)
         furnish = furnisher.furnish_home if site.chance(0.4) else furnisher.furnish_room
         for space in site.spaces:

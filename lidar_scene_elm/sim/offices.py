@@ -10,19 +10,20 @@ import numpy as np
 
 from lidar_scene_elm.sim.building import DARK, FREE, GLASS, SOLID, UNLABELLED, Box, Building, Cells
 from lidar_scene_elm.sim.furniture import Furnisher
-from lidar_scene_elm.sim.site import CORRIDOR, ROOM, Site, Style
+from lidar_scene_elm.sim.site import CORRIDOR, NARROWEST_DOOR, ROOM, Site, Style
 
-_SIZE = 44.0
+_SIZE = 56.0
 
 
 # Lengths are in metres, and angles in radians. A pair is a range to draw from.
 _THIN_WALL_CHANCE = 0.7
 _THIN_WALL = (0.08, 0.22)
-_THICK_WALL = (0.22, 0.55)
-_CROOKED_CHANCE = 0.3
+_THICK_WALL = (0.22, 0.65)
+_CROOKED_CHANCE = 0.25
 
 # Corridors
 _WIDTH_FACTOR = (0.7, 1.3)
+_LEAST_SLENDERNESS = 3.5  # length over width; a wide space that is shorter is a room
 _CROOKED_BEND = (0.3, 1.9)
 _CURVE_CHANCE = 0.4
 _CURL = (0.08, 0.3)
@@ -38,17 +39,18 @@ _PILLARS_CHANCE = 0.5
 _PILLAR_SIZE = (0.25, 0.6)
 _PILLAR_SPACING = (3, 6)
 _DOOR_ACROSS_FROM = 7
-_DOOR_ACROSS_CHANCE = 0.3
+_DOOR_ACROSS_CHANCE = 0.35
 _PARTITION_WALL = (0.07, 0.25)
-_NARROWEST_DOOR_ACROSS = 0.72
+_WIDEST_DOOR = 2.1
 
 # Rooms
-_END_ROOM_CHANCE = 0.5
+_END_ROOM_CHANCE = 0.7
+_LONG_ROOM_CHANCE, _LONG_ROOM = 0.06, (1.4, 2.0)  # times its usual depth
 _LARGE_END_ROOM_CHANCE = 0.4
 _LARGE_ROOM_WIDTH = (4.5, 14)
 _LARGE_ROOM_DEPTH = (4.5, 13)
 _BAYS_PER_METRE, _BAY, _BAY_SLANT = 0.2, (2.5, 6), 0.4  # of a large room's side; its size
-_OUTER_WALL_CHANCE = 0.12
+_SHUT_CORRIDOR_CHANCE = 0.1  # that nearly all of its doors are shut
 _ROOM_CHANCE = 0.8
 _WALL_BETWEEN_ROOMS = (0.13, 0.25)
 _SKIPPED_WALL = (0.2, 0.8)
@@ -58,25 +60,14 @@ _WINDOW_CHANCE = 0.25
 _WINDOW_SHARE = (0.2, 0.6)
 
 # Doors
-_DEEP_REVEAL_CHANCE = 0.015
+_DEEP_REVEAL_CHANCE = 0.03
 _DEEP_REVEAL = (0.6, 1.2)
 _MID_WALL_CHANCE = 0.6
 _CONNECTING_DOOR_CHANCE = 0.3
 
 
-STYLES = {
-    "office": Style((1.4, 2.8), (8, 24), (2.4, 5.5), (3.2, 6.5), 0.08, 0.15),
-    "cubicles": Style((1.1, 2.6), (6, 20), (2.0, 3.6), (2.2, 4.5), 0.08, 0.05),
-    "lab": Style((1.8, 3.8), (8, 22), (3.5, 8.0), (4.0, 8.0), 0.25, 0.25),
-    "annex": Style((0.9, 1.6), (3.5, 8), (2.2, 5.5), (2.4, 5.5), 0.03, 0.5),
-    "suite": Style((1.0, 1.9), (1.5, 4), (2.0, 5.0), (2.2, 5.0), 0.02, 0.6),
-}
-_STYLE_CHANCES = (0.41, 0.17, 0.24, 0.11, 0.07)
-
-
-def corridor_building(rng: np.random.Generator, style: Style | None = None) -> Building:
-    """A furnished floor, labelled with room, doorway and corridor."""
-    style = style or STYLES[str(rng.choice(list(STYLES), p=_STYLE_CHANCES))]
+def corridor_building(rng: np.random.Generator, style: Style) -> Building:
+    """A floor, labelled with room, doorway and corridor."""
     return _Builder(rng, style).build()
 
 
@@ -90,33 +81,44 @@ class _Builder(Site):
         self.halls: list[Box] = []  # corridors too
         self.rooms: list[Box] = []
         self.crooked = self.chance(_CROOKED_CHANCE)
+        self.lined_share = max(rng.uniform(*style.lined_share), 0)
+        self.is_plain = self.chance(style.unfurnished_chance)  # nor has it alcoves or bays
+        if self.chance(_SHUT_CORRIDOR_CHANCE):
+            self.shut_share = 0.95
 
     def build(self) -> Building:
         self.lay_corridors()
         for corridor in self.corridors:
+            for end in (corridor.turned(1), corridor.turned(3)):
+                if self.chance(max(_END_ROOM_CHANCE, 1 - self.lined_share)):
+                    width, depth = self.room_size(_LARGE_END_ROOM_CHANCE)
+                    aside = self.rng.uniform(-0.5, 0.5) * max(width - end.length, 0)
+                    self.add_room(end, aside, width, depth)
             for flank in (corridor, corridor.turned(2)):
                 self.line_with_rooms(flank)
-            for end in (corridor.turned(1), corridor.turned(3)):
-                if self.chance(_END_ROOM_CHANCE):
-                    self.add_room(end, 0, *self.room_size(_LARGE_END_ROOM_CHANCE))
         for room in list(self.rooms):
             if self.chance(self.style.back_room_chance):
                 host = room.turned(int(self.rng.integers(3)) - 1)
                 self.add_room(host, self.rng.uniform(-0.3, 0.3) * host.length, *self.room_size())
         for room in self.rooms:
-            self.add_bays(room)
             self.join_to_neighbour(room)
-            self.add_windows(room)
-        furnisher = Furnisher(self.floor, self.keep_clear, self.rng)
         for corridor in self.corridors:
             if corridor.length > _DOOR_ACROSS_FROM and self.chance(_DOOR_ACROSS_CHANCE):
                 self.add_door_across(corridor)
+        if not self.is_plain:
+            self.furnish()
+        return self.cropped()
+
+    def furnish(self) -> None:
+        furnisher = Furnisher(self.floor, self.keep_clear, self.rng)
+        for corridor in self.corridors:
             furnisher.furnish_corridor(corridor)
         for hall in self.halls:
             furnisher.furnish_hall(hall)
         for room in self.rooms:
+            self.add_bays(room)
+            self.add_windows(room)
             furnisher.furnish_room(room)
-        return self.cropped()
 
     def untouched_part(self, box: Box) -> Cells | None:
         """The cells of a box that leave a wall to all earlier spaces, if they are most of it."""
@@ -136,15 +138,15 @@ class _Builder(Site):
     # Corridors
 
     def lay_corridors(self) -> None:
-        rng = self.rng
-        width = rng.uniform(*self.style.corridor_width)
+        rng, lined = self.rng, self.lined_share
+        width = self.log_uniform(*self.style.corridor_width)
         start = complex(_SIZE / 2 - self.style.corridor_length[1] / 2, _SIZE / 2)
-        self.lay_corridor(start, 1, width, legs=int(rng.integers(1, 4)))
-        for _ in range(rng.integers(0, 3)):
+        self.lay_corridor(start, 1, width, legs=1 + int(rng.binomial(2, 0.2 + 0.3 * lined)))
+        for _ in range(rng.binomial(2, lined / 2)):
             trunk = self.corridors[rng.integers(len(self.corridors))]
             fork = trunk.at(rng.uniform(-0.4, 0.4) * trunk.length, 0)
             self.lay_corridor(fork, trunk.direction * self.bend(), self.vary(width), legs=1)
-        if self.style.corridor_width[1] > 2 and self.chance(_LOBBY_CHANCE):
+        if width > 1.3 and not self.is_plain and self.chance(_LOBBY_CHANCE * lined):
             self.add_lobby(self.corridors[rng.integers(len(self.corridors))])
 
     def vary(self, width: float) -> float:
@@ -156,7 +158,7 @@ class _Builder(Site):
 
     def lay_corridor(self, point: complex, direction: complex, width: float, legs: int) -> None:
         for _ in range(legs):
-            length = self.rng.uniform(*self.style.corridor_length)
+            length = max(self.log_uniform(*self.style.corridor_length), _LEAST_SLENDERNESS * width)
             pieces, curl = 1, 1 + 0j
             if self.crooked and self.chance(_CURVE_CHANCE):
                 pieces = math.ceil(length / 3)
@@ -171,7 +173,8 @@ class _Builder(Site):
                 self.carve(box, CORRIDOR)
                 self.carve(Box(point, 1, width, width), CORRIDOR, rounded=True)
                 self.corridors.append(box)
-                self.roughen(box)
+                if not self.is_plain:
+                    self.roughen(box)
                 point, direction = end, direction * curl
             direction *= self.bend()
             width = self.vary(width)
@@ -191,7 +194,7 @@ class _Builder(Site):
             slant = cmath.rect(1, rng.normal(0, _ALCOVE_SLANT) if self.crooked else 0)
             size = (
                 rng.uniform(1, min(7, max(corridor.length, 1))),
-                rng.uniform(0.4, 0.9 * corridor.width),
+                rng.uniform(0.3, min(0.9 * corridor.width, 3)),
             )
             self.carve(Box(centre, corridor.direction * slant, *size), CORRIDOR)
 
@@ -222,10 +225,12 @@ class _Builder(Site):
     def room_size(self, large_chance: float = 0.0) -> tuple[float, float]:
         if self.chance(max(large_chance, self.style.large_room_chance)):
             return self.rng.uniform(*_LARGE_ROOM_WIDTH), self.rng.uniform(*_LARGE_ROOM_DEPTH)
-        return self.rng.uniform(*self.style.room_width), self.rng.uniform(*self.style.room_depth)
+        width, depth = (self.rng.uniform(*r) for r in (self.style.room_width, self.style.room_depth))
+        is_long = not self.is_plain and self.chance(_LONG_ROOM_CHANCE)
+        return width, depth * (self.rng.uniform(*_LONG_ROOM) if is_long else 1)
 
     def line_with_rooms(self, corridor: Box) -> None:
-        if self.chance(_OUTER_WALL_CHANCE):
+        if not self.chance(self.lined_share):
             self.add_windows(corridor)
             return
         along = -corridor.length / 2 - self.rng.uniform(0, 1)
@@ -244,10 +249,12 @@ class _Builder(Site):
         deep_reveal = self.chance(_DEEP_REVEAL_CHANCE)
         wall = rng.uniform(*_DEEP_REVEAL) if deep_reveal else self.wall * rng.uniform(0.8, 1.2)
         room = Box(host.at(along, (host.width + depth) / 2 + wall), host.direction, width, depth)
-        opening = self.opening() * (rng.uniform(1, 1.7) if deep_reveal else 1)
-        low = max(along - width / 2, -host.length / 2) + opening / 2 + 0.08
-        high = min(along + width / 2, host.length / 2) - opening / 2 - 0.08
-        if low > high:
+        opening = min(self.opening() * (rng.uniform(1, 1.7) if deep_reveal else 1), _WIDEST_DOOR)
+        opening = self.fitted(opening, host.length)
+        jamb = min(0.08, (host.length - opening) / 2.01)
+        low = max(along - width / 2, -host.length / 2) + opening / 2 + jamb
+        high = min(along + width / 2, host.length / 2) - opening / 2 - jamb
+        if low > high or opening < NARROWEST_DOOR:
             return False
         place = (
             rng.uniform(low, high)
@@ -255,7 +262,7 @@ class _Builder(Site):
             else (low, high)[rng.integers(2)]
         )
         door = Box(host.at(place, (host.width + wall) / 2), host.direction, opening, wall)
-        outside = Box(door.at(0, -wall / 2 - 0.3), door.direction, opening, 0.4)
+        outside = Box(door.at(0, -wall / 2 - 0.3), door.direction, opening - 0.08, 0.4)
         inside = Box(door.at(0, 0.4), door.direction, opening + 0.2, wall + 0.7)
         walled = (self.floor.places[self.floor.cells_in(inside)] == UNLABELLED).all()
         cells = self.untouched_part(room) if walled and self.is_free(outside) else None
@@ -301,7 +308,7 @@ class _Builder(Site):
             self.add_door(door, may_be_shut=False)
 
     def add_windows(self, space: Box) -> None:
-        if self.chance(_WINDOW_CHANCE):
+        if not self.is_plain and self.chance(_WINDOW_CHANCE):
             host = space.turned(2 * int(self.rng.integers(2)))
             length = self.rng.uniform(*_WINDOW_SHARE) * host.length
             self.glaze(Box(host.at(0, host.width / 2), host.direction, length, 0.14), DARK)
@@ -314,13 +321,14 @@ class _Builder(Site):
     def add_door_across(self, corridor: Box) -> None:
         centre = corridor.at(self.rng.uniform(-0.35, 0.35) * corridor.length, 0)
         across = corridor.direction * 1j * self.side()
-        opening = min(self.opening() * self.rng.uniform(1, 1.4), corridor.width - 0.35)
+        opening = min(self.opening() * self.rng.uniform(1, 1.6), _WIDEST_DOOR)
+        opening = self.fitted(opening, corridor.width - 0.1)
         ends = [centre + across * side * (corridor.width / 2 + 0.06) for side in (-1, 1)]
         walled = (self.floor.materials[self.floor.cells_at(np.array(ends))] == SOLID).all()
         crowded = self.keep_clear[self.floor.cells_in(Box(centre, across, corridor.width, 1.2))]
-        if opening < _NARROWEST_DOOR_ACROSS or not walled or crowded.any():
+        if opening < NARROWEST_DOOR or not walled or crowded.any():
             return
         thickness = self.rng.uniform(*_PARTITION_WALL)
         self.fill(Box(centre, across, corridor.width + 0.1, thickness))
-        shift = self.rng.uniform(-0.5, 0.5) * (corridor.width - opening - 0.3)
+        shift = self.rng.uniform(-0.5, 0.5) * max(corridor.width - opening - 0.2, 0)
         self.add_door(Box(centre + across * shift, across, opening, thickness), may_be_shut=False)

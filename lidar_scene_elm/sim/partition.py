@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.sim.building import FREE, Box
-from lidar_scene_elm.sim.site import CORRIDOR, Site
+from lidar_scene_elm.sim.site import CORRIDOR, NARROWEST_DOOR, Site
 
 # Lengths are in metres. A pair is a range to draw from.
 _MARGIN = 0.6  # of solid ground round the footprint
@@ -101,7 +101,7 @@ class Partition(Site):
     ) -> bool:
         """It mostly swings into `other`. `at` is its place along the wall, from -1 to 1."""
         wall = self.wall_between(one, other)
-        if not wall or wall.length < opening:
+        if not wall or (opening := self.fitted(opening, wall.length)) < NARROWEST_DOOR:
             return False
         play = (wall.length - opening) / 2
         if at is not None:
@@ -122,7 +122,7 @@ class Partition(Site):
         for _ in range(4):
             for space in sorted(self.spaces, key=lambda each: each.kind != CORRIDOR):
                 reached = self.are_joined(self.spaces[0], space)
-                for other in self.neighbours(space, self.door_width) if reached else ():
+                for other in self.neighbours(space, NARROWEST_DOOR) if reached else ():
                     if not self.are_joined(space, other):
                         self.door(space, other, self.opening())
 

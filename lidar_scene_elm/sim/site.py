@@ -15,18 +15,20 @@ _RESOLUTION = 0.04
 
 # Lengths are in metres. A pair is a range to draw from.
 _DOORWAY_REACH = 0.35  # from the wall's faces
-_DOOR_WIDTH = (0.75, 1.1)
+_DOOR_WIDTH = (0.68, 1.15)
 _DOOR_WIDTH_FACTOR = (0.92, 1.1)
 _DOUBLE_DOOR_CHANCE = 0.15
-_DOUBLE_DOOR_WIDTH = (1.2, 1.9)
+_DOUBLE_DOOR_WIDTH = (1.15, 2.1)
+_LEAST_JAMBS = (0.04, 0.24)  # both together, where the wall is too short for the usual door
+NARROWEST_DOOR = 0.55
 _WIDEST_LEAF = 1.2
 _MAIN_LEAF = (0.7, 0.95)
 _SHUT_SHARE = (0, 0.5)
 _LEAF_SHARES = [0.0, 0.7, 1.0]
-_LEAF_SHARE_CHANCES = [0.2, 0.3, 0.5]
+_LEAF_SHARE_CHANCES = [0.3, 0.3, 0.4]
 _INWARD_CHANCE = 0.88
 _LEAF_THICKNESS = 0.055
-_LEAF_DEGREES = {"open": (82, 112), "flat against the wall": (170, 170), "half open": (50, 82)}
+_LEAF_DEGREES = {"open": (82, 112), "flat against the wall": (170, 170), "half open": (42, 82)}
 _LEAF_CHANCES = (0.63, 0.22, 0.15)
 
 
@@ -40,6 +42,8 @@ class Style:
     room_depth: tuple[float, float]
     large_room_chance: float
     back_room_chance: float
+    lined_share: tuple[float, float] = (0.8, 1.0)  # of the corridors' sides have rooms behind them
+    unfurnished_chance: float = 0.1
 
 
 class Site:
@@ -66,6 +70,10 @@ class Site:
     def side(self) -> int:
         return 1 if self.chance(0.5) else -1
 
+    def log_uniform(self, low: float, high: float) -> float:
+        """For sizes, of which the small ones are the commoner."""
+        return math.exp(self.rng.uniform(math.log(low), math.log(high)))
+
     def carve(self, box: Box, place: int, rounded: bool = False) -> None:
         cells = self.floor.cells_in(box, rounded)
         self.floor.materials[cells], self.floor.places[cells] = FREE, place
@@ -82,6 +90,11 @@ class Site:
         if self.chance(_DOUBLE_DOOR_CHANCE):
             return self.rng.uniform(*_DOUBLE_DOOR_WIDTH)
         return self.door_width * self.rng.uniform(*_DOOR_WIDTH_FACTOR)
+
+    def fitted(self, opening: float, wall_length: float) -> float:
+        """Narrowed to fit that wall, as across the end of a corridor."""
+        jambs = min(self.rng.uniform(*_LEAST_JAMBS), wall_length - NARROWEST_DOOR - 0.01)
+        return min(opening, wall_length - max(jambs, _LEAST_JAMBS[0]))
 
     def add_door(self, door: Box, may_be_shut: bool) -> None:
         rng = self.rng

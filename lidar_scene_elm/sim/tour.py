@@ -12,7 +12,7 @@ from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.scan.messages import Odometry, Scan
 from lidar_scene_elm.sim import people
 from lidar_scene_elm.sim.building import Building
-from lidar_scene_elm.sim.door_plays import planned
+from lidar_scene_elm.sim.door_plays import opening_late, planned
 from lidar_scene_elm.sim.lidar import Lidar, add_faults, add_legs, random_lidar
 from lidar_scene_elm.sim.optics import Optics, Surfaces, random_optics
 from lidar_scene_elm.sim.route import drive, plan_path
@@ -25,7 +25,8 @@ _START_STAMP = 1_700_000_000.0
 _SCANS_AT_ONCE = 128
 _RADIANS_PER_METRE, _SCALE_ERROR, _JITTER = 0.01, 0.015, 0.008  # spreads of the odometry's drift
 _RANGE_MIN = 0.05
-_CROWDED_CHANCE, _DRIFTS = 0.55, (0.2, 2.4)
+_CROWDED_CHANCE, _DRIFTS = 0.5, (0.2, 2.4)
+_LATE_DOORS, _CLEAN_OPTICS_CHANCE = (-0.6, 0.4), 0.12  # the share is none, if below zero
 
 
 class TourStep(NamedTuple):
@@ -50,14 +51,15 @@ class Tour:
         crowded: bool = False,
         turned: float = 0.0,
         door_plays: int = 0,
+        late_doors: float = 0.0,
         optics: Optics | None = None,
         drift: float = 1.0,
     ) -> None:
         """`crowded` adds clutter, people who stand beside the way, and someone who walks along.
 
         `turned` is the angle of the odometry's frame to the floor's. At `door_plays` doors, the
-        robot waits while they shut and open. Without `optics`, every wall returns. `drift`
-        multiplies the odometry's errors.
+        robot waits while they shut and open. A share `late_doors` opens only as it arrives.
+        Without `optics`, every wall returns. `drift` multiplies the odometry's errors.
         """
         self.floor, self._lidar, self._rng = floor, lidar, rng
         self.turned, self._optics, self._drift = turned, optics, drift
@@ -68,6 +70,7 @@ class Tour:
             self.positions.repeat(repeats),
             self.headings.repeat(repeats),
         )
+        self.late_doors = opening_late(floor, self.positions, late_doors, rng)
         self._escort = []
         if crowded:
             floor = untidy(floor, self._path, rng)
@@ -98,7 +101,7 @@ class Tour:
             ranges = caster.cast(positions[part], bearings, lidar.max_range)
             if surfaces:
                 surfaces.reflect(ranges, bearings, positions[part])
-            for play in self.plays:
+            for play in (*self.plays, *self.late_doors):
                 play.add_leaf(ranges, bearings, positions[part], start)
             for track, radius in legs:
                 add_legs(ranges, bearings, track[part] - positions[part], radius)
@@ -123,7 +126,8 @@ def random_tour(rng: np.random.Generator, metres: float) -> Tour:
         metres,
         crowded=rng.random() < _CROWDED_CHANCE,
         turned=rng.uniform(0, math.tau) * rng.integers(2),
-        optics=random_optics(rng),
+        late_doors=max(rng.uniform(*_LATE_DOORS), 0),
+        optics=None if rng.random() < _CLEAN_OPTICS_CHANCE else random_optics(rng),
         drift=rng.uniform(*_DRIFTS),
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,15 @@ import torch
 from torch.nn import functional
 
 from lidar_scene_elm.base.cores import counted
+from lidar_scene_elm.base.files import replacing
 from lidar_scene_elm.learn import filters
 from lidar_scene_elm.learn.filters import LAYERS, Filters
 from lidar_scene_elm.training.shipped.windows import Windows
 
 _PARTS, _PART = 2, 16  # of a batch, and windows in each
 _RATE, _SMALL_RATE, _DECAY, _MOMENTUM = 0.012, 0.003, 0.03, 0.93  # of the kernels; of the rest
-_WARM_UP_STEPS = 50
+_WARM_UP_STEPS, _CHECKPOINT_STEPS = 50, 250
+_FINE_TUNING_SHARE = 0.6  # of those rates
 _CLASS_WEIGHTS = (1.0, 1.5, 1.6)  # of room, doorway and corridor
 _MIDDLE_WEIGHT, _SHAPE_WEIGHT = 16.0, 0.5  # of those losses, beside 1 for the classes
 _PEAK = (0.2, 0.16)  # metres: the spread of a door's middle, along its threshold and through it
@@ -30,7 +33,7 @@ _log = logging.getLogger(__name__)
 class _Network:
     """The layers of learn/filters.py, with weights that torch can change."""
 
-    def __init__(self) -> None:
+    def __init__(self, start: Filters | None) -> None:
         self.kernels, self.biases = {}, {}
         for name, layer in LAYERS.items():
             gain = 0.1 if name == "last" else 1.3 if layer.relu else 0.8  # keeps sums near 1
@@ -38,6 +41,10 @@ class _Network:
             self.kernels[name] = kernel.requires_grad_()
             self.biases[name] = torch.zeros(layer.outputs, requires_grad=True)
         self.biases["last"].data[filters.DOOR_MIDDLE] = -5
+        if start:
+            for name in LAYERS:
+                self.kernels[name].data = torch.tensor(start.weights[name].T).contiguous()
+                self.biases[name].data = torch.tensor(start.biases[name])
 
     def __call__(self, inputs: Any) -> Any:
         with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16):
@@ -65,14 +72,26 @@ def _doubled(x: Any) -> Any:
     return functional.interpolate(x.permute(0, 3, 1, 2), scale_factor=2.0).permute(0, 2, 3, 1)
 
 
-def fit_filters(windows: Windows, steps: int, seed: int) -> Filters:
-    """The kernels take orthogonalised steps (Muon), which needs fewer of them than Adam does."""
+def fit_filters(
+    windows: Windows, steps: int, seed: int, start: Filters | None, checkpoint: Path
+) -> Filters:
+    """From `start`, or from random weights. A fit that was stopped resumes at its `checkpoint`.
+
+    The kernels take orthogonalised steps (Muon), which needs fewer of them than Adam does.
+    """
     torch.manual_seed(seed)
     torch.set_num_threads(1)  # such small layers gain more from a thread for each part of a batch
-    net, rng, mean = _Network(), np.random.default_rng(seed), 0.0
+    net, done, mean = _Network(start), 0, 0.0
     kernels = [kernel for name, kernel in net.kernels.items() if name != "last"]
     rest = [net.kernels["last"], *net.biases.values()]
     adam, speeds = torch.optim.Adam(rest, betas=(0.9, 0.99)), [torch.zeros_like(k) for k in kernels]
+    tensors = [each.data for each in kernels + rest] + speeds
+    if checkpoint.exists():
+        done, saved, state = torch.load(checkpoint)
+        adam.load_state_dict(state)
+        for tensor, values in zip(tensors, saved, strict=True):
+            tensor.copy_(values)
+        _log.info("filters: resuming after step %d", done)
 
     def slopes(part: Windows) -> list[Any]:
         loss = _loss(net(torch.from_numpy(filters.INPUTS.take(part.levels, axis=0))), part)
@@ -83,8 +102,10 @@ def fit_filters(windows: Windows, steps: int, seed: int) -> Filters:
         kernel.data -= _RATE * share * (_orthogonal(ahead) + _DECAY * kernel.data)
 
     with ThreadPoolExecutor(_PARTS) as threads:
-        for step in counted(range(steps), steps, "steps for the filters"):
+        for step in counted(range(done, steps), steps - done, "steps for the filters"):
+            rng = np.random.default_rng([seed, step])
             share = min((step + 1) / _WARM_UP_STEPS, 1 - step / steps)
+            share *= _FINE_TUNING_SHARE if start else 1
             chosen = rng.integers(len(windows.levels), size=(_PARTS, _PART))
             parts = [_turned(Windows(*(each[own] for each in windows)), rng) for own in chosen]
             loss, *sums = map(sum, zip(*threads.map(slopes, parts), strict=True))
@@ -93,9 +114,12 @@ def fit_filters(windows: Windows, steps: int, seed: int) -> Filters:
             adam.param_groups[0]["lr"] = _SMALL_RATE * share
             adam.step()
             list(threads.map(descend, kernels, speeds, [share] * len(kernels)))
-            mean += (float(loss) / _PARTS - mean) / min(step + 1, 300)
+            mean += (float(loss) / _PARTS - mean) / min(step - done + 1, 300)
             if (step + 1) % max(steps // 10, 1) == 0:
                 _log.info("filters: the loss is %.4f", mean)
+            if (step + 1) % _CHECKPOINT_STEPS == 0:
+                with replacing(checkpoint) as draft:
+                    torch.save((step + 1, tensors, adam.state_dict()), draft)
     return net.frozen()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -52,6 +53,8 @@ class RebuildSettings(Settings):
     buildings: int | None = setting(None, "Simulated buildings to tour.", (2, 100_000), kind=int)
     seed: int = setting(0, "Seed of the buildings and of all random weights.", (0, 2**32 - 1))
     filters: bool = setting(False, "Fit the convolution filters too. That needs torch.")
+    fine_tune: bool = setting(False, "With --filters, continue from the model's filters.")
+    steps: int | None = setting(None, "Of gradient descent, for --filters.", (1, 10**7), kind=int)
     only: str | None = setting(None, "Fit this ELM alone.", kind=str, choices=(SCENE, DOOR, PLACE))
     model: str = setting("", "The model that gives what is not fitted; empty for the shipped one.")
     cache: str = setting(
@@ -64,11 +67,14 @@ def rebuilt(settings: RebuildSettings) -> Trained:
     if settings.filters and (only or not find_spec("torch")):
         raise InputError("--filters needs torch, and every ELM fitted anew, so no --only")
     model = load_model(settings.model)
-    if not (model.filters or settings.filters):
+    if (settings.fine_tune or settings.steps) and not settings.filters:
+        raise InputError("--fine-tune and --steps need --filters")
+    if not model.filters and (settings.fine_tune or not settings.filters):
         raise InputError(f"{settings.model} has no filters")
     files = _examples(typed_path(settings.cache), seed, settings.buildings or size.buildings)
     if settings.filters:
-        model = replace(model, filters=_filters(files, size.steps, seed))
+        start = model.filters if settings.fine_tune else None
+        model = replace(model, filters=_filters(files, settings.steps or size.steps, seed, start))
     if only in (DOOR, PLACE) or settings.filters or (not only and len(files) >= _FEWEST):
         model = _with_grid_elms(model, files[-_MOST_FOR_THE_GRID:], only, seed)
     if only in (DOOR, PLACE):
@@ -90,13 +96,15 @@ def _examples(cache: Path, seed: int, buildings: int) -> list[Path]:
     return list(counted(files, buildings, "buildings"))
 
 
-def _filters(files: Sequence[Path], steps: int, seed: int) -> Filters:
+def _filters(files: Sequence[Path], steps: int, seed: int, start: Filters | None) -> Filters:
     """The last tenth of the buildings is spared, so that the ELMs are calibrated on unseen ones."""
     from lidar_scene_elm.training.shipped.descent import fit_filters  # only this needs torch
 
-    return fit_filters(
-        joined(*map(windows_in, files[: len(files) - len(files) // 10])), steps, seed
-    )
+    fit = hashlib.sha256(f"{files[-1].name} {steps}".encode())  # the name tells code, seed and count
+    for weights in start.weights.values() if start else ():
+        fit.update(weights.tobytes())
+    windows = joined(*map(windows_in, files[: len(files) - len(files) // 10]))
+    return fit_filters(windows, steps, seed, start, files[0].with_name(f"{fit.hexdigest()[:12]}.pt"))
 
 
 def _with_grid_elms(model: Model, files: Sequence[Path], only: str | None, seed: int) -> Model:

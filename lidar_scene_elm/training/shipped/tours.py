@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.playback import Seen
 from lidar_scene_elm.scan.inputs import GEOMETRIC
 from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.sim.tour import random_tour
+from lidar_scene_elm.sim.tour import Tour, random_tour
 from lidar_scene_elm.training.examples import encode
 from lidar_scene_elm.training.fitting import joined
 from lidar_scene_elm.training.recipe import SIMULATED_LIDAR
@@ -27,7 +28,8 @@ _METRES = 45  # many short tours vary more than a few long ones
 _LIVE_WINDOWS, _MAP_PIECES, _WINDOWS_PER_PIECE = 40, 3, 4
 _SATURATED_CHANCE = 0.15  # that a live window is sure of all it shows, as an unfinished map is
 _MOST_SHAKE = (0.025, 0.025, 0.03)  # of x, y and yaw, as when scans and poses are a little apart
-_RESTART_CHANCE = 0.004  # at each scan, so that the filters also meet a grid that has just begun
+_AT_A_DOOR, _DOOR_WEIGHT = 1.5, 2.5  # metres; how much likelier a window is there
+_RESTART_CHANCE = 0.008  # at each scan, so that the filters also meet a grid that has just begun
 _SOURCES = ("sim/*.py", "scan/*.py", "local_map/*.py", "training/shipped/[tw]*.py")
 
 
@@ -66,24 +68,33 @@ def _digest_of_the_code() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
+def _scans_with_windows(tour: Tour, rng: np.random.Generator) -> set[int]:
+    doors = np.array([door.centre for door in tour.floor.doors], complex)
+    at_a_door = (np.abs(tour.positions[:, None] - doors) < _AT_A_DOOR).any(axis=1)
+    lots = rng.exponential(np.where(at_a_door, 1 / _DOOR_WEIGHT, 1))
+    return set(lots.argsort()[:_LIVE_WINDOWS].tolist())
+
+
 def _tour(rng: np.random.Generator) -> tuple[Windows, list[Seen]]:
     tour, pipeline = random_tour(rng, _METRES), Pipeline(UNTRAINED, SIMULATED_LIDAR)
     keyframes, shake = pipeline.local_map.keyframes, rng.random() ** 2 * np.array(_MOST_SHAKE)
-    wanted, windows, scans = rng.permutation(len(tour.labels)) < _LIVE_WINDOWS, [], []
-    for step, heading, is_wanted in zip(tour, tour.headings, wanted, strict=True):
+    wanted, windows, scans = _scans_with_windows(tour, rng), [], []
+    for number, (step, heading) in enumerate(zip(tour, tour.headings, strict=True)):
         x, y, yaw = step.odometry[1:4] + shake * rng.normal(size=3)
         pipeline.add(step.odometry._replace(x=x, y=y, yaw=yaw))
         if rng.random() < _RESTART_CHANCE:
             keyframes.clear()
         observation = pipeline.process(step.scan).observation
         scans.append(Seen(step.scan.stamp, step.label, observation))
-        if is_wanted and (pose := observation.sweep.pose):
+        if number in wanted and (pose := observation.sweep.pose):
             evidence = keyframes.grid.evidence
             if rng.random() < _SATURATED_CHANCE:
                 evidence = np.sign(evidence) * np.int8(MOST_EVIDENCE)
             window = window_of(evidence, keyframes.grid.origin, pose.position)
             onto_the_floor = step.odometry.pose.onto(Rigid(step.position, heading))
-            windows.append(labelled(window, tour.floor, onto_the_floor))
+            shut = [play.door for play in tour.late_doors if number < play.opened]
+            floor = replace(tour.floor, doors=tuple(d for d in tour.floor.doors if d not in shut))
+            windows.append(labelled(window, floor, onto_the_floor))
     for spot in rng.choice(tour.positions, _MAP_PIECES):
         windows += of_the_map(tour.floor, spot, _WINDOWS_PER_PIECE, rng)
     return joined(*windows), scans
