@@ -39,13 +39,9 @@ node_modules/ready: package.json
 	npm install --silent --no-audit --no-fund --no-package-lock
 	@touch node_modules/COLCON_IGNORE $@
 
-# OpenBLAS rounds differently on each kind of CPU, and scan matching carries that into the scores.
-# The tests' bounds were measured with this kernel, which every CPU with AVX2 can run.
-KERNEL := $(shell grep -qs avx2 /proc/cpuinfo && echo OPENBLAS_CORETYPE=Haswell)
-
 # The pytest plugins of a sourced ROS do not load in a current pytest. Live tests mostly wait.
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OPENBLAS_NUM_THREADS=1 ROS_PYTHON_CHECK_FIELDS=1 \
-	$(KERNEL) $(BIN)/pytest -p xdist.plugin -n 3 --dist worksteal
+	$(BIN)/pytest -p xdist.plugin -n 3 --dist worksteal
 
 check: lint
 	$(PYTEST) -m "not slow"

@@ -117,7 +117,7 @@ def geometry() -> None:
         ):
             close = [
                 d
-                for d in pipeline.tracker.tracks.near
+                for d in pipeline.tracks.near
                 if abs(d.position - (seen.observation.position or 0)) < 1
             ]
             for door in (each for each in close if each.id not in near):

@@ -11,11 +11,11 @@ from common import DATA, print_table, run_parts
 
 from lidar_scene_elm import Pipeline, open_recording
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
-from lidar_scene_elm.doors.log import DoorLog
 from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry, Labels
 from lidar_scene_elm.recordings.tours import tour_entries
+from lidar_scene_elm.scoring.door_log import DoorLog
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
@@ -28,7 +28,7 @@ def judged(entries: Iterable[Entry], shut: float, opened: float) -> tuple[bool, 
     pipeline, log, first = Pipeline(shipped_model()), DoorLog(), None
     for seen, _ in played(entries, pipeline):
         first = seen.time if first is None else first
-        log.follow(seen.time - first, seen.observation.sweep, pipeline.known_doors, ())
+        log.add(seen.time - first, pipeline.known_doors, ())
 
     def changed(at: float, state: str) -> set[int]:
         return {

@@ -43,10 +43,10 @@ def drive() -> None:
             for seen, result in classified(recording, pipeline):
                 if (guide := pipeline.guide) and guide.onto and guide.position:
                     scans.append((guide.position, result.label, seen.truth))
-                    for door in pipeline.tracker.tracks.near:
+                    for door in pipeline.tracks.near:
                         if abs(guide.onto(door.position) - guide.position) < 1.5:
                             doors[door.id] = door.moved(guide.onto).jambs
-                for number in pipeline.tracker.tracks.withdrawn:
+                for number in pipeline.tracks.withdrawn:
                     doors.pop(number, None)
     positions, said, truths = map(np.array, zip(*scans, strict=True))
     figure = Figure(figsize=(11, 5))
@@ -77,7 +77,7 @@ def draw_the_grid(axes: Any, bag: Path) -> None:
         for number, (seen, _) in enumerate(classified(recording, pipeline := Pipeline())):
             if number >= half and (lidar := seen.observation.position) is not None:
                 break
-    model, window = pipeline.model, pipeline.local_map.keyframes.window(lidar or 0j)
+    model, window = pipeline.model, pipeline.local_map.window(lidar or 0j)
     assert model.filters and model.door and model.place  # noqa: PT018
     look = model.filters.look(window)
     floor, wall = filters.INPUTS[window.levels].transpose(2, 0, 1)

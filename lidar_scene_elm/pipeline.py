@@ -11,24 +11,23 @@ from typing import TYPE_CHECKING, NamedTuple
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
 from lidar_scene_elm.base.settings import setting
+from lidar_scene_elm.classifier import Classifier, DoorwaySource
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import DoorRegister, KnownDoor
-from lidar_scene_elm.doors.tracking import DoorTracker, DoorwaySource
+from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.learn.converter import ScanConverter
 from lidar_scene_elm.learn.model import Model
-from lidar_scene_elm.learn.model_file import load_model, shipped_model
-from lidar_scene_elm.learn.smoothing import Decision, Smoother, SmoothingSettings
-from lidar_scene_elm.legacy.reader import GapReader
-from lidar_scene_elm.local_map.caution import Caution
+from lidar_scene_elm.learn.model_file import load_model
+from lidar_scene_elm.learn.smoothing import Decision, SmoothingSettings
 from lidar_scene_elm.local_map.local_map import LocalMap
-from lidar_scene_elm.motion.poses import AUTO, MOTIONS, NONE, ODOMETRY, PoseSource
-from lidar_scene_elm.reader import FilterReader, Reader
+from lidar_scene_elm.local_map.memory import ScanMemory
+from lidar_scene_elm.motion.caution import Caution
+from lidar_scene_elm.motion.poses import AUTO, MOTIONS, NONE, ODOMETRY, SCANS, PoseEstimator
 from lidar_scene_elm.scan.lidars import Lidars
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform, yaw_of
 from lidar_scene_elm.scan.mount import MountSettings
 from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.scan.sweep import Observation, Sweep
-from lidar_scene_elm.schedule import Schedule
+from lidar_scene_elm.scan.sweep import HOLD_SECONDS, Observation, Sweep
 
 if TYPE_CHECKING:  # these need Pillow
     from lidar_scene_elm.places.navigation.guide import Guide
@@ -51,7 +50,7 @@ class LidarSettings(MountSettings):
 
     motion: str = setting(
         AUTO,
-        "Where poses come from. auto: the odometry while the scans agree with it, else the scans.",
+        "Where poses come from. auto: scan matching, with the odometry as its first guess.",
         choices=MOTIONS,
     )
 
@@ -67,21 +66,11 @@ class Result(NamedTuple):
     observation: Observation
     door_distance: float  # metres to the door that the robot is heading for
     doorway_source: DoorwaySource
-    motion_from: str  # odometry, scans or none
+    motion_from: str  # odometry while that is trusted, else scans or none
     doubts: Sequence[str]  # about the poses
     caution: str  # why a door ahead could be missed just now
     label_from: str  # map or lidar
     place: str  # its name on the map, or unknown
-
-
-class _Frame:
-    """One scan, and what each step has made of it."""
-
-    scan: Scan
-    sweep: Sweep
-    observation: Observation
-    decision: Decision
-    is_placed: bool  # on the map, if there is one
 
 
 class Pipeline:
@@ -102,15 +91,13 @@ class Pipeline:
             raise InputError(f"places must be loaded first: load_places({str(places)!r})")
         self.model = model or load_model(replay_buffers=False)
         lidar = lidar or LidarSettings()
-        self.lidars, self.poses = lidar.lidars(), PoseSource(lidar.motion)
-        self.local_map = LocalMap()
-        self.smoother = Smoother(self.model.classes, smoothing)
-        self.reader = self._reader()
-        self.tracker = DoorTracker(self.reader, self.local_map)
-        self.register = DoorRegister(self.tracker.tracks, self.local_map)
-        self.logits: list[float] | None = None  # of the scene ELM's last reading
-        self._caution = Caution(self.poses, self.local_map)
-        self._schedule = Schedule(self.tracker, self._may_wait)
+        self.smoothing = smoothing or SmoothingSettings()
+        self.lidars, self.poses = lidar.lidars(), PoseEstimator(lidar.motion)
+        self.local_map, self.tracks, self._caution = LocalMap(), Tracks(), Caution()
+        self.classifier = Classifier(self.model, self.local_map, self.tracks)
+        self.register = DoorRegister(self.tracks, self.local_map)
+        self._last: Result | None = None
+        self._seconds_held = 0.0
         self.label_from = label_from
         self.localise: Callable[[Odometry], Rigid | None] = self._by_the_added_frames
         """Takes the robot's pose, and gives the change from that pose's frame to the map's."""
@@ -121,46 +108,38 @@ class Pipeline:
 
             self.use_guide(guide.Guide(places))
 
-    def process(
-        self,
-        scan: Scan,
-        on_label: Callable[[str], None] = lambda _: None,
-        catch_up: Callable[[], None] = lambda: None,
-    ) -> Result:
-        """Label one scan. A scan that cannot be used is `unknown`; nothing is raised.
+    def process(self, scan: Scan, on_label: Callable[[str], None] = lambda _: None) -> Result:
+        """Label one scan. Nothing is raised: one that cannot be used is soon `unknown`.
 
-        `on_label` gets the label as soon as it is known, before the work that can wait. `catch_up`
-        is called when poses are needed, to `add` those that have arrived.
+        `on_label` gets the label as soon as it is known, before the work that can wait.
         """
-        frame = _Frame()
-        frame.scan = scan
-        steps = [
-            self._glance,  # is the scan usable, and on time?
-            lambda _: catch_up(),
-            self._sweep,  # 360 ranges in the robot's frame
-            self._time,  # on time, where a glance could not tell
-            self._locate,  # by odometry or by matching
-            self._follow,  # how the lidar has moved, and which doors it is among
-            self._find_the_place,  # on the map
-            self._observe,  # with a remembered rear, and repaired
-            self._read_the_scene,
-            self._update_the_map,  # grid, doors and place, which count from the next label on
-            self._check_the_sensors,
-        ]
-        return self._run(frame, steps, on_label)
+        # Preprocess: 360 ranges in the robot's frame. Register: deskew them, and find their pose.
+        sweep = self.lidars.sweep(scan, self.poses.odometry.paired)
+        sweep = self.poses.register(sweep)
 
-    def replay(self, observation: Observation) -> Result:
-        """`process` for a scan that training has stored, with its pose and its ring."""
-        frame = _Frame()
-        frame.sweep, frame.observation = observation.sweep, observation
-        steps = [
-            self._time,
-            self._follow,
-            self._find_the_place,
-            self._read_the_scene,
-            self._update_the_map,
-        ]
-        return self._run(frame, steps, lambda _: None)
+        # Update the map. The CNN reads it every few keyframes, and its doors are tracked.
+        update = self.local_map.update(sweep)
+        if update.reset:
+            self.tracks.forget()
+            self.classifier.reset()
+        self.classifier.detect_doors(sweep.pose, update)
+        caution = self._caution.update(sweep, self.poses, update.reset)
+
+        # Classify. With places and a good pose, their map overrules the lidar.
+        observation = self.local_map.observe(sweep)
+        if (last := self._last) and self._holds_the_label(sweep, last):
+            on_label(last.label)
+            return last._replace(observation=observation, caution=last.caution or caution)
+        decision = self.classifier.classify(observation, update, self.smoothing)
+        decision = self._by_the_map(sweep, decision)
+        on_label(decision.label)
+
+        # Which doors are shut, and which bearings show only the robot?
+        self.register.update(sweep)
+        if self.lidars.learn():
+            self.local_map.memory = ScanMemory()  # it holds a trail of the robot's own parts
+        self._last = self._result(decision, observation, caution)
+        return self._last
 
     def add(self, event: Odometry | StaticTransform) -> None:
         if isinstance(event, Odometry):
@@ -169,7 +148,7 @@ class Pipeline:
             self.lidars.mounts.add(event)
             if self.guide and event.parent.lstrip("/") == self.guide.places.frame:
                 shift = complex(*event.translation[:2])
-                self._correction = event.child, Rigid(shift, yaw_of(*event.rotation))
+                self._correction = event.child.lstrip("/"), Rigid(shift, yaw_of(*event.rotation))
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -186,10 +165,10 @@ class Pipeline:
 
     @property
     def doors(self) -> list[Door]:
-        """The tracked doors, or the map's while that decides, in the frame of the last pose."""
+        """The tracked doors, or the map's while that decides, in the frame of the poses."""
         if self.register.map_decides:
             return [known.door for known in self.known_doors]
-        return self.tracker.tracks.doors
+        return self.tracks.doors
 
     @property
     def known_doors(self) -> list[KnownDoor]:
@@ -210,151 +189,60 @@ class Pipeline:
 
     def use_model(self, model: Model) -> None:
         """Swap the model, and keep the mount, the scan memory and the doors."""
-        self.model, self.smoother = model, Smoother(model.classes, self.smoother.settings)
-        self.tracker.finder = self.reader = self._reader()
-        self.logits = None
+        self.model, self._last = model, None
+        self.classifier = Classifier(model, self.local_map, self.tracks)
 
     def use_guide(self, guide: Guide | None) -> None:
         """Swap the places."""
         if guide and self.guide:
             guide.continues(self.guide)
         self.guide, self.register.onto_the_map, self.register.map_decides = guide, None, False
+        self._last = None
         self.register.use_map(guide.places.doors_by_name() if guide else {})
 
+    def _holds_the_label(self, sweep: Sweep, last: Result) -> bool:
+        """A scan that is unusable, or has suddenly no pose, is bridged for a moment."""
+        is_bad = bool(sweep.problem or (last.observation.sweep.pose and not sweep.pose))
+        self._seconds_held = self._seconds_held + sweep.elapsed if is_bad else 0.0
+        return is_bad and round(self._seconds_held, 3) <= HOLD_SECONDS
+
     def _by_the_added_frames(self, robot: Odometry) -> Rigid | None:
-        if self.guide and robot.frame == self.guide.places.frame:
-            return Rigid()
+        odometry = robot if robot.frame else self.poses.odometry.at(robot.stamp)
+        frame = odometry.frame.lstrip("/") if odometry else ""
+        if odometry and self.guide and frame == self.guide.places.frame:
+            return robot.pose.onto(odometry.pose)
         if not self._correction:
             return None
         child, correction = self._correction
-        odometry = robot if robot.frame else self.poses.odometry.at(robot.stamp)
-        on_the_map = (
-            correction.then(odometry.pose) if odometry and odometry.frame == child else correction
-        )
+        on_the_map = correction.then(odometry.pose) if odometry and frame == child else correction
         return robot.pose.onto(on_the_map)
 
-    def _reader(self) -> Reader | None:
-        """A model without a door ELM borrows the shipped one, for the doors but not the label."""
-        if not self.model.heads:
-            return None
-        model = self.model if self.model.door else shipped_model()
-        return (FilterReader if model.filters else GapReader)(model, self.local_map)
-
-    def _run(
-        self, frame: _Frame, steps: Sequence[Callable[..., None]], on_label: Callable[[str], None]
-    ) -> Result:
-        self._schedule.start()
-        frame.is_placed = not self.guide
-        for step in steps:
-            step(frame)
-            if frame.is_placed and self._schedule.take_the_label():
-                frame.decision = self._by_the_map(self._label())
-                on_label(frame.decision.label)
-        self._schedule.finish(self.local_map.motion)
-        return self._result(frame)
-
-    def _glance(self, frame: _Frame) -> None:
-        if self._schedule.is_settled:
-            self._schedule.glance(self.lidars.seconds_to(frame.scan))
-
-    def _sweep(self, frame: _Frame) -> None:
-        frame.sweep = self.lidars.sweep(frame.scan, self.poses.odometry.paired)
-
-    def _time(self, frame: _Frame) -> None:
-        if not frame.sweep.problem:
-            self._schedule.glance(frame.sweep.elapsed)
-
-    def _locate(self, frame: _Frame) -> None:
-        frame.sweep = self.poses.located(frame.sweep)
-
-    def _follow(self, frame: _Frame) -> None:
-        self.local_map.follow(frame.sweep)
-        if (
-            self.reader
-            and (pose := frame.sweep.pose)
-            and (self.local_map.restarted or pose.changeover)
-        ):
-            self.reader.forget()
-        for follower in (self.tracker, self._caution, self._schedule):
-            follower.follow(frame.sweep)
-        if self.reader and not self._reads_the_grid():
-            self.reader.forget()
-
-    def _find_the_place(self, frame: _Frame) -> None:
-        if guide := self.guide:
-            pose, frame.is_placed = frame.sweep.pose, True
-            guide.follow(frame.sweep, pose and self.localise(pose.robot))
-            self.register.onto_the_map = guide.onto
-            self.register.map_decides = not self.why_the_lidar
-
-    def _observe(self, frame: _Frame) -> None:
-        frame.observation = self.local_map.observe(frame.sweep)
-
-    def _read_the_scene(self, frame: _Frame) -> None:
-        if self._schedule.take_the_reading():
-            self.logits = self.model.logits_of(frame.observation)
-
-    def _update_the_map(self, frame: _Frame) -> None:
-        self.tracker.judge(frame.sweep)
-        self.register.follow(frame.sweep)  # open or shut
-        if self.reader and self._reads_the_grid():
-            self.reader.vote(
-                frame.sweep.elapsed, frame.decision.label == DOORWAY, self.tracker.tracks.doors
-            )
-
-    def _check_the_sensors(self, frame: _Frame) -> None:
-        self.poses.check(frame.sweep)  # whether the scans bear the odometry out
-        if self.guide:
-            self.guide.check(frame.sweep)  # and the localiser
-        if self.lidars.learn():
-            self.local_map.memory.forget()  # it holds a trail of the robot's own parts
-
-    def _reads_the_grid(self) -> bool:
-        """Whether the place ELM votes. Hand-made features need a grid of many close scans."""
-        source = self.tracker.source
-        if self.model.filters:
-            return source not in (DoorwaySource.NO_ODOMETRY, DoorwaySource.STUCK)
-        return source is DoorwaySource.DOORS
-
-    def _may_wait(self) -> bool:
-        """Whether a label can rest on the scene ELM's last reading."""
-        return bool(self.model.door and self.logits and self.smoother.settings.smoothing_seconds)
-
-    def _label(self) -> Decision:
-        """Steady in time, and doorway at a tracked door."""
-        smoother, logits, elapsed = self.smoother, self.logits, self._schedule.elapsed
-        if logits is None:
-            return smoother.skip(elapsed)
-        if self.model.door is None:
-            return smoother.decide(logits, elapsed)
-        is_clear = self._schedule.is_between_doors
-        doorway = 0.0 if is_clear else self.tracker.doorway(smoother.doorway_in(logits))
-        if self.model.place and self.reader:
-            logits = self.model.with_lead(logits, self.reader.join(self.model.lead_of(logits)))
-        return smoother.decide(logits, elapsed, doorway).agreeing()
-
-    def _by_the_map(self, by_the_lidar: Decision) -> Decision:
-        if not self.guide:
+    def _by_the_map(self, sweep: Sweep, by_the_lidar: Decision) -> Decision:
+        if not (guide := self.guide):
             return by_the_lidar
-        classes, kind = self.classes, self.guide.where.kind
+        guide.update(sweep, self.localise)
+        self.register.onto_the_map, self.register.map_decides = guide.onto, not self.why_the_lidar
+        classes, kind = self.classes, guide.where.kind
         if self.register.map_decides:
             return Decision(kind, 1.0, [float(name == kind) for name in classes])
         others = [0.0] * (len(classes) - len(self.model.classes))
         return by_the_lidar._replace(probabilities=by_the_lidar.probabilities + others)
 
-    def _result(self, frame: _Frame) -> Result:
-        motion, sensor = self.poses.source, self.lidars.mounts.sensor_of_the_odometry()
-        motion += f" of {sensor}" if sensor and motion == ODOMETRY else ""
-        guide, has_a_pose = self.guide, frame.sweep.pose is not None
+    def _result(self, decision: Decision, observation: Observation, caution: str) -> Result:
+        guide, pose = self.guide, observation.sweep.pose
+        motion = SCANS if pose else NONE
+        if pose and pose.odometry:
+            sensor = self.lidars.mounts.sensor_of_the_odometry()
+            motion = f"{ODOMETRY} of {sensor}" if sensor else ODOMETRY
         at_hand = guide.doors_at_hand if guide else ()
         return Result(
-            *frame.decision,
-            frame.observation,
-            self.register.distance(at_hand) if has_a_pose else math.inf,
-            self.tracker.source if self.model.door else DoorwaySource.MODEL,
-            motion if has_a_pose else NONE,
+            *decision,
+            observation,
+            self.register.distance(pose.position, at_hand) if pose else math.inf,
+            self.classifier.source,
+            motion,
             self.poses.doubts(),
-            guide.why_not if guide and guide.is_doubtful else self._caution.reason,
+            guide.why_not if guide and guide.is_doubtful else caution,
             MAP if self.register.map_decides else LIDAR,
             guide.where.name if guide else UNKNOWN,
         )

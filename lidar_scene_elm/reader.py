@@ -1,7 +1,8 @@
-"""Along a drive: the filters' looks at the local grid, and the two ELMs' answers about them."""
+"""Reading the local grid: the CNN's output, and what the door ELM and the place ELM make of it."""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -9,65 +10,46 @@ import numpy as np
 
 from lidar_scene_elm.doors.candidates import REACH, Verdicts, candidates_of, logits_of
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.tracking import DoorFinder
 from lidar_scene_elm.learn.filters import Look
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.local_map.local_map import LocalMap
 
-_SCENE_WEIGHT = 0.75  # of the scene ELM's lead in the label, beside 1 for the place ELM's
+_SCENE_WEIGHT = 0.75  # of the scene ELM's margin in the label, beside 1 for the place ELM's
 _TOWARDS_ROOM = 0.2  # both learn from balanced classes, and rooms are the commoner
+_WINDOWS, _DECAY = 4, 0.7  # that vote on a spot; the weight of each beside the next newer one
 
 
-class Reader(DoorFinder, Protocol):
-    """What a model makes of the local grid. A lead is the logit of corridor less that of room."""
+class Reader(Protocol):
+    """A margin is the logit of corridor less that of room. A reset needs a new reader."""
 
-    def vote(self, elapsed: float, in_a_doorway: bool, doors: Sequence[Door]) -> None:
-        """Ask the place ELM where the lidar is, if that is due."""
+    features: np.ndarray | None
+    """What the place ELM read for the last margin, which training learns from."""
 
-    def join(self, lead: float) -> float:
-        """The lead by both ELMs, given the scene ELM's."""
+    def detect(self, local_map: LocalMap, lidar: complex) -> Verdicts:
+        """Read the grid anew, and judge the doors round the lidar."""
 
-    def row(self, lead: float) -> np.ndarray | None:
-        """What the place ELM has read for that."""
-
-    def forget(self) -> None:
-        """The vote holds no longer."""
+    def margin(self, by_the_scene: float, lidar: complex, doors: Sequence[Door]) -> float:
+        """By both ELMs, given the scene ELM's."""
 
 
 class FilterReader:
-    look_metres = 0.42
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._outputs: deque[Look] = deque(maxlen=_WINDOWS)  # the newest first
+        self.features: np.ndarray | None = None
 
-    def __init__(self, model: Model, local_map: LocalMap) -> None:
-        self._model, self._map = model, local_map
-        self._look: Look | None = None
-        self._cell: tuple[int, int] | None = None
-        self._row: np.ndarray | None = None  # the features of that cell
-        self._lead = 0.0
+    def detect(self, local_map: LocalMap, lidar: complex) -> Verdicts:
+        assert self._model.filters
+        assert self._model.door
+        self._outputs.appendleft(self._model.filters.look(local_map.window(lidar)))
+        found = candidates_of(self._outputs[0])
+        near = found.at(np.abs(found.middles - lidar) < REACH)
+        return Verdicts(near, logits_of(self._model.door, near.features), REACH)
 
-    def look(self, lidar: complex) -> Verdicts:
-        filters, elm = self._model.filters, self._model.door
-        assert filters
-        assert elm
-        self._look = filters.look(self._map.keyframes.window(lidar))
-        self._cell, candidates = None, candidates_of(self._look)
-        self.vote()
-        near = candidates.at(np.abs(candidates.middles - lidar) < REACH)
-        return Verdicts(near, logits_of(elm, near.features), REACH)
-
-    def vote(
-        self, elapsed: float = 0, in_a_doorway: bool = False, doors: Sequence[Door] = ()
-    ) -> None:
-        if not (self._look and (elm := self._model.place) and (motion := self._map.motion)):
-            return
-        if (cell := self._look.cell_of(motion.pose.position)) and cell != self._cell:
-            self._cell, self._row = cell, self._look.features(*cell)
-            self._lead = float(logits_of(elm, self._row))
-
-    def join(self, lead: float) -> float:
-        return lead if self._row is None else _SCENE_WEIGHT * lead + self._lead - _TOWARDS_ROOM
-
-    def row(self, lead: float) -> np.ndarray | None:
-        return self._row
-
-    def forget(self) -> None:
-        self._look = self._cell = self._row = None
+    def margin(self, by_the_scene: float, lidar: complex, doors: Sequence[Door]) -> float:
+        rows = [each.features(*cell) for each in self._outputs if (cell := each.cell_of(lidar))]
+        if not (rows and self._model.place):
+            return by_the_scene
+        self.features, weights = rows[0], _DECAY ** np.arange(len(rows))
+        by_the_grid = logits_of(self._model.place, np.array(rows)) @ weights / weights.sum()
+        return _SCENE_WEIGHT * by_the_scene + float(by_the_grid) - _TOWARDS_ROOM

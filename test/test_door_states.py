@@ -15,7 +15,6 @@ from lidar_scene_elm import LidarSettings, Odometry, Pipeline, Scan
 from lidar_scene_elm.doors import tracks
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.leaf import state_of
-from lidar_scene_elm.doors.log import DoorLog
 from lidar_scene_elm.places.navigation.speed import Governor, SpeedSettings
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry
@@ -23,6 +22,7 @@ from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.ring import BEARINGS
 from lidar_scene_elm.scan.sweep import Pose
+from lidar_scene_elm.scoring.door_log import DoorLog
 from lidar_scene_elm.sim.building import FREE, SOLID, Box, Building
 from lidar_scene_elm.sim.door_plays import add_leaf
 from lidar_scene_elm.sim.lidar import Lidar, add_legs
@@ -37,7 +37,7 @@ def run(entries):
     pipeline, log, results = Pipeline(), DoorLog(), []
     for number, (_, result) in enumerate(played(entries, pipeline)):
         results.append(result)
-        log.follow(number, result.observation.sweep, pipeline.known_doors, ())
+        log.add(number, pipeline.known_doors, ())
     return results, [(number, known.door.id, known.state) for number, known in log.changes()]
 
 
@@ -291,14 +291,11 @@ def test_the_lidar_in_a_door_shows_it_open_and_a_far_door_shows_nothing():
 def test_a_door_that_opens_again_leaves_no_leaf_in_the_grid():
     pipeline, entries = Pipeline(), shut_during(WAITING[:264], range(60, 260))
     list(played(entries, pipeline))
-    leaf = DOOR_X + np.add.outer([-0.03, 0.03], 1j * np.linspace(2.8, 3.2, 9)).ravel()
-    assert (
-        not pipeline.known_doors[0].shut
-        and not pipeline.local_map.keyframes.grid.are_walls(leaf).any()
-    )
+    leaf = pipeline.local_map.grid.around(DOOR_X + 3j, 0.2)
+    assert not pipeline.known_doors[0].shut and leaf.max() <= 2
 
 
-def test_a_doubtful_gap_that_gets_a_leaf_is_a_door(monkeypatch):
-    monkeypatch.setattr(tracks, "_CONFIRMED_AT", 99)  # no verdict of the ELM is sure enough
+def test_an_unconfirmed_gap_that_gets_a_leaf_is_a_door(monkeypatch):
+    monkeypatch.setattr(tracks, "_weight", lambda _: 0.01)  # no verdict of the ELM counts enough
     changes = run(shut_during(WAITING[:80], range(60, 80)))[1]
     assert [change[1:] for change in changes] == [(1, "shut")]

@@ -1,15 +1,14 @@
 """Doors as objects, in a world small enough to know every answer."""
 
 import math
-from collections import Counter
 
 import numpy as np
 import pytest
-from scenes import DOOR_X, rows_of, through_a_door, tour
+from scenes import DOOR_X, rows_of, through_a_door, tour, two_rooms
 from wrong_odometry import each_pose
 
+from lidar_scene_elm.classifier import DoorwaySource
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.tracking import DoorwaySource
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
@@ -75,15 +74,17 @@ def test_two_people_are_no_door(field_of_view):
     assert len(said) and np.abs(said - DOOR_X).max() < 0.6
 
 
+@pytest.mark.parametrize("motion", ["auto", "odometry"])
 @pytest.mark.parametrize("change", [{"x": 50.0}, {"stamp": 0.0}, {"frame": "other"}])
-def test_a_break_in_the_odometry_forgets_the_doors(change):
-    pipeline, entries = Pipeline(), through_a_door(THERE)
+def test_a_break_in_the_odometry_forgets_the_doors_unless_scans_are_matched(change, motion):
+    pipeline, entries = Pipeline(lidar=LidarSettings(motion=motion)), through_a_door(THERE)
     results_of(entries, pipeline)
     pose, scan = (entry.event for entry in entries[-2:])
     assert pipeline.doors
     pipeline.add(pose := pose._replace(**{"stamp": pose.stamp + 0.1} | change))
-    pipeline.process(scan._replace(stamp=pose.stamp))
-    assert not pipeline.doors
+    position = pipeline.process(scan._replace(stamp=pose.stamp)).observation.position
+    assert bool(pipeline.doors) == (motion == "auto")
+    assert motion == "odometry" or abs(position - THERE[-1] - 3j) < 0.05
 
 
 def test_the_scene_elm_answers_where_tracks_cannot():
@@ -93,14 +94,9 @@ def test_the_scene_elm_answers_where_tracks_cannot():
         return results[0].doorway_source, results[-1].doorway_source
 
     drive = through_a_door(THERE, 180.0)
-    frozen = [
-        e._replace(event=e.event._replace(x=0.0)) if isinstance(e.event, Odometry) else e
-        for e in through_a_door(THERE)
-    ]
     assert sources(drive) == (DoorwaySource.STARTING, DoorwaySource.DOORS)
     assert sources(drive[1::2])[1] is DoorwaySource.NO_ODOMETRY
     assert sources(through_a_door(np.arange(1.5, 8, 0.75), period=2))[1] is DoorwaySource.SPARSE
-    assert sources(frozen)[1] is DoorwaySource.STUCK
 
 
 @pytest.mark.slow
@@ -145,24 +141,32 @@ def test_announcements_are_measured_in_metres_of_driving():
     assert announcements([scans]) == ([1.2], 1, pytest.approx(2 / 54, abs=0.002))
 
 
-def test_the_scene_elm_is_paid_by_the_metre_and_seldom_before_the_label():
+def test_the_scene_elm_reads_by_the_metre():
     def readings(xs, period):
-        """Of the real pipeline's scene ELM: those before a label, and those after one."""
-        counts, labelled = Counter(), []
+        counts = []
 
         class Counting(Model):
             def logits_from(self, head, inputs):
-                counts[bool(labelled)] += 1
+                counts.append(head)
                 return super().logits_from(head, inputs)
 
-        pipeline = Pipeline(Counting(**vars(load_model())))
-        drive = through_a_door(xs, period=period)
-        for pose, scan in zip(drive[::2], drive[1::2], strict=True):
-            pipeline.add(pose.event)
-            pipeline.process(scan.event, labelled.append)
-            labelled.clear()
-        return counts[False], counts[True]
+        results_of(through_a_door(xs, period=period), Pipeline(Counting(**vars(load_model()))))
+        return len(counts)
 
     slow, fast = readings(THERE, 0.1), readings(np.arange(1, 8, 0.0125), 0.025)
-    assert slow[0] < len(THERE) / 4 and sum(fast) < 1.2 * sum(slow)
-    assert sum(readings([2.0] * 400, 0.025)) <= 21
+    assert slow < len(THERE) / 2 and fast < 1.2 * slow and readings([2.0] * 400, 0.025) == 1
+
+
+def test_a_robot_that_slides_sideways_is_warned_of_the_door_in_time():
+    down, across = np.arange(4.5, 3, -0.05), np.arange(3.2, 4.4, 0.05)
+    pipeline, way = Pipeline(), np.r_[3.2 + 1j * down, across + 3j]
+    rows = (
+        two_rooms().ray_caster().cast(way, np.tile(np.radians(np.arange(360.0)), (len(way), 1)), 12)
+    )
+    distances = []
+    for number, (at, ranges) in enumerate(zip(way, rows, strict=True)):
+        pipeline.add(Odometry(number / 10, at.real, at.imag, 0.0))
+        distances.append(
+            pipeline.process(Scan(number / 10, 0, math.radians(1), 0.05, 12, ranges)).door_distance
+        )
+    assert distances[len(down) + 2 :] == pytest.approx(DOOR_X - across[2:], abs=0.1)

@@ -62,9 +62,9 @@ def test_odometry_that_bends_does_not_smear_the_grid():
             )
             entries[2 * number] = entries[2 * number]._replace(event=odometry)
         results = list(played(entries, observer := Observer()))
-        walls.append(np.count_nonzero(observer.local_map.keyframes.grid.evidence > 2))
+        walls.append(np.count_nonzero(observer.local_map.grid.evidence > 2))
         assert results[-1][1].motion_from == "odometry"
-        assert observer.local_map.keyframes.onto_the_grid.turn == pytest.approx(-6 * bend, abs=0.04)
+        assert results[-1][0].observation.sweep.pose.heading == pytest.approx(0, abs=0.04)
     assert walls[1] < 1.4 * walls[0]
 
 
@@ -74,14 +74,13 @@ def looks_along(xs, period, monkeypatch):
     entries = through_a_door(xs, period=period)
     for pose, scan in zip(entries[::2], entries[1::2], strict=True):
         pipeline.add(pose.event)
-        events.append("scan")
-        pipeline.process(scan.event, lambda _: events.append("label"))
-    return events[3:]  # the first scan is looked at before its label
+        pipeline.process(scan.event)
+    return events[1:]  # the first scan is always read
 
 
-def test_the_filters_run_by_the_metre_and_after_the_label(monkeypatch):
+def test_the_filters_run_by_the_metre(monkeypatch):
     events = looks_along(np.arange(1, 8, 0.02), 0.04, monkeypatch)
-    assert 12 <= events.count("look") <= 15 and "scan look" not in " ".join(events)
+    assert 12 <= events.count("look") <= 15
 
 
 def test_the_filters_rest_while_a_parked_robot_sees_nothing_new(monkeypatch):
@@ -97,7 +96,7 @@ def test_numpy_gives_what_torch_has_fitted(monkeypatch):
     from lidar_scene_elm.training.shipped import descent
 
     monkeypatch.setattr(descent, "_HAS_BFLOAT16", False)
-    net = descent._Network()
+    net = descent._Network(None)
     levels = np.random.default_rng(0).integers(13, size=(128, 128), dtype=np.uint8)
     wanted = net(torch.from_numpy(filters.INPUTS[levels][None]))[0].detach().numpy()
     np.testing.assert_allclose(net.frozen().look(Window(levels, Rigid())).last, wanted, atol=0.01)

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from scenes import DOOR_X, Observer, Page, rows_of, through_a_door
+from scenes import DOOR_X, Observer, Page, office, rows_of, through_a_door, two_rooms
 
 from lidar_scene_elm import Odometry, Pipeline, Scan
-from lidar_scene_elm.maps.morphology import clearance
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import tour_entries
@@ -16,7 +15,6 @@ from lidar_scene_elm.scoring.evaluation import Evaluation
 from lidar_scene_elm.sim.building import FREE, SOLID, Building
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.optics import Optics
-from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
 
 ANGLES = np.radians(np.arange(-179.5, 180))
@@ -59,8 +57,7 @@ def test_a_bare_corridor_blames_no_odometry_and_its_door_is_not_met_fast(length,
 
 def swerves(order, **header):
     """Sweeps of fast turns, and those without skew. With `order` 0, the driver undoes it."""
-    floor = random_building(np.random.default_rng(0), "flat")
-    spot = floor.points_of(*np.argwhere(clearance(floor.materials != FREE, 20) > 18)[0])
+    floor, spot = two_rooms(), 3 + 2j
     rates = np.repeat(np.tile([0.0, 1.2, 0.0, -1.2], 8), 5)
     headings, spots = np.cumsum(rates / 10) - rates / 10, np.full(len(rates), spot)
     late = {0: 0, 1: np.linspace(0, 1, 360), -1: np.linspace(1, 0, 360)}[order]
@@ -79,11 +76,6 @@ def swerving(order, **header):
     return wrong_share(*(each[-1] for each in swerves(order, **header)))
 
 
-def test_the_grid_gets_the_first_scan_of_a_turn_straight_though_nothing_foretold_it():
-    ours, true = swerves(1, scan_time=0.1)
-    assert wrong_share(ours[-4].previous, true[-5]) < 0.06 < 0.15 < wrong_share(ours[-5], true[-5])
-
-
 @pytest.mark.parametrize("header", [{"time_increment": 0.1 / 360}, {"scan_time": 0.1}])
 @pytest.mark.parametrize("order", [1, -1])
 def test_skew_is_undone_whichever_beam_comes_first(order, header):
@@ -96,7 +88,7 @@ def test_a_driver_that_has_undone_skew_loses_nothing():
 
 def doubts_of(seed, scale=1.0, **optics):
     rng = np.random.default_rng(seed)
-    tour = Tour(random_building(rng, "office"), Lidar(360.0), rng, 40, optics=Optics(**optics))
+    tour = Tour(office(5 + seed)[0], Lidar(360.0), rng, 40, optics=Optics(**optics))
     steps = (s._replace(scan=s.scan._replace(ranges=s.scan.ranges * scale)) for s in tour)
     return [*played(tour_entries(steps), Observer())][-1][1].doubts
 
@@ -127,7 +119,9 @@ def test_a_report_and_the_csv_have_one_frame_after_the_odometry_returns(scene_el
     entries = sorted([*entries[:180:2], *moved, *entries[1::2]], key=lambda entry: entry.time)
     write_bag(bag := tmp_path / "bag", entries)
     (door,) = rows_of(scene_elm("doors", bag))
-    assert float(door["x"]) == pytest.approx(DOOR_X + 20, abs=0.15)
+    assert float(door["x"]) == pytest.approx(DOOR_X, abs=0.15)
+    rows = rows_of(scene_elm("classify", bag, "--details"))
+    assert [float(row["x"]) for row in rows] == pytest.approx(xs, abs=0.1)
     scene_elm("classify", bag, "--report", tmp_path / "report.html")
     assert "Doors: 1" in Page(tmp_path / "report.html").text
     (drawn := Evaluation(())).start("drive")
@@ -135,5 +129,5 @@ def test_a_report_and_the_csv_have_one_frame_after_the_odometry_returns(scene_el
         drawn.add(seen, result, pipeline)
     (track,) = drawn.tracks
     walls = np.concatenate([points for _, points in track.surroundings.glimpses])
-    assert walls.real.min() > 19.8 and min(at.real for at in track.positions) > 20.8
+    assert walls.real.max() < 9.2 and max(at.real for at in track.positions) < 8.1
     assert all(abs(d.position.real - float(door["x"])) < 0.2 for _, d in track.surroundings.doors)

@@ -9,6 +9,7 @@ from scenes import BEHIND, Observer, box_ranges, box_scan, link
 from lidar_scene_elm.local_map.memory import MAX_POINTS, ScanMemory
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.scan.messages import Odometry
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import BEARINGS, FAR
 from lidar_scene_elm.scan.sweep import View
 
@@ -129,11 +130,15 @@ def test_the_scans_keep_the_rear_when_the_odometry_fails(error):
     assert robot.seen.view is View.MEMORY and robot.rear_error() < 0.1
 
 
-def test_time_that_turns_back_forgets_the_memory_and_keeps_the_mount():
+def test_time_that_turns_back_keeps_the_memory_and_the_mount():
     robot = Robot()
     robot.observer.add(link("base_link", "laser", x=0.01))
     robot.spin().step(seconds=-50)
-    assert (robot.seen.view, robot.seen.sweep.elapsed) == (View.FRONT, math.inf)
+    assert (robot.seen.view, robot.seen.sweep.elapsed) == (
+        View.MEMORY,
+        math.inf,
+    )
+    assert robot.rear_error() < 0.1
     assert robot.seen.sweep.mount.x == pytest.approx(0.01)
 
 
@@ -141,6 +146,5 @@ def test_the_memory_is_bounded():
     memory, visible = ScanMemory(), np.arange(360) < 181
     ring = np.where(visible, 2, 1000).astype(np.float32)
     for step in range(500):
-        memory.move_to(0.2 * step, 0.0, 0.5)
-        memory.complete(ring, visible)
-    assert 500 < len(memory) <= MAX_POINTS
+        memory.complete(ring, visible, Rigid(0.2 * step))
+    assert 500 < len(memory.points) <= MAX_POINTS

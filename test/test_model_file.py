@@ -13,7 +13,7 @@ from lidar_scene_elm.base.errors import MAX_CLASSES, MAX_NEURONS, MAX_UNPACKED_B
 from lidar_scene_elm.learn.converter import ScanConverter
 from lidar_scene_elm.learn.model_file import load_model, save_model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
-from lidar_scene_elm.pipeline import Pipeline
+from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.ring import BEARINGS
 
@@ -28,9 +28,9 @@ def altered(model, path, meta=None, arrays=None):
     return path
 
 
-def stored_answers(name):
-    smoothing = SmoothingSettings(0.35, 2.0, 0.1, 0.25)  # as when the answers were stored
-    pipeline, results = Pipeline(load_model(STORED / f"{name}.npz"), smoothing=smoothing), []
+def stored_answers(name, lidar=None, seconds=2.0):
+    smoothing = SmoothingSettings(0.35, seconds, 0.1, 0.25)  # as when the answers were stored
+    pipeline, results = Pipeline(load_model(STORED / f"{name}.npz"), lidar, smoothing), []
     with np.load(STORED / "drive.npz") as drive:
         for number, (pose, ranges) in enumerate(zip(drive["poses"], drive["ranges"], strict=True)):
             pipeline.add(Odometry(2.0 * number, *pose.tolist()))
@@ -44,13 +44,16 @@ def expected_of(name):
     return json.loads((STORED / f"{name}.json").read_text())
 
 
-@pytest.mark.parametrize("name", ["default_v1", "factored_v1", "classic_v1", "default_v4"])
-def test_a_released_model_still_gives_its_answers(name):
+MODELS = ["default_v1", "factored_v1", "classic_v1", "default_v2", "default_v3", "default_v4"]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_released_model_still_gives_its_probabilities_for_each_scan_alone(name):
     """The files in stored/ stand for users' files. Add to them, and never rewrite them."""
-    results, expected = stored_answers(name), expected_of(name)
-    same = np.isclose([each.confidence for each in results], expected["confidences"], atol=0.002)
-    same &= np.array([each.label for each in results]) == expected["labels"]
-    assert np.count_nonzero(~same) <= 1  # another processor's rounding may tip a tie
+    results = stored_answers(name, LidarSettings(motion="none"), seconds=0)
+    expected = expected_of("scan_by_scan")[name]
+    same = np.isclose([each.probabilities for each in results], expected, atol=0.002).all(axis=1)
+    assert np.count_nonzero(~same) <= 1  # one scan has a return at the very end of its range
 
 
 @pytest.mark.parametrize("name", ["default_v2", "default_v3"])

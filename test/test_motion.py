@@ -7,18 +7,27 @@ import numpy as np
 import pytest
 import wrong_odometry as wrong
 from robots import drive, each_scan, honest_labels
-from scenes import DOOR_X, Observer, Page, box_scan, link, rows_of, through_a_door, two_rooms
+from scenes import (
+    DOOR_X,
+    Observer,
+    Page,
+    box_scan,
+    link,
+    office,
+    rows_of,
+    through_a_door,
+    two_rooms,
+)
 
 from lidar_scene_elm import LidarSettings, Odometry, Pipeline, Scan
-from lidar_scene_elm.doors.log import DoorLog
 from lidar_scene_elm.motion import matcher
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scoring.door_log import DoorLog
 from lidar_scene_elm.sim.lidar import Lidar, add_legs
-from lidar_scene_elm.sim.styles import random_building
 from lidar_scene_elm.sim.tour import Tour
 
 THERE = np.arange(1, 8, 0.05)
@@ -31,8 +40,8 @@ def run(entries, pipeline=None):
     pipeline, results, log = pipeline or Pipeline(), [], DoorLog()
     for seen, result in played(entries, pipeline):
         results.append(result)
-        withdrawn = pipeline.tracker.tracks.withdrawn
-        log.follow(seen.time, result.observation.sweep, pipeline.known_doors, withdrawn)
+        withdrawn = pipeline.tracks.withdrawn
+        log.add(seen.time, pipeline.known_doors, withdrawn)
     return results, list(dict.fromkeys(each for r in results for each in r.doubts)), log.rows()
 
 
@@ -74,7 +83,6 @@ def test_a_fault_is_named_once_and_does_no_harm(fault):
     spoil, *words = FAULTS[fault]
     results, doubts, _ = run(spoil(drive(360.0)))
     assert len(doubts) == 1 and all(each in doubts[0] for each in words)
-    assert results[-1].motion_from == "scans"
     truth = np.array([label for _, event, label in drive(360.0) if isinstance(event, Scan)])
     right = np.mean(truth == [result.label for result in results])
     assert right > np.mean(truth == honest_labels(360.0)) - 0.025
@@ -90,8 +98,9 @@ def test_the_turn_that_is_named_mends_the_scan():
 
 def test_the_odometry_of_a_camera_is_carried_to_the_base(scene_elm, tmp_path):
     write_bag(tmp_path / "bag", wrong.of_a_camera(through_a_door(THERE)))
-    printed = scene_elm("classify", tmp_path / "bag", "--details", "--report", tmp_path / "r.html")
-    poses = [[float(row[name]) for name in ("x", "y", "yaw")] for row in rows_of(printed)]
+    printed = scene_elm("classify", tmp_path / "bag", "--report", tmp_path / "r.html")
+    rows = rows_of(scene_elm("classify", tmp_path / "bag", "--details", "--motion", "odometry"))
+    poses = [[float(row[name]) for name in ("x", "y", "yaw")] for row in rows]
     assert poses == pytest.approx(np.array([(x, 3, 0) for x in THERE]), abs=1e-3)
     assert not printed.err and "motion from odometry of camera" in Page(tmp_path / "r.html").text
 
@@ -106,7 +115,8 @@ def test_a_footprint_and_a_base_link_that_differ_draw_no_warning(yaw, x):
         link("base_link", "laser", -yaw, x=-x),
     ]
     entries = wrong.each_pose(through_a_door(THERE), of_the_footprint)
-    results, doubts, _ = run([*(Entry(0, each) for each in frames), *entries])
+    entries = [*(Entry(0, each) for each in frames), *entries]
+    doubts, results = run(entries)[1], run(entries, Observer(LidarSettings(motion="odometry")))[0]
     poses = [pose.shift for pose in lidar_poses(results)]
     assert not doubts and poses == pytest.approx(THERE + 3j, abs=1e-3)
 
@@ -117,7 +127,7 @@ def test_a_late_mount_or_a_bag_that_loops_is_no_loss():
     assert not run(scans + scans)[1] and not run([*scans[:5], mount, *scans[5:]])[1]
 
 
-def test_changing_over_either_way_loses_no_door():
+def test_odometry_that_stops_and_returns_elsewhere_loses_no_door():
     def resumed(pose, number):
         """In a frame that has moved and turned meanwhile."""
         if number < 60 or number >= 200:
@@ -129,7 +139,7 @@ def test_changing_over_either_way_loses_no_door():
     results, doubts, doors = run(wrong.each_pose(through_a_door(THERE_AND_BACK), resumed))
     assert [results[n].motion_from for n in (55, 100, 200)] == ["odometry", "scans", "odometry"]
     ((_, door),) = doors
-    assert abs(door.position - Rigid(5 + 2j, 1.0)(DOOR_X + 3j)) < 0.08 and not doubts
+    assert abs(door.position - DOOR_X - 3j) < 0.08 and not doubts
     for number in (*range(45, 66), *range(190, 206)):
         distance = abs(DOOR_X - THERE_AND_BACK[number])
         assert results[number].door_distance == pytest.approx(distance, abs=0.12)
@@ -156,14 +166,14 @@ def test_a_covered_lidar_finds_its_door_again(seconds, losses):
         noise.append(entry._replace(event=entry.event._replace(ranges=ranges)))
     results, doubts, doors = run(noise)
     assert len(doubts) == losses and all("lost its way" in doubt for doubt in doubts)
-    assert [door.id for _, door in doors] == [1] and results[90].label == "doorway"
+    assert [door.id for _, door in doors] == [1, 2][: 1 + losses] and results[90].label == "doorway"
     assert not results[-1].doubts
 
 
 @cache
 def crowded(**lidar):
     rng = np.random.default_rng(3)
-    tour = Tour(random_building(rng, "office"), Lidar(**lidar), rng, 20, crowded=True)
+    tour = Tour(office(5)[0], Lidar(**lidar), rng, 20, crowded=True)
     return list(tour_entries(tour)), [*map(Rigid, tour.positions, tour.headings)]
 
 
@@ -285,12 +295,31 @@ def test_motion_odometry_never_falls_back_on_the_scans():
     assert {r.motion_from for r in run(bare(through_a_door(THERE[:20])), pipeline)[0]} == {"none"}
 
 
-def test_the_grids_follow_odometry_that_returns_in_another_frame():
-    def resumed(pose, number):
-        return pose if number < 30 else pose._replace(x=pose.x + 2) if number >= 50 else None
+def every_other(entries, change):
+    return wrong.each_pose(entries, lambda pose, n: change(pose) if n % 2 else pose)
 
-    run(wrong.each_pose(through_a_door(THERE[:53]), resumed), pipeline := Pipeline())
-    walls = DOOR_X + np.add.outer([0, 2], np.arange(-0.1, 0.1, 0.02)) + 2j
-    keyframes = pipeline.local_map.keyframes
-    found = keyframes.grid.are_walls(keyframes.onto_the_grid(walls))
-    assert found.any(axis=1).tolist() == [False, True]
+
+def restamped(entries, change):
+    return each_scan(entries, lambda scan: scan._replace(stamp=change(scan.stamp)))
+
+
+GLITCHES = {
+    "two odometries": lambda d: every_other(d, lambda pose: pose._replace(x=pose.x + 4)),
+    "two headings": lambda d: every_other(d, lambda pose: pose._replace(yaw=pose.yaw + 0.5)),
+    "a restart": lambda d: wrong.each_pose(d, lambda p, n: p._replace(x=p.x + 30 * (n > 90))),
+    "degrees": lambda d: wrong.each_pose(d, lambda p, _: p._replace(yaw=math.degrees(p.yaw))),
+    "millimetres": lambda d: wrong.scaled(d, 1000),
+    "whole seconds": lambda d: restamped(d, math.floor),
+    "stamps that wrap": lambda d: restamped(d, lambda stamp: stamp % 3),
+    "stamps that run fast": lambda d: restamped(d, lambda stamp: 1000 * stamp),
+    "sent twice": lambda d: [e for e in d for _ in range(1 + isinstance(e.event, Scan))],
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("glitch", GLITCHES)
+def test_a_fault_that_has_no_rule_does_no_harm(glitch):
+    entries = GLITCHES[glitch](drive(360.0))
+    right = np.mean([seen.truth == result.label for seen, result in played(entries, Pipeline())])
+    truth = np.array([label for _, event, label in drive(360.0) if isinstance(event, Scan)])
+    assert right > np.mean(truth == honest_labels(360.0)) - 0.02

@@ -26,7 +26,7 @@ LAYERS = [
     "doors",
     "reader",
     "legacy",
-    "schedule",
+    "classifier",
     "maps",
     "places",
     "pipeline",

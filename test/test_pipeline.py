@@ -2,14 +2,15 @@ import math
 
 import numpy as np
 import pytest
-from scenes import DOOR_X, labels_of, scans_of, through_a_door, tour
+from scenes import DOOR_X, box_ranges, labels_of, scans_of, through_a_door, tour, two_rooms
 
 from lidar_scene_elm.learn.model_file import SHIPPED_MODEL, load_model
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
-from lidar_scene_elm.recordings.playback import observed
-from lidar_scene_elm.recordings.recording import Recording
+from lidar_scene_elm.recordings.playback import played
+from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.sweep import NOMINAL_PERIOD
+from lidar_scene_elm.sim.lidar import Lidar
 
 ODD = [0.0, -1.0, 1e-30, 1e30, -1e30, 3e38, math.inf, -math.inf, math.nan]
 
@@ -40,32 +41,73 @@ def test_no_header_or_range_breaks_the_pipeline(seed):
     assert usable > 100
 
 
-@pytest.mark.slow
-def test_stored_observations_give_the_labels_of_their_scans():
-    entries = tour(5, 80)
-    seen = [each.observation for each in observed(Recording("", 0, entries), LidarSettings())]
-    labels = [result.label for result in map(Pipeline().replay, seen)]
-    assert labels == labels_of(entry.event for entry in entries)
+@pytest.mark.parametrize("seconds, held", [(0.5, 5), (2.0, 5)])
+def test_unusable_scans_keep_the_label_for_half_a_second(seconds, held):
+    entries, blank = through_a_door(np.full(50, 2.0)), range(20, 20 + round(10 * seconds))
+    for number in blank:
+        scan = entries[2 * number + 1].event
+        entries[2 * number + 1] = Entry(0, scan._replace(ranges=0 * scan.ranges))
+    labels = labels_of(entry.event for entry in entries)
+    assert labels == ["unknown" if n in blank[held:] else "room" for n in range(50)]
 
 
-def test_away_from_doors_the_label_comes_first_but_never_for_an_unusable_scan():
-    pipeline, calls, first = Pipeline(), [], []
+@pytest.mark.parametrize("odometry", [True, False])
+@pytest.mark.parametrize("field_of_view", [180.0, 360.0])
+@pytest.mark.parametrize("x", [DOOR_X - 0.45, DOOR_X - 0.35, DOOR_X + 0.4])
+def test_a_robot_that_stands_and_turns_at_a_door_keeps_its_label(x, field_of_view, odometry):
+    way, rng, pipeline = (
+        through_a_door(np.arange(1, x, 0.05), field_of_view),
+        np.random.default_rng(0),
+        Pipeline(),
+    )
+    events, scan = [e.event for e in way if odometry or isinstance(e.event, Scan)], way[-1].event
+    at, angles = complex(way[-2].event.x, 3), Lidar(field_of_view).angles
+    for number, yaw in enumerate(np.r_[np.zeros(60), 0:6.3:0.07], 1):
+        (ranges,) = two_rooms().ray_caster().cast(np.array([at]), angles[None] + yaw, 12)
+        ranges = np.where(
+            rng.random(len(ranges)) < 0.2, np.inf, ranges + rng.normal(0, 0.01, len(ranges))
+        )
+        stamp = scan.stamp + number / 10
+        events += [Odometry(stamp, at.real, 3, yaw)] * odometry + [
+            scan._replace(stamp=stamp, ranges=ranges)
+        ]
+    assert len(set(labels_of(events, pipeline)[-151:])) == 1
 
-    def process(scan):
-        calls.clear()
-        result = pipeline.process(scan, calls.append, lambda: calls.append("poses"))
-        assert sorted(calls) == sorted([result.label, "poses"])
-        return calls[0] != "poses"
 
-    for _, event, _ in through_a_door(xs := np.arange(1, 8, 0.05)):
-        if isinstance(scan := event, Scan):
-            first.append(process(event))
-        else:
-            pipeline.add(event)
-    metres, first = np.abs(xs - DOOR_X), np.array(first)
-    assert not first[metres < 0.5].any() and first[metres > 1][1:].all()
-    process(scan._replace(stamp=scan.stamp + 0.1, ranges=0 * scan.ranges))
-    assert calls == ["poses", "unknown"]
+@pytest.mark.parametrize("motion", ["auto", "odometry", "scans", "none"])
+def test_a_parked_robot_follows_a_scene_that_changes(motion):
+    events, angles = [], np.radians(np.arange(-179.5, 180))
+    for number in range(120):
+        ranges = box_ranges(angles) * 1.5 if number < 40 else 0.9 / np.abs(np.sin(angles))
+        scan = Scan(number / 10, angles[0], math.radians(1), 0.05, 12.0, ranges)
+        events += [Odometry(scan.stamp, 0, 0, 0), scan]
+    labels = labels_of(events, Pipeline(lidar=LidarSettings(motion=motion)))
+    assert (labels[39], labels[-1]) == ("room", "corridor")
+
+
+@pytest.mark.parametrize("event", ["an unusable scan", "a model swap"])
+def test_the_place_elm_of_a_parked_robot_goes_on_voting(event):
+    pipeline, entries = Pipeline(), through_a_door(np.full(30, 2.0))
+    before = [r for _, r in played(entries[:40], pipeline)][-1]
+    if event == "a model swap":
+        pipeline.use_model(load_model())
+    else:
+        pipeline.process(entries[39].event._replace(ranges=np.zeros(360)))
+    after = [r for _, r in played(entries[40:], pipeline)][-1]
+    assert pipeline.classifier.reader.features is not None and after.label == before.label
+
+
+def test_a_door_stays_ahead_of_a_robot_that_is_parked_without_odometry():
+    xs = np.r_[1:3.3:0.05, [3.3] * 1500]
+    results = [r for _, r in played(through_a_door(xs)[1::2], Pipeline())]
+    assert [r.door_distance for r in results[46:]] == pytest.approx([1.2] * 1500, abs=0.1)
+
+
+def test_a_noisy_range_limit_draws_no_wall():
+    ranges = np.minimum(3.5 + np.random.default_rng(0).normal(0, 0.01, 360), 3.5)
+    ranges[:90] = 2.0
+    ring = Pipeline().process(Scan(0, 0, math.radians(1), 0.05, 3.5, ranges)).observation.sweep.ring
+    assert np.count_nonzero(ring < 10) == 90
 
 
 def test_the_first_scan_after_a_gap_can_be_a_doorway():
@@ -73,17 +115,6 @@ def test_the_first_scan_after_a_gap_can_be_a_doorway():
     lost = np.repeat((xs > DOOR_X - 0.95) & (xs < DOOR_X - 0.15), 2)
     labels = labels_of(entry.event for entry, gone in zip(entries, lost, strict=True) if not gone)
     assert labels[lost.argmax() // 2] == "doorway"
-
-
-def test_a_lidar_that_has_never_moved_is_read_twice_a_second():
-    pipeline, readings = Pipeline(), []
-    for _, event, _ in through_a_door(np.full(110, 2.0), field_of_view=180.0):
-        if isinstance(event, Scan):
-            assert pipeline.process(event).label == "room"
-            readings.append(tuple(pipeline.logits))
-        else:
-            pipeline.add(event)
-    assert 16 <= len(set(readings[10:])) <= 21
 
 
 def test_stamps_that_stay_zero_still_give_labels():
@@ -102,5 +133,5 @@ def test_a_looping_bag_gives_the_same_labels_again():
 
 def test_the_shipped_model_is_small_and_simulated():
     assert SHIPPED_MODEL.stat().st_size <= 6_000_000
-    (step,) = load_model().trained_on
+    (step,) = load_model(SHIPPED_MODEL).trained_on
     assert step["recordings"][0].endswith("simulated buildings")

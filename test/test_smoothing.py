@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lidar_scene_elm.base.labels import SCENE_CLASSES
-from lidar_scene_elm.learn.smoothing import Smoother, SmoothingSettings
+from lidar_scene_elm.learn.smoothing import NOMINAL_SPEED, Smoother, SmoothingSettings
 from lidar_scene_elm.scoring.metrics import Answer, score
 
 ROOM, DOOR, CORRIDOR = 5 * np.eye(3)
@@ -13,10 +13,12 @@ ROOM, DOOR, CORRIDOR = 5 * np.eye(3)
 
 def changes(rate, *spans, **settings):
     """Each new label, with the time at which it comes."""
-    smoother, labels = Smoother(SCENE_CLASSES, SmoothingSettings(**settings)), []
+    smoother, labels = Smoother(SCENE_CLASSES), []
+    given = SmoothingSettings(**settings)
     for logits, seconds in spans:
         for _ in range(round(seconds * rate)):
-            labels.append(smoother.decide(logits.tolist(), 1 / rate).label)
+            smoother.add(logits.tolist(), NOMINAL_SPEED / rate, given)
+            labels.append(smoother.decide(given).label)
     runs = itertools.groupby(enumerate(labels), lambda pair: pair[1])
     return [(label, next(run)[0] / rate) for label, run in runs]
 
@@ -46,11 +48,23 @@ def test_low_confidence_is_unknown():
     assert changes(10, (np.array([1.0, 0, 0.9]), 1), min_confidence=0.6) == [("unknown", 0)]
 
 
-def test_a_break_in_time_forgets():
-    smoother = Smoother(SCENE_CLASSES)
-    for _ in range(50):
-        smoother.decide(ROOM.tolist(), 0.1)
-    assert smoother.decide(CORRIDOR.tolist(), math.inf).label == "corridor"
+def test_a_break_forgets():
+    smoother, settings = Smoother(SCENE_CLASSES), SmoothingSettings()
+    for logits, metres in [(ROOM, 0.05)] * 50 + [(CORRIDOR, math.inf)]:
+        smoother.add(logits.tolist(), metres, settings)
+        label = smoother.decide(settings).label
+    assert label == "corridor"
+
+
+@pytest.mark.parametrize("corridor, label", [(0.64, "room"), (0.66, "corridor")])
+def test_hysteresis_is_a_prior_and_a_lead_of_its_size_takes_over(corridor, label):
+    smoother, settings = Smoother(("room", "corridor")), SmoothingSettings(0, hysteresis=0.3)
+    smoother.add([1.0, 0.0], 1e-9, settings)
+    smoother.decide(settings)
+    smoother.add([0.0, math.log(corridor / (1 - corridor))], 5.9, settings)
+    decision = smoother.decide(settings)
+    held = 1.3 * (1 - corridor) / (1.3 * (1 - corridor) + 0.7 * corridor)
+    assert decision.label == label and decision.probabilities[0] == pytest.approx(held, abs=1e-3)
 
 
 def test_scores_on_a_worked_example():

@@ -29,7 +29,7 @@ _PLACES = ["place", "place_class"]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", metavar="BAG", help=RECORDINGS_HELP)
-    text = "add the robot's x, y and yaw, by odometry or scans, and door_distance"
+    text = "add the robot's x, y and yaw in the frame of the poses, and door_distance"
     parser.add_argument("--details", action="store_true", help=text)
     add_report(parser)
     add_pipeline(parser)

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterator
 
 from lidar_scene_elm.cli.options import RECORDINGS_HELP, add_pipeline, pipeline_of
-from lidar_scene_elm.doors.log import DoorLog
 from lidar_scene_elm.recordings.playback import classified, with_places
 from lidar_scene_elm.recordings.recording import (
     Labels,
@@ -18,6 +17,7 @@ from lidar_scene_elm.recordings.recording import (
     open_recording,
 )
 from lidar_scene_elm.recordings.text import as_cell
+from lidar_scene_elm.scoring.door_log import DoorLog
 
 _log = logging.getLogger(__name__)
 
@@ -39,8 +39,7 @@ def run(options: argparse.Namespace) -> None:
         with_places(plain, options.recording, source, pipeline) as recording,
     ):
         for seen, _ in classified(recording, pipeline):
-            withdrawn = pipeline.tracker.tracks.withdrawn
-            log.follow(seen.time, seen.observation.sweep, pipeline.known_doors, withdrawn)
+            log.add(seen.time, pipeline.known_doors, pipeline.tracks.withdrawn)
             has_poses |= seen.observation.position is not None
     if not has_poses:
         _log.warning(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,16 +15,13 @@ from lidar_scene_elm.doors.door import SAME_DIRECTION, SAME_DOOR, Door
 from lidar_scene_elm.doors.leaf import OPEN, SHUT
 from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.local_map.local_map import LocalMap
-from lidar_scene_elm.scan.rigid import Rigid, wrapped
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.sweep import Pose, Sweep
 
 _PERIOD = 0.18  # seconds between looks at the leaves
 _LOOKS_TO_CHANGE = 2  # in a row, so that one odd scan changes nothing
 _LOOKS_TO_DOUBT = 8  # in a row in which something like a wall blocks it
 _LATELY = 20.0  # seconds for which a state holds without a look
-_SWINGING_LOOKS = 15  # in which a leaf swings from open to shut
-_WORTH_A_WARNING = 0.5  # the confidence of an unconfirmed gap; slowing in vain costs little
-_STEADY = 0.15  # radians between looks; a faster turn skews a scan, so that a wall seems to swing
 _LOCALISER_SLACK = 0.12  # metres by which a map's door may be off
 
 
@@ -65,10 +61,8 @@ class DoorRegister:
         self._states: dict[int | str, _State] = {}  # by a track's id, or by a name
         self._ids: dict[str, int] = {}
         self._names: dict[int, str] = {}  # of the tracks that lie on the map's doors
-        self._leaves: list[Door] = []  # doubtful gaps that the last look found shut
-        self._seen_open: deque[list[Door]] = deque(maxlen=_SWINGING_LOOKS)
+        self._gaps: dict[Door, _State] = {}  # of the unconfirmed doors
         self._seconds = self._now = 0.0  # since the last look, and since the start
-        self._heading = 0.0  # at the last look
         self._looked_at: set[int] = set()
         self._mapped: dict[str, Door] = {}
         self.use_map({})
@@ -103,59 +97,54 @@ class DoorRegister:
         """Of the map's doors that are listed."""
         return {name: self._known(name, self._mapped[name]).state for name in self._ids}
 
-    def distance(self, at_hand: Collection[str]) -> float:
+    def distance(self, lidar: complex, at_hand: Collection[str]) -> float:
         """Metres from the lidar to the door that the robot is heading for, open or shut.
 
         `at_hand` are the names of the map's doors that no wall hides.
         """
-        likely = (door for door in self._tracks.doubtful if door.confidence > _WORTH_A_WARNING)
+        likely = (door for door in self._tracks.unconfirmed if door.confidence > 0.5)
         doors = [] if self.map_decides else [*self._tracks.near, *likely]
-        if not (motion := self._map.motion):
-            return math.inf
-        lidar = motion.pose.position
+        course = self._map.course
         for name, door in self._on_the_map(lidar) if at_hand else ():
-            doors += [door] * (name in at_hand and (self.map_decides or name in self._ids))
-        return min((door.distance_ahead(lidar, motion.course) for door in doors), default=math.inf)
+            if name in at_hand and (self.map_decides or name in self._ids):
+                doors.append(door)
+        return min((door.distance_ahead(lidar, course) for door in doors), default=math.inf)
 
-    def follow(self, sweep: Sweep) -> None:
+    def update(self, sweep: Sweep) -> None:
         self._seconds += sweep.elapsed
         self._now += min(sweep.elapsed, 2 * _LATELY)
-        motion, tracks = self._map.motion, self._tracks
+        driven, tracks = self._map.driven, self._tracks
         # A new door is looked at at once, or it would go out beside the map's, without its name.
         is_new = self._mapped and any(door.id not in self._looked_at for door in tracks.doors)
-        if (self._seconds < _PERIOD and not is_new) or not (sweep.pose and motion) or motion.stuck:
+        if (self._seconds < _PERIOD and not is_new) or not sweep.pose:
             return
         self._seconds = 0.0
-        for key, door, slack in self._within_reach(sweep.pose.position, motion.driven):
+        for key, door, slack in self._within_reach(sweep.pose.position, driven):
             state = self._states.setdefault(key, self._state(key))
             was, seems = state.last, leaf.state_of(door, sweep.ring, sweep.pose, slack)
             state.hear(seems, self._now)
             if state.last == OPEN != was:
-                self._map.keyframes.reopen(door.jambs, door.depth)
+                self._map.grid.reopen(door.jambs, door.depth)
             if seems == was == SHUT:
-                tracks.still_there(door, motion.driven)
+                tracks.still_there(door, driven)
             is_listed = self.map_decides or state.last != UNKNOWN
             if isinstance(key, str) and is_listed and key not in self._ids:
                 self._ids[key] = tracks.new_id()
-        self._watch_the_doubtful(sweep.ring, sweep.pose, motion.driven)
+        self._watch_the_gaps(sweep.ring, sweep.pose)
         self._looked_at = alive = {door.id for door in tracks.doors}
         self._names = {number: name for number, name in self._names.items() if number in alive}
         self._states = {k: s for k, s in self._states.items() if k in alive or k in self._mapped}
         tracks.shut = {n for n in alive if self._state(self._names.get(n, n)).last == SHUT}
 
-    def _watch_the_doubtful(self, ring: np.ndarray, pose: Pose, driven: float) -> None:
-        """A gap that was open and gets a leaf, in two looks in a row, is a door."""
-        before, doubtful = self._leaves, self._tracks.doubtful
-        verdicts = [(door, leaf.state_of(door, ring, pose)) for door in doubtful]
-        self._leaves = [door for door, state in verdicts if state == SHUT]
-        self._seen_open.append([door for door, state in verdicts if state == OPEN])
-        if abs(wrapped(pose.heading - self._heading)) > _STEADY:
-            self._seen_open.clear()
-        self._heading = pose.heading
-        for door in self._leaves:
-            was_open = any(_is_same(door, other) for look in self._seen_open for other in look)
-            if was_open and any(_is_same(door, other) for other in before):
-                self._states[self._tracks.confirm(door, driven)] = _State(SHUT, self._now)
+    def _watch_the_gaps(self, ring: np.ndarray, pose: Pose) -> None:
+        """One that was open and gets a leaf is a door."""
+        self._gaps = {gap: self._gaps.get(gap) or _State() for gap in self._tracks.unconfirmed}
+        for gap, state in self._gaps.items():
+            was = state.last
+            state.hear(leaf.state_of(gap, ring, pose), self._now)
+            if (was, state.last) == (OPEN, SHUT):
+                self._states[self._tracks.confirm(gap, self._map.driven)] = state
+                return
 
     def _known(self, key: int | str, door: Door) -> KnownDoor:
         state = self._state(key)

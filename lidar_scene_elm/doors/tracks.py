@@ -10,7 +10,6 @@ import numpy as np
 
 from lidar_scene_elm.doors.candidates import Verdicts
 from lidar_scene_elm.doors.door import SAME_DIRECTION, Door, confidence_of
-from lidar_scene_elm.scan.sweep import Changeover
 
 KEPT_METRES = 60.0
 """The tracker's reach: a door is forgotten after this much driving without a sight of it."""
@@ -19,17 +18,12 @@ _MOST_TRACKS = 100  # bounds the work of each look
 _SIDEWAYS, _THROUGH = 0.4, 0.35  # metres
 _DRIFT_PER_METRE, _MOST_DRIFT = 0.05, 1.5  # metres that a door may seem to have moved
 _SURE_LOGIT, _MISSING_LOGIT = 5.0, -1.0  # the most one look says, and what a lost gap says
-_DOUBTFUL_LOGIT = -3.0  # below it a gap is not even watched for a leaf
+_FAINTEST_LOGIT = -3.0  # below it a gap is not even watched for a leaf
 _NEAR = 1.2  # metres from the door, at which a verdict counts half
 _DOUBT = 0.3  # the weight of "no door" before any look
 _MOST_WEIGHT = 1.5  # of all looks; little, since the last one reads all that the others have seen
 _CONFIRMED_AT, _WITHDRAWN_AT = 0.5, -0.6  # mean logits; far apart, so that no door flickers
 _SHAPE_METRES = 1.5  # of driving, over which the place of a door is averaged
-
-# After wrong poses, or none.
-_SPOILED_METRES = 2.0  # of driving, within which a fault of the odometry is noticed
-_SPOILED_DRIFT = 1.0  # metres by which a door that was seen in them may be off
-_STRAY_REACH, _STRAY_METRES = 3.0, 3.0  # from the lidar; of driving, in which it is seen again
 
 
 @dataclass
@@ -73,17 +67,15 @@ class Tracks:
         self.doors: list[Door] = []  # the confirmed ones
         self.near: list[Door] = []  # those of them that the last look could judge
         self.withdrawn: list[int] = []  # the ids that the last look took back
-        self.doubtful: list[Door] = []  # the last look's other gaps that are somewhat like doors
+        self.unconfirmed: list[Door] = []  # the last look's other gaps, with their confidences
         self.shut: set[int] = set()  # ids; such a door shows no gap, and is none the less one
         self._tracks: list[_Track] = []
         self._ids = itertools.count(1)
-        self._strays: list[Door] = []  # that were near when the way was lost
-        self._lost_at = (0j, -math.inf)  # where, and at how many metres driven
 
     def forget(self) -> None:
         """Ids are never used again."""
         self.doors, self.near, self.withdrawn, self._tracks = [], [], [], []
-        self._strays, self.doubtful = [], []
+        self.unconfirmed = []
 
     def new_id(self) -> int:
         return next(self._ids)
@@ -99,19 +91,8 @@ class Tracks:
             if track.confirmed and track.door is door:
                 track.seen_at = driven
 
-    def change_over(self, change: Changeover, lidar: complex, driven: float) -> None:
-        """The poses come from another source now. No door gets a second id by that."""
-        for track in self._tracks:
-            track.door = track.door.moved(change.frames)
-            if change.spoiled and driven - track.seen_at < _SPOILED_METRES:
-                track.seen_at -= _SPOILED_DRIFT / _DRIFT_PER_METRE
-        self.doors, self.doubtful = [track.door for track in self._tracks if track.confirmed], []
-        self.near = [] if change.spoiled else [door.moved(change.frames) for door in self.near]
-        if change.lost:
-            near = [door for door in self.doors if abs(door.position - lidar) < _STRAY_REACH]
-            strays = near + (self._strays if driven - self._lost_at[1] < _STRAY_METRES else [])
-            self.forget()
-            self._strays, self._lost_at = strays, (lidar, driven)
+    def open_doors(self) -> list[Door]:
+        return [door for door in self.near if door.id not in self.shut]
 
     def add(self, verdicts: Verdicts, lidar: complex, driven: float) -> None:
         candidates, logits, reach = verdicts
@@ -139,13 +120,13 @@ class Tracks:
             distance = abs(track.door.position - lidar) + track.drift(driven)
             if distance < reach - _SIDEWAYS:  # its jambs have walked away
                 track.vote(_MISSING_LOGIT, _weight(distance))
-        self._decide(near, driven)
-        self.doors = [track.door for track in self._tracks if track.confirmed]
+        self.withdrawn = []
+        self._decide(near)
         self.near = [t.door for t in near if t.confirmed and t.drift(driven) < _THROUGH]
-        self.doubtful = [
+        self.unconfirmed = [
             _facing_away(jambs, lidar)._replace(confidence=confidence_of(logit + 1))
             for jambs, logit in zip(candidates.jambs.tolist(), logits.tolist(), strict=True)
-            if logit > _DOUBTFUL_LOGIT and self._is_new(jambs)
+            if logit > _FAINTEST_LOGIT and not any(_overlaps(track, jambs) for track in near)
         ]
 
     def confirm(self, door: Door, driven: float) -> int:
@@ -153,42 +134,22 @@ class Tracks:
         track = _owner(self._tracks, list(door.jambs), driven, drifted=False)
         if not track:
             self._tracks.append(track := _Track(door, driven))
-        track.vote(_SURE_LOGIT, _MOST_WEIGHT)
-        track.confirmed, withdrawn = True, self.withdrawn
-        self._decide([track], driven)
-        self.withdrawn, self.doors = withdrawn, [t.door for t in self._tracks if t.confirmed]
-        self.near = [*(each for each in self.near if each.id != track.door.id), track.door]
-        self.doubtful = [each for each in self.doubtful if self._is_new(list(each.jambs))]
+        track.vote(_SURE_LOGIT, 10 * _MOST_WEIGHT)
+        self._decide([track])
+        self.near.append(track.door)
+        self.unconfirmed = []
         return track.door.id
 
-    def _is_new(self, jambs: list[complex]) -> bool:
-        middle = sum(jambs) / 2
-        return all(abs(door.position - middle) > door.width / 2 + _THROUGH for door in self.doors)
-
-    def _decide(self, tracks: list[_Track], driven: float) -> None:
-        self.withdrawn = []
+    def _decide(self, tracks: list[_Track]) -> None:
         for track in tracks:
             was_confirmed, number = track.confirmed, track.door.id
             track.confirmed = track.logit > (_WITHDRAWN_AT if was_confirmed else _CONFIRMED_AT)
             if was_confirmed and not track.confirmed:
                 self.withdrawn.append(number)
             if track.confirmed and not number:
-                number = self._id_of_a_stray(track.door, driven) or self.new_id()
+                number = self.new_id()
             track.door = track.door._replace(id=number, confidence=confidence_of(track.logit + 1))
-
-    def _id_of_a_stray(self, door: Door, driven: float) -> int:
-        """However the lidar has turned meanwhile, a door is as far from it as before."""
-        lidar, lost_at = self._lost_at
-
-        def unlike(stray: Door) -> float:
-            further = abs(stray.position - lidar) - abs(door.position - lidar)
-            return abs(further) + abs(stray.width - door.width)
-
-        stray = min(self._strays, key=unlike, default=None)
-        if not stray or driven - lost_at > _STRAY_METRES or unlike(stray) > _SPOILED_DRIFT:
-            return 0
-        self._strays.remove(stray)
-        return stray.id
+        self.doors = [track.door for track in self._tracks if track.confirmed]
 
 
 def _weight(distance: float) -> float:

@@ -11,7 +11,7 @@ from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES
 from lidar_scene_elm.learn.filters import Filters
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.scan.inputs import FRONT, GEOMETRIC, SURROUND, inputs_of
-from lidar_scene_elm.scan.sweep import Observation, View
+from lidar_scene_elm.scan.sweep import Observation
 
 DOOR, PLACE = "door", "place"
 
@@ -71,10 +71,7 @@ class Model:
     def head_for(self, has_rear: bool) -> str:
         return SURROUND if has_rear and SURROUND in self.heads else FRONT
 
-    def logits_of(self, observation: Observation) -> list[float] | None:
-        """None if the scan is unusable."""
-        if observation.view is View.NONE or not self.heads:
-            return None
+    def logits_of(self, observation: Observation) -> list[float]:
         head = self.head_for(observation.has_rear)
         return list(self.logits_from(head, inputs_of(self.inputs, head, [observation]))[0].tolist())
 

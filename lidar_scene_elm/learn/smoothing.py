@@ -1,4 +1,4 @@
-"""From each scan's logits to a steady label."""
+"""From logits to a steady label. Evidence is averaged over the metres that the robot drives."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
 from lidar_scene_elm.base.settings import Settings, setting
-from lidar_scene_elm.scan.sweep import NOMINAL_PERIOD
 
-_HAIR = 1e-4  # of probability, by which the held label stays ahead
-_DOORWAY_FORGETS_IN = 0.3  # seconds in a certain doorway that wipe the place before it
+NOMINAL_SPEED = 0.4
+"""The m/s at which the settings' seconds become metres, and time passes without poses."""
+
+_DOORWAY_FORGETS_IN = 0.1  # metres in a certain doorway that wipe the place before it
+_FIRST_WEIGHT = 0.1  # metres that the first evidence counts for
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class SmoothingSettings(Settings):
         0.35, "If no class is this probable, the label is unknown.", (0, 1)
     )
     smoothing_seconds: float = setting(
-        3.0, "How long evidence for a place lasts. 0 turns all smoothing off.", (0, 60)
+        3.0, "How long evidence for a place lasts, in driving. 0 turns all smoothing off.", (0, 60)
     )
     doorway_seconds: float = setting(0.2, "How long evidence for a doorway lasts.", (0, 5))
     hysteresis: float = setting(
@@ -34,84 +36,65 @@ class Decision(NamedTuple):
     confidence: float
     probabilities: list[float]
 
-    def agreeing(self) -> Decision:
-        """A label that hysteresis holds shares the lead with the class that overtook it."""
-        best = max(self.probabilities)
-        if best == self.confidence or self.label == UNKNOWN:
-            return self
-        held, mean = self.probabilities.index(self.confidence), (best + self.confidence) / 2
-        probabilities = [mean - _HAIR if each == best else each for each in self.probabilities]
-        probabilities[held] = 0.0
-        probabilities[held] = 1 - sum(probabilities)
-        return Decision(self.label, probabilities[held], probabilities)
-
 
 class Smoother:
-    """Averages places over seconds, but lets a doorway through at once.
+    """A doorway passes at once, and clears the average, because another place lies behind it."""
 
-    A doorway also clears the average, because another place lies behind it. All decay is by
-    elapsed time, so the scan rate does not matter.
-    """
-
-    def __init__(self, classes: Sequence[str], settings: SmoothingSettings | None = None) -> None:
-        self.settings = settings or SmoothingSettings()
+    def __init__(self, classes: Sequence[str]) -> None:
         self._classes = classes
         self._door = classes.index(DOORWAY) if DOORWAY in classes else None
         self._means = [0.0] * len(classes)
-        self._weight = self._doorness = 0.0
-        self._winner: int | None = None
-        self._unused_seconds = math.inf
+        self._weight = self._doorway = 0.0
+        self._held: int | None = None
 
-    def skip(self, elapsed: float) -> Decision:
-        """Answer a scan that could not be classified."""
-        self._unused_seconds += elapsed
-        return Decision(UNKNOWN, 0.0, [1 / len(self._classes)] * len(self._classes))
+    @property
+    def is_in_a_doorway(self) -> bool:
+        return self._door is not None and self._held == self._door
 
     def doorway_in(self, logits: Sequence[float]) -> float:
         """The probability of a doorway by one scan alone."""
         return 0.0 if self._door is None else _softmax(logits)[self._door]
 
-    def decide(
-        self, logits: Sequence[float], elapsed: float, doorway: float | None = None
-    ) -> Decision:
+    def add(
+        self,
+        logits: Sequence[float],
+        metres: float,
+        settings: SmoothingSettings,
+        doorway: float | None = None,
+    ) -> None:
         """`doorway` is that class's probability, if it is known better than the logits tell."""
-        settings = self.settings
-        elapsed, self._unused_seconds = elapsed + self._unused_seconds, 0.0
-        if elapsed >= 5 * settings.smoothing_seconds:
-            self._winner, elapsed = None, math.inf
-        if self._door is not None and doorway is not None:
-            self._doorness = doorway
-        elif self._door is not None:
-            lag = _kept(elapsed, settings.doorway_seconds)
-            self._doorness += (1 - lag) * (self.doorway_in(logits) - self._doorness)
-        probabilities = self._places(logits, elapsed)
-
-        best = max(probabilities)
-        needed = max(best - settings.hysteresis, settings.min_confidence)
-        if self._winner is None or probabilities[self._winner] < needed:
-            self._winner = probabilities.index(best)
-        label = self._classes[self._winner] if best >= settings.min_confidence else UNKNOWN
-        return Decision(label, probabilities[self._winner], probabilities)
-
-    def _places(self, logits: Sequence[float], elapsed: float) -> list[float]:
-        kept, fresh = 0.0, NOMINAL_PERIOD
-        if elapsed < math.inf:
-            kept = _kept(elapsed, self.settings.smoothing_seconds)
-            kept *= _kept(elapsed * self._doorness, _DOORWAY_FORGETS_IN)
-            fresh = elapsed
+        if metres >= 5 * NOMINAL_SPEED * settings.smoothing_seconds:
+            self._held, self._weight, metres = None, 0.0, math.inf
+        if doorway is None:
+            doorway = self.doorway_in(logits)
+            doorway += _kept(metres, settings.doorway_seconds) * (self._doorway - doorway)
+        self._doorway, fresh = doorway, metres if self._weight else _FIRST_WEIGHT
+        kept = _kept(metres, settings.smoothing_seconds)
+        kept *= math.exp(-fresh * doorway / _DOORWAY_FORGETS_IN)
         self._weight = self._weight * kept + fresh
         share = fresh / self._weight
         self._means = [a + share * (b - a) for a, b in zip(self._means, logits, strict=True)]
-        if self._door is None:
-            return _softmax(self._means)
-        others = _softmax(self._means[: self._door] + self._means[self._door + 1 :])
-        probabilities = [(1 - self._doorness) * other for other in others]
-        probabilities.insert(self._door, self._doorness)
-        return probabilities
+
+    def decide(self, settings: SmoothingSettings) -> Decision:
+        """Hysteresis is a prior for the class that holds the label."""
+        odds = _softmax([-math.inf if n == self._door else m for n, m in enumerate(self._means)])
+        if self._door is not None:
+            odds = [(1 - self._doorway) * each for each in odds]
+            odds[self._door] = self._doorway
+        if max(odds) < settings.min_confidence:  # no prior makes up for that
+            self._held = None
+            return Decision(UNKNOWN, max(odds), odds)
+        if self._held is not None and odds[self._held] >= settings.min_confidence:
+            both = odds[self._held] + max(p for n, p in enumerate(odds) if n != self._held)
+            lead = min(settings.hysteresis, 0.99 * both)  # that a rival needs to outweigh it
+            odds[self._held] *= (both + lead) / (both - lead)
+        total, self._held = sum(odds), odds.index(max(odds))
+        odds = [each / total for each in odds]
+        return Decision(self._classes[self._held], odds[self._held], odds)
 
 
-def _kept(elapsed: float, time_constant: float) -> float:
-    return math.exp(-elapsed / time_constant) if time_constant else 0.0
+def _kept(metres: float, seconds: float) -> float:
+    return math.exp(-metres / (NOMINAL_SPEED * seconds)) if seconds else 0.0
 
 
 def _softmax(logits: Sequence[float]) -> list[float]:

@@ -17,6 +17,7 @@ _REACH = 124  # cells round the lidar that a sweep changes
 _HIT = 2  # beside -1 for a beam that passes
 _SHORT_OF_THE_HIT = 0.08  # metres, so that range noise does not clear a wall
 _LONG_BEAM, _FEWEST_LONG_BEAMS, _DRIFT = 1.9, 10, 0.3  # metres; of every second; metres
+_LEAF_DEPTH = 0.2  # metres beside the wall's faces that a leaf may have filled
 _AROUND_THE_END = np.arange(-4.0, _DRIFT, CELL, dtype=np.float32)
 
 _OFFSETS = np.arange(-_REACH, _REACH + 1)
@@ -64,13 +65,12 @@ class LocalGrid:
         self.evidence.put(hits, after_the_hit)
         self._metres_left.put(hits, _KEPT_METRES)
 
-    def clear(self, points: np.ndarray) -> None:
-        """Forget that there was wall at these points, which lie near the lidar."""
-        cells = self._cells_at(points)
+    def reopen(self, jambs: tuple[complex, complex], depth: float) -> None:
+        """Take a leaf near the lidar out at once, or its door would seem to have gone."""
+        span, reach = jambs[1] - jambs[0], depth / 2 + _LEAF_DEPTH
+        through = np.arange(-reach, reach, CELL / 2) * 1j * span / abs(span)
+        cells = self._cells_at(jambs[0] + np.add.outer(through, np.linspace(0.1, 0.9, 60) * span))
         self.evidence.put(cells, np.minimum(self.evidence.take(cells), 0))
-
-    def are_walls(self, points: np.ndarray) -> np.ndarray:
-        return np.asarray(self.evidence.take(self._cells_at(points)) > _HIT)
 
     def contradicts(self, ring: np.ndarray, pose: Rigid) -> bool:
         """Whether most long beams end on open floor, or pass a wall that is too far for a leaf."""

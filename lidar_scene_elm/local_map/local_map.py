@@ -1,53 +1,76 @@
-"""The local map: how the robot has moved, and what it has seen on the way."""
+"""The local map: how the robot has moved, what it has seen on the way, and when that is news."""
 
 from __future__ import annotations
 
+import cmath
+import math
+from typing import NamedTuple
+
 import numpy as np
 
-from lidar_scene_elm.local_map.keyframes import Keyframes
+from lidar_scene_elm.local_map.grid import LocalGrid
 from lidar_scene_elm.local_map.memory import ScanMemory
-from lidar_scene_elm.motion.motion import Motion
+from lidar_scene_elm.local_map.window import Window, window_of
 from lidar_scene_elm.scan.blind import SLIT_DEGREES
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.resample import changed_ranges
+from lidar_scene_elm.scan.rigid import AT_REST, Rigid
 from lidar_scene_elm.scan.ring import FAR, FRONT_SIZE, NO_RETURN, RING_SIZE, clean
 from lidar_scene_elm.scan.sweep import Observation, Sweep, View
 
+_KEYFRAME_METRES, _INFERENCE_METRES = 0.15, 0.42  # between grid updates, and runs of the CNN
+_METRES_PER_RADIAN = 0.4  # a turn shows a lidar with a blind side something new
+_PARKED_SECONDS = 0.25  # between the keyframes of a robot that stands, so that it sees a door open
+_NEAR, _CHANGED_CELLS = 2.5, 30  # metres; so many changed cells there are worth a run of the CNN
+_NEW_SCENE_CELLS = 1000  # 2.5 m², which no passer-by changes
+_SPACING_METRES, _COURSE_METRES = 3.0, 0.08  # of driving, over which each is averaged
+_SAME_RANGE, _CHANGED_SHARE = 0.2, 0.6  # metres; of a ring, which is more than people change
 _MIN_REAR_DEGREES = 50  # with fewer, the front ELM is the better reader
 _NOTHING = np.full(RING_SIZE, FAR, np.float32)
 
 
+class MapUpdate(NamedTuple):
+    reset: bool = False  # the poses have broken, so nothing that was seen before has a place
+    needs_inference: bool = False
+    is_new_scene: bool = False  # round a robot that has not driven
+
+
 class LocalMap:
-    """For each sweep: `follow`, which is quick, then `observe` and `update_grid`."""
-
     def __init__(self) -> None:
-        self.motion: Motion | None = None
-        self.restarted = False  # at the last sweep, so nothing that was seen before has a place
-        self.memory, self.keyframes = ScanMemory(), Keyframes()
-        self._unfollowed = 0.0  # seconds since the last pose
-        self._in_the_grid = False
+        self.reset()
 
-    def follow(self, sweep: Sweep) -> None:
-        self._unfollowed += sweep.elapsed
-        self.restarted = self._in_the_grid = False
+    def reset(self) -> None:
+        self.grid, self.memory = LocalGrid(), ScanMemory()
+        self._robot: Rigid | None = None  # when it last moved by more than the noise
+        self._yaw = 0.0
+        self.driven = self.spacing = 0.0  # metres: since the reset, and between scans
+        self._way = 0.05 + 0j  # recent steps, in the robot's frame
+        self._keyframe: Rigid | None = None
+        self._rest, self._rest_ring, self._rest_seconds = Rigid(), _NOTHING, 0.0
+        self._since_inference, self._contradictions = math.inf, 0
+        self._inferred_at = complex(math.inf)
+        self._floors = [np.empty(0, bool)] * 2  # near that spot: at the last inference; the first
+
+    @property
+    def course(self) -> complex:
+        """The direction of travel, which need not be the robot's heading."""
+        return cmath.rect(1, self._yaw + cmath.phase(self._way))
+
+    def window(self, centre: complex) -> Window:
+        return window_of(self.grid.evidence, self.grid.origin, centre)
+
+    def update(self, sweep: Sweep) -> MapUpdate:
         if not (pose := sweep.pose):
-            return
-        follows = self.motion and self.motion.follow(sweep, pose, self._unfollowed)
-        if not (self.motion and follows) or self.keyframes.is_elsewhere:
-            self.motion, self.restarted = Motion(sweep, pose), True
-            self.keyframes.clear()
-        elif pose.changeover and pose.changeover.spoiled:
-            self.keyframes.clear()
-            self.memory.forget()
-        elif pose.changeover:
-            self._shift_the_grid(pose.changeover.frames.inverse())
-            self.memory.carry(pose.changeover.frames)
-        elif pose.slip:
-            self._shift_the_grid(pose.slip)
-        if self.restarted or self.motion.stuck:
-            self.memory.forget()
-        if not sweep.all_round or len(self.memory):
-            self.memory.move_to(pose.position, pose.heading, self._unfollowed)
-        self._unfollowed = 0.0
+            return MapUpdate()
+        if reset := pose.reset or self._contradictions > 1:
+            self.reset()
+        self._move_to(pose.robot.pose)
+        if not (metres := self._add_a_keyframe(sweep, pose.of_the_ring)):
+            return MapUpdate(reset)
+        self._since_inference += metres
+        if self._since_inference < _INFERENCE_METRES:
+            return MapUpdate(reset)
+        self._since_inference = 0.0
+        return MapUpdate(reset, *self._news(pose.position))
 
     def observe(self, sweep: Sweep) -> Observation:
         """The ring, with remembered points where the lidar cannot see."""
@@ -57,7 +80,7 @@ class LocalMap:
             return Observation(sweep, sweep.ring, View.LIDAR)
         ring, view = sweep.ring, View.FRONT
         if sweep.pose:
-            ring = self.memory.complete(ring, sweep.visible)
+            ring = self.memory.complete(ring, sweep.visible, sweep.pose.of_the_ring)
             if np.count_nonzero(ring[FRONT_SIZE:] < NO_RETURN) >= _MIN_REAR_DEGREES:
                 view = View.MEMORY
         if sweep.slits is not None:
@@ -65,15 +88,46 @@ class LocalMap:
             ring = np.where(sweep.slits, bridged, ring)
         return Observation(sweep, ring, View.LIDAR if sweep.sees_both_sides else view)
 
-    def update_grid(self, sweep: Sweep, look_metres: float) -> bool:
-        """True if a look at the grid is due. A sweep counts once."""
-        if not (sweep.pose and self.motion) or self.motion.stuck or self._in_the_grid:
-            return False
-        self._in_the_grid = True
-        if sweep.previous and not self.restarted:
-            sweep = sweep.previous
-        assert sweep.pose
-        return self.keyframes.add(sweep, sweep.pose.of_the_ring, look_metres)
+    def _move_to(self, robot: Rigid) -> None:
+        self._robot, self._yaw = self._robot or robot, robot.turn
+        shift, turn = self._robot.step_to(robot)
+        if (step := abs(shift)) > AT_REST:
+            self._robot, self.driven = robot, self.driven + step
+            self.spacing += (step - self.spacing) * step / min(self.driven, _SPACING_METRES)
+            self._way *= math.exp(-step / _COURSE_METRES)
+            self._way += shift * cmath.rect(1, -turn / 2)
+        elif abs(turn) > AT_REST:
+            self._robot = robot
 
-    def _shift_the_grid(self, change: Rigid) -> None:
-        self.keyframes.onto_the_grid = self.keyframes.onto_the_grid.then(change)
+    def _add_a_keyframe(self, sweep: Sweep, pose: Rigid) -> float:
+        """If one is due. Returns the metres that it counts for, or 0."""
+        step = self._keyframe.step_to(pose) if self._keyframe else Rigid(_KEYFRAME_METRES)
+        metres = abs(step.shift) + (0 if sweep.all_round else _METRES_PER_RADIAN * abs(step.turn))
+        self._rest_seconds += sweep.elapsed
+        if not self._keyframe or self._rest.step_to(pose).size > AT_REST:
+            self._rest, self._rest_ring, self._rest_seconds = pose, sweep.ring, 0.0
+        if metres < _KEYFRAME_METRES and self._rest_seconds < _PARKED_SECONDS:
+            return 0.0
+        is_elsewhere = self._keyframe and metres < 1 and self._is_elsewhere(sweep.ring, pose)
+        self._contradictions = self._contradictions + 1 if is_elsewhere else 0
+        self.grid.add(sweep.ring, pose, abs(step.shift))
+        self._keyframe, self._rest_seconds = pose, 0.0
+        return max(metres, _KEYFRAME_METRES)
+
+    def _is_elsewhere(self, ring: np.ndarray, pose: Rigid) -> bool:
+        """As after a ride in a lift, or when the robot was carried or its poses went wrong."""
+        changed, compared = changed_ranges(self._rest_ring, ring, _SAME_RANGE)
+        return changed > _CHANGED_SHARE * compared or self.grid.contradicts(ring, pose)
+
+    def _news(self, lidar: complex) -> tuple[bool, bool]:
+        """Whether the CNN has something new to read, and whether that is a new scene."""
+        if abs(lidar - self._inferred_at) > _KEYFRAME_METRES:
+            self._inferred_at, self._floors = lidar, [self.grid.around(lidar, _NEAR) < 0] * 2
+            return True, False
+        floor = self.grid.around(self._inferred_at, _NEAR) < 0
+        lately, in_all = (np.count_nonzero(floor != each) for each in self._floors)
+        if lately < _CHANGED_CELLS:
+            return False, False
+        is_new_scene = bool(in_all > _NEW_SCENE_CELLS)
+        self._floors = [floor, floor if is_new_scene else self._floors[1]]
+        return True, is_new_scene

@@ -1,154 +1,178 @@
-"""The lidar's pose from its scans alone. It matches locally, and closes no loop."""
+"""The lidar's pose by scan matching, with odometry as the first guess. It closes no loop."""
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from lidar_scene_elm.motion.icp import NOTHING, Alignment, Surfaces, align, likely_turns
 from lidar_scene_elm.scan.resample import changed_ranges
-from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.scan.sweep import Sweep
+from lidar_scene_elm.scan.rigid import AT_REST, Rigid
+from lidar_scene_elm.scan.sweep import HOLD_SECONDS, Sweep
 
-# Shares of a scan's points that earlier surfaces explain.
-_GOOD, _LEAST = 0.72, 0.3  # no other start is tried; below the least, there is no match
-_FALL = 0.15  # below the last match's share, which a wrong turn in a corridor can cause
-_LEAD = 0.08  # by which another start must beat the guess, since rooms are nearly symmetric
+# Shares of a scan's points that the submap explains.
+_GOOD, _CONVINCING, _LEAST = 0.72, 0.6, 0.3  # no other start is tried; overrules odometry; a match
+_MARGIN = 0.08  # by which another start must beat the guess, since rooms are nearly symmetric
 _FEWEST_POINTS, _MOST_POINTS = 10, 130  # of a scan; more cost time and add no accuracy
+_TOP_TURN_RATE = 8.0  # rad/s, as of a lidar in a hand
 
-# The known surfaces.
-_RENEW_METRES, _RENEW_RADIANS = 0.35, 0.35  # each renewal adds a little drift
-_MOST_KNOWN = 450  # points, which hold the last few metres
+# Sizes of steps are metres and radians together.
+_ODOMETRY_STEP, _COASTING_STEP = 0.22, 0.04  # between matches, with good odometry and without
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.07, 0.35  # seconds; frozen odometry is noticed before a door
+_SAME_RANGE, _FEW_CHANGED, _MANY_CHANGED = 0.04, 0.02, 0.12  # metres of noise; shares of the ranges
+_SLIP, _NOISE = 0.3, 0.03  # odometry agrees with a match within this share of a step, plus this
+_TRUST_RATE = 0.3  # of each increment in the trust, so that two in a row turn it
+_CREEP_SECONDS = 10.0  # a slower increment is a parked robot's drift, which does no harm
+
+_SUBMAP_STEP, _SUBMAP_POINTS = 0.35, 450  # between updates, which each add drift; a few metres
 _SAME_POINT = 0.15  # metres within which a new point replaces an old one
 
-# What an indoor robot, or a hand, can do.
-_TOP_SPEED, _TOP_TURN_RATE = 2.0, 8.0  # m/s and rad/s
-_SPEED_SECONDS = 0.15  # over which the speed is averaged
-_COASTING_METRES = 3.0  # along a bare corridor; after that the robot may as well have stopped
-_PATIENCE_SECONDS = 0.7  # without a match, as while someone stands before the lidar
-_SLOW_SECONDS, _LEAST_WHEN_SLOW = 1.0, 0.62  # after so long, only a large overlap tells
-_LONGEST_GUESS = 3.0  # seconds for which a speed is carried on
 
-# A parked lidar needs no matching.
-_SAME_RANGE, _CHANGED_SHARE = 0.04, 0.12  # metres of noise; of the degrees, as by one passer-by
-_FEW_CHANGED, _PARKED_SECONDS = 0.02, 0.4  # more may be a corridor's end; then between matches
-_CREEP = 0.04  # m/s and rad/s together
+class Increment(NamedTuple):
+    """A short stretch of the lidar's way, by the scans and by the odometry."""
+
+    start: float  # stamps
+    end: float
+    scans: Rigid
+    odometry: Rigid
+    blind: bool  # the scans could not tell how far
+
+    @property
+    def agrees(self) -> bool:
+        return _agree(self.scans, self.odometry)
 
 
 class Match(NamedTuple):
-    pose: Rigid  # with the robot's heading, in a frame of its own
-    explained: float
-    blind: bool
+    pose: Rigid  # with the robot's heading
+    is_new_start: bool = False  # so it is a guess that it continues the earlier poses
+    increment: Increment | None = None  # if one ends here
 
 
 class ScanMatcher:
-    """`predicted` is where the lidar should be by its last speed, and `match` where it is."""
+    """Odometry is trusted for as long as matches bear it out. No fault of it needs a rule."""
 
-    def __init__(self) -> None:
-        self.starts = 0  # how often it has begun anew
-        self.forget()
+    def __init__(self, pose: Rigid) -> None:
+        self.pose, self.velocity = pose, Rigid()  # at the last match; for each scan
+        self.is_blind = False  # in one direction, at the last match
+        self._trust, self._agreed = 1.0, True
+        self._odometry: Rigid | None = None  # at the last match
+        self._increment: Increment | None = None  # as far as it has come
+        self._ring, self._scans, self._seconds = Sweep(0).ring, 0, 0.0  # of it, and since it
+        self._submap, self._columns = NOTHING, NOTHING.columns()
+        self._origin = pose  # of the submap, which keeps its numbers small
+        self._failed_at = 0.0  # seconds after the last match
+        self._is_lost = True
 
-    def forget(self) -> None:
-        self.last = Match(Rigid(), 1.0, False)
-        self._known, self._columns = NOTHING, NOTHING.columns()
-        self._origin = Rigid()  # of the known surfaces, which keeps their numbers small
-        self.velocity, self._coasted, self._ring = Rigid(), 0.0, Sweep(0).ring
-        self.seconds = self._failing = 0.0  # since the last pose, and since the first failure
-        self._unmatched = math.inf  # seconds; a parked lidar keeps its pose without a match
+    @property
+    def trusts_odometry(self) -> bool:
+        return self._trust > 0.5
 
     def wait(self, seconds: float) -> None:
-        self.seconds += seconds
-        self._unmatched += seconds
+        """Call this for every scan, usable or not."""
+        self._scans, self._seconds = self._scans + 1, self._seconds + seconds
 
-    def predicted(self) -> Rigid:
-        return self.last.pose.then(self.velocity.times(min(self.seconds, _LONGEST_GUESS)))
+    def register(self, sweep: Sweep, odometry: Rigid | None) -> Match | None:
+        """None if the scan fits nowhere, and no trusted odometry carries the pose."""
+        measured = self._odometry.step_to(odometry) if self._odometry and odometry else None
+        trusted = measured if self.trusts_odometry else None
+        coasted = self.velocity.times(self._scans)
+        guess = trusted or coasted
+        if not self._is_due(sweep.ring, guess, has_odometry=bool(trusted) and self._agreed):
+            return Match(self.pose.then(guess))
 
-    def match(
-        self, sweep: Sweep, step: Rigid | None = None, hint: Rigid | None = None
-    ) -> Match | None:
-        """`step` is the motion since the last match, where something else knows it well.
-
-        A `hint` is the same from a source that may be wrong. It gives
-        None if the scan fits nowhere. Then the matcher soon starts anew, from its last pose.
-        """
-        if self._is_parked(sweep, step):
-            self.velocity, self.seconds = Rigid(), 0.0
-            return self.last
         scan = Surfaces.of(sweep.ring)
         scan = scan.moved(Rigid(0j, sweep.facing)) if sweep.facing else scan
-        found = self._best(scan, step, hint)
-        if not found:
-            self._failing = self._failing or self.seconds
-            waited = self.seconds - self._failing
-            if not len(self._known.points) or self.seconds + waited > _PATIENCE_SECONDS:
-                self._start(scan, sweep)
-            return None
-        match = Match(self._origin.then(found.pose), found.explained, found.blind)
-        self._follow(match)
-        self._ring, (shift, turn) = sweep.ring, found.pose
-        if abs(shift) > _RENEW_METRES or abs(turn) > _RENEW_RADIANS or found.explained < _GOOD:
-            self._renew(scan, found.pose)
-        return match
+        if found := self._aligned(scan, guess, coasted if trusted else measured, bool(trusted)):
+            step = self.pose.step_to(self._origin.then(found.pose))
+            agrees = bool(measured and _agree(step, measured))
+            is_doubtful = not agrees and bool(trusted or abs(step.shift) > _SUBMAP_STEP)
+            if found.explained > (_CONVINCING if is_doubtful else _LEAST):
+                self._agreed, self.is_blind = agrees, found.blind
+                increment = self._compared(sweep.stamp, step, measured)
+                was_lost = self._is_lost
+                pose = self._advance(step, scan, sweep, odometry, found.explained > _GOOD)
+                return Match(pose, was_lost, increment)
 
-    def _is_parked(self, sweep: Sweep, step: Rigid | None) -> bool:
-        velocity = step.times(1 / max(self.seconds, 1e-3)) if step else self.velocity
-        if velocity.size > _CREEP:
+        self._increment, self._failed_at = None, self._failed_at or self._seconds
+        if trusted and (trusted.size > _ODOMETRY_STEP or len(scan.points) < _FEWEST_POINTS):
+            return Match(self._advance(trusted, scan, sweep, odometry))
+        if not self._is_lost and self._seconds - self._failed_at + sweep.elapsed < HOLD_SECONDS:
+            return trusted and Match(self.pose.then(trusted))  # someone may stand before the lidar
+        self._submap = NOTHING
+        pose = self._advance(trusted or Rigid(), scan, sweep, odometry)
+        self._is_lost = not (odometry and self.trusts_odometry)
+        return None if self._is_lost else Match(pose, is_new_start=True)
+
+    def _is_due(self, ring: np.ndarray, guess: Rigid, has_odometry: bool) -> bool:
+        step = _ODOMETRY_STEP if has_odometry else _COASTING_STEP
+        if self._is_lost or self._failed_at or guess.size > step:
+            return True
+        is_overdue = self._seconds > _LONGEST_WAIT
+        if not is_overdue and (has_odometry or self._seconds < _SHORTEST_WAIT):
             return False
-        changed, compared = changed_ranges(self._ring, sweep.ring, _SAME_RANGE)
-        share = _CHANGED_SHARE if self._unmatched < _PARKED_SECONDS else _FEW_CHANGED
-        return changed < share * compared
+        changed, compared = changed_ranges(self._ring, ring, _SAME_RANGE)
+        if is_overdue:
+            return guess.size > AT_REST or changed >= _FEW_CHANGED * compared
+        return changed >= _MANY_CHANGED * compared
 
-    def _best(self, scan: Surfaces, step: Rigid | None, hint: Rigid | None) -> Alignment | None:
-        if min(len(scan.points), len(self._known.points)) < _FEWEST_POINTS:
+    def _aligned(
+        self, scan: Surfaces, guess: Rigid, other: Rigid | None, is_trusted: bool
+    ) -> Alignment | None:
+        """From the guess and, if that fits badly, from every other likely step."""
+        if min(len(scan.points), len(self._submap.points)) < _FEWEST_POINTS:
             return None
         scan = scan.at(np.s_[:: -(-len(scan.points) // _MOST_POINTS)])
-        last, own = (self._origin.step_to(each) for each in (self.last.pose, self.predicted()))
-        first = align(scan, self._known, self._columns, last.then(step) if step else own)
-        if first.explained >= max(_GOOD, self.last.explained - _FALL):
+        last = self._origin.step_to(self.pose)
+        first = align(scan, self._submap, self._columns, last.then(guess))
+        if first.explained >= _GOOD:
             return first
-        halfway = (last.shift + own.shift) / 2
-        guesses = [Rigid(halfway, turn) for turn in likely_turns(scan, self._known)]
-        if is_slow := self.seconds > _SLOW_SECONDS:
-            guesses += [last, last.then(hint)] if hint else [last]
-        guesses = [each for each in (*guesses, own) if self._is_within_reach(last, each)]
-        best, needed = first, first.explained + _LEAD
-        for other in (align(scan, self._known, self._columns, each) for each in guesses):
-            if other.explained > needed and self._is_within_reach(last, other.pose):
-                best, needed = other, other.explained
-        return (
-            best
-            if best.explained >= (_LEAST_WHEN_SLOW if is_slow and not step else _LEAST)
-            else None
-        )
+        starts = [last.then(other)] if other else []
+        starts += [Rigid(last.shift, turn) for turn in likely_turns(scan, self._submap)]
+        reach = _TOP_TURN_RATE * self._seconds + _ODOMETRY_STEP
+        starts = [last, *(each for each in starts if abs(last.step_to(each).turn) < reach)]
+        others = (align(scan, self._submap, self._columns, start) for start in starts)
+        best = max(others, key=lambda each: each.explained)
+        margin = 3 * _MARGIN if is_trusted else _MARGIN
+        return best if best.explained > first.explained + margin else first
 
-    def _is_within_reach(self, last: Rigid, pose: Rigid) -> bool:
-        shift, turn = last.step_to(pose)
-        seconds = self.seconds + 0.05
-        return abs(shift) < _TOP_SPEED * seconds and abs(turn) < _TOP_TURN_RATE * seconds
+    def _compared(self, stamp: float, step: Rigid, measured: Rigid | None) -> Increment | None:
+        """Steps add up until they are well above the noise, and then they move the trust."""
+        was, self._increment = self._increment, None
+        if not measured:
+            return None
+        if not was or stamp - was.start > _CREEP_SECONDS:
+            was = Increment(stamp - self._seconds, stamp, Rigid(), Rigid(), False)
+        steps = was.scans.then(step), was.odometry.then(measured)
+        now = Increment(was.start, stamp, *steps, was.blind or self.is_blind)
+        if max(now.scans.size, now.odometry.size) < _ODOMETRY_STEP:
+            self._increment = now
+            return None
+        if not now.blind:
+            self._trust += _TRUST_RATE * (now.agrees - self._trust)
+        return now
 
-    def _follow(self, match: Match) -> None:
-        step = self.last.pose.step_to(match.pose)
-        self._coasted = self._coasted + abs(step.shift) if match.blind else 0.0
-        old, new = self.velocity, step.times(1 / max(self.seconds, 1e-3))
-        kept = math.exp(-self.seconds / _SPEED_SECONDS)
-        speed = new.shift + kept * (old.shift - new.shift)
-        turn_rate = new.turn + kept * (old.turn - new.turn)
-        self.velocity = Rigid(speed * (self._coasted < _COASTING_METRES), turn_rate)
-        self.last, self.seconds, self._failing, self._unmatched = match, 0.0, 0.0, 0.0
+    def _advance(
+        self, step: Rigid, scan: Surfaces, sweep: Sweep, odometry: Rigid | None, fits: bool = False
+    ) -> Rigid:
+        self.pose, self.velocity = self.pose.then(step), step.times(1 / self._scans)
+        self._odometry, self._ring, self._scans, self._seconds = odometry, sweep.ring, 0, 0.0
+        moved, enough = self._origin.step_to(self.pose), _SUBMAP_STEP if fits else _COASTING_STEP
+        if self._failed_at or max(abs(moved.shift), abs(moved.turn)) > enough:
+            self._update_the_submap(scan, moved)
+        self._failed_at, self._is_lost = 0.0, False
+        return self.pose
 
-    def _start(self, scan: Surfaces, sweep: Sweep) -> None:
-        pose = self.last.pose
-        self.forget()
-        self.last, self._origin, self._ring = Match(pose, 1.0, False), pose, sweep.ring
-        self._known, self._columns, self.starts = scan, scan.columns(), self.starts + 1
-
-    def _renew(self, scan: Surfaces, pose: Rigid) -> None:
+    def _update_the_submap(self, scan: Surfaces, moved: Rigid) -> None:
         """Make this scan the origin, and keep of the older points those that it does not show."""
-        old = self._known.moved(pose.inverse())
-        old = old.at(np.abs(old.points - scan.points[old.nearest(scan.columns())]) > _SAME_POINT)
-        self._known = Surfaces(
-            *(np.concatenate(p)[:_MOST_KNOWN] for p in zip(scan, old, strict=True))
-        )
-        self._origin, self._columns = self._origin.then(pose), self._known.columns()
+        old = self._submap.moved(moved.inverse())
+        if len(scan.points):
+            nearest = scan.points[old.nearest(scan.columns())]
+            old = old.at(np.abs(old.points - nearest) > _SAME_POINT)
+        parts = (np.concatenate(pair)[:_SUBMAP_POINTS] for pair in zip(scan, old, strict=True))
+        self._submap, self._origin = Surfaces(*parts), self.pose
+        self._columns = self._submap.columns()
+
+
+def _agree(matched: Rigid, measured: Rigid) -> bool:
+    return measured.step_to(matched).size < _SLIP * measured.size + _NOISE

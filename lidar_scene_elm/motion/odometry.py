@@ -24,6 +24,7 @@ class OdometryBuffer:
     def __init__(self) -> None:
         self._poses: deque[Odometry] = deque(maxlen=_KEPT)
         self._fresh = self._paired = False
+        self.has_stopped = False  # by the last scan; slow odometry only pauses
         self._offset, self._scans_apart = 0.0, 0
 
     @property
@@ -47,7 +48,10 @@ class OdometryBuffer:
                 (0.0, 0) if in_step else (behind, self._scans_apart + 1)
             )
             self._paired = True
-        return self.at(stamp - self._offset)
+        pose = self.at(stamp := stamp - self._offset)
+        silence = stamp - self._poses[-1].stamp if self._poses and not pose else 0.0
+        self.has_stopped = silence > 0 and silence > _MAX_LATENESS + 2 * self.period()
+        return pose
 
     def period(self) -> float:
         """Seconds between poses: the least of the last few, so that a pause does not count."""
@@ -55,9 +59,6 @@ class OdometryBuffer:
             return 0.0
         stamps = [self._poses[-number].stamp for number in range(1, _PERIODS + 2)]
         return min(later - earlier for later, earlier in itertools.pairwise(stamps))
-
-    def was_heard_near(self, stamp: float) -> bool:
-        return stamp - self._offset - self._poses[-1].stamp < _MAX_LATENESS + 2 * self.period()
 
     def is_well_past(self, stamp: float) -> bool:
         """Whether a scan needs no newer pose, by the clocks as they were at the last one."""

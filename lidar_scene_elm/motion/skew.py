@@ -24,9 +24,7 @@ class Skew:
     def __init__(self) -> None:
         self._order, self._misfits, self._comparisons = _UNDONE, np.zeros(3), 0
         self._last = Sweep(0)
-        # Sweeps as they came, each with the lidar's motion during it.
-        self._earlier: tuple[Sweep, Rigid] | None = None
-        self._unlearnt: tuple[Sweep, Rigid] | None = None
+        self._earlier: tuple[Sweep, Rigid] | None = None  # with the lidar's motion during it
 
     @property
     def matters(self) -> bool:
@@ -36,27 +34,19 @@ class Skew:
         """As if all beams were measured at its stamp. `during` is the lidar's motion meanwhile."""
         return sweep._replace(ring=_straightened(sweep, during, self._order))
 
-    def follow(self, sweep: Sweep) -> Sweep | None:
-        """The last sweep, if it needs straightening. Only this one's pose tells how it moved."""
-        last, self._last, self._unlearnt = self._last, sweep, None
-        if not (last.pose and sweep.pose) or sweep.pose.changeover or sweep.elapsed > _LONGEST_GAP:
-            return None
-        step = last.pose.of_the_ring.step_to(sweep.pose.of_the_ring)
-        if step.size > _NEAR:
-            return None
-        self._unlearnt = last, step.times(last.seconds / max(sweep.elapsed, last.seconds))
-        return self.undone(*self._unlearnt) if self.matters else None
+    def learn(self, newest: Sweep) -> None:
+        """From two raw sweeps that turned differently; those skewed alike tell nothing.
 
-    def learn(self) -> None:
-        """From the last two sweeps that turned differently; those skewed alike tell nothing."""
-        if not self._unlearnt or self._comparisons >= _COMPARISONS:
+        Only the next pose tells how the lidar moved during a sweep.
+        """
+        if not newest.seconds or self._comparisons >= _COMPARISONS:
             return
-        sweep, during = self._unlearnt
-        earlier, self._earlier = self._earlier, self._unlearnt
-        if not (earlier and sweep.pose and earlier[0].pose):
+        sweep, self._last = self._last, newest
+        if newest.elapsed > _LONGEST_GAP or not (step := _short_step(sweep, newest)):
             return
-        step = earlier[0].pose.of_the_ring.step_to(sweep.pose.of_the_ring)
-        if step.size > _NEAR or sweep.pose.changeover:
+        during = step.times(sweep.seconds / max(newest.elapsed, sweep.seconds))
+        earlier, self._earlier = self._earlier, (sweep, during)
+        if not (earlier and (step := _short_step(earlier[0], sweep))):
             return
         if abs(during.turn - earlier[1].turn) < _TELLING_RADIANS:
             self._earlier = earlier if step.size < _NEAR / 2 else self._earlier
@@ -70,6 +60,13 @@ class Skew:
         self._comparisons += 1
         best = int(self._misfits.argmin())
         self._order = best if self._misfits[_UNDONE] - self._misfits[best] > _LEAD else _UNDONE
+
+
+def _short_step(first: Sweep, second: Sweep) -> Rigid | None:
+    if not (first.pose and second.pose) or second.pose.reset:
+        return None
+    step = first.pose.of_the_ring.step_to(second.pose.of_the_ring)
+    return step if step.size < _NEAR else None
 
 
 def _misfit(known: Surfaces, scan: Surfaces, guess: Rigid) -> float:

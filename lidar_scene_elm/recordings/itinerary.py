@@ -97,8 +97,7 @@ class PoseCheck:
 
     def __call__(self, sweep: Sweep) -> bool:
         self._frames.to_the_next_scan()
-        self._guide.follow(sweep, sweep.pose and self._frames.onto_the_map(sweep.pose.robot))
-        self._guide.check(sweep)
+        self._guide.update(sweep, self._frames.onto_the_map)
         return not self._guide.is_doubtful
 
 

@@ -15,11 +15,11 @@ from matplotlib.patheffects import withStroke
 
 from lidar_scene_elm.base.files import replacing
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN, colours_of, in_order
-from lidar_scene_elm.motion.motion import driven_along
 from lidar_scene_elm.report import plots
 from lidar_scene_elm.report.page import heading, image, legend, page, side_by_side
 from lidar_scene_elm.report.plots import Colours
 from lidar_scene_elm.report.tables import Table
+from lidar_scene_elm.scan.rigid import driven_along
 from lidar_scene_elm.scoring.evaluation import Evaluation, Track, WrongRun
 
 _KEY = "Grey: the walls that the scans saw. Orange bars: tracked doors. "

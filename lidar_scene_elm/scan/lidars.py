@@ -12,15 +12,14 @@ from lidar_scene_elm.scan import blind
 from lidar_scene_elm.scan.blind import FieldOfView, Lidar
 from lidar_scene_elm.scan.merge import Merger, Part
 from lidar_scene_elm.scan.messages import Odometry, Scan
-from lidar_scene_elm.scan.mount import Mount, MountFinder, MountSettings
-from lidar_scene_elm.scan.resample import in_millimetres, resample, returns_of
+from lidar_scene_elm.scan.mount import MountFinder, MountSettings
+from lidar_scene_elm.scan.resample import in_millimetres, resample
 from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE
 from lidar_scene_elm.scan.sweep import NOMINAL_PERIOD, Sweep
 
 _STAMP_JITTER = 0.5  # seconds that a stamp may fall back; more is a bag that starts again
 _NO_TIME = 0.001  # seconds between two lidars that share a stamp
 _MIN_VALID_SHARE = 0.05  # of the degrees; the walls of any building return more
-_SURELY_VALID_SHARE = 0.25  # of the beams, beyond those that may be blind
 _NONE_BLIND = np.zeros(RING_SIZE, bool)
 _MILLIMETRES = "the ranges seem to be in millimetres; a LaserScan's must be in metres"
 _DEAD = "almost no beam has a valid return: the lidar is dead, covered or out of range"
@@ -42,15 +41,13 @@ class Lidars:
         self._merger, self._field = Merger(), FieldOfView()
         self._stamp: float | None = None
         self._frame = ""
-        self._usable: tuple[object, ...] = ()  # the form of the last scan, if that was usable
-        self._returns_needed = 0.0
 
     def sweep(self, scan: Scan, odometry_at: Callable[[float, float], Odometry | None]) -> Sweep:
         """Lay the scan on the ring through its mount, less the blind bearings.
 
         `odometry_at` takes the stamp and the seconds since the last scan.
         """
-        elapsed, lidar, self._usable = self._advance(scan), self._lidar(scan.frame), ()
+        elapsed, lidar = self._advance(scan), self._lidar(scan.frame)
         try:
             ring, layout = resample(scan, lidar.mount, self._ignore_within)
         except InputError as error:
@@ -66,9 +63,6 @@ class Lidars:
             return Sweep(elapsed, valid_share=valid_share, problem=_MILLIMETRES)
         if valid_share < _MIN_VALID_SHARE:
             return Sweep(elapsed, part.ring, valid_share=valid_share, problem=_DEAD)
-        hidden = 1 - min(seen / layout.degrees_seen, 1)
-        self._usable = _form_of(scan, lidar.mount)
-        self._returns_needed = (_SURELY_VALID_SHARE + hidden) * len(scan.ranges)
         covered = (visible, lidar.blind) if part is own else (part.visible, _NONE_BLIND)
         facing = self._field.facing(*covered)
         sweep = self._sweep(part, facing, lidar.slits, elapsed, valid_share)
@@ -76,14 +70,6 @@ class Lidars:
             order = np.roll(layout.order, -facing) if facing else layout.order
             return sweep._replace(seconds=seconds, beam_order=order)
         return sweep
-
-    def seconds_to(self, scan: Scan) -> float:
-        """The `elapsed` of its sweep, if a glance shows that this will be usable; else infinity."""
-        if _form_of(scan, self.mounts.mount(scan.frame)) != self._usable or self._stamp is None:
-            return math.inf
-        returns = np.count_nonzero(returns_of(scan, np.asarray(scan.ranges), self._ignore_within))
-        is_sure = returns > self._returns_needed and scan.stamp > self._stamp
-        return scan.stamp - self._stamp if is_sure else math.inf
 
     def learn(self) -> bool:
         """Look for blind bearings in the last scan. True if some show the robot's own parts."""
@@ -136,7 +122,3 @@ class Lidars:
             self._stamp = previous
             return _NO_TIME
         return stamp - previous if stamp > previous else NOMINAL_PERIOD
-
-
-def _form_of(scan: Scan, mount: Mount) -> tuple[object, ...]:
-    return scan.frame, scan.angle_min, scan.angle_increment, len(scan.ranges), mount

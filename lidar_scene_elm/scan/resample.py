@@ -15,6 +15,7 @@ from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, between
 MIN_FIELD_OF_VIEW = 140  # degrees; a narrower view misses a corridor's walls
 _MAX_STEP = 10  # degrees; a larger one is taken for degrees in place of radians
 _FARTHEST_LIDAR = 100.0  # metres
+_LIMIT = 0.05  # metres; some drivers write range_max for "no return", and add noise to it
 _ALL_ROUND = 345  # degrees; cheap lidars drop a few at the seam
 # Beams exactly between two degrees are common, and must not change sides with rounding error.
 _ROUNDING = 0.51
@@ -32,7 +33,6 @@ class BeamLayout:
         start = first if step > 0 else first - span
         self.all_round = span + abs(step) >= _ALL_ROUND
         self.visible = self._visible(start, span, step)
-        self.degrees_seen = int(np.count_nonzero(self.visible))
         along = (np.arange(RING_SIZE) - first) * math.copysign(1, step) + _ROUNDING
         self.order = np.minimum(along % RING_SIZE / (span + 1), 1).astype(np.float32)
 
@@ -74,17 +74,16 @@ def resample(scan: Scan, mount: Mount, ignore_within: float) -> tuple[np.ndarray
     """Return the scan as an uncleaned ring, or raise InputError if its geometry is unusable."""
     layout = _cached_layout(scan.angle_min, scan.angle_increment, len(scan.ranges), mount)
     ranges = np.asarray(scan.ranges, np.float32)
-    returned = returns_of(scan, ranges, ignore_within)
+    returned = _returns_of(scan, ranges, ignore_within)
     return layout.resample(np.where(returned, ranges, _EMPTY_RING[0])), layout
 
 
-def returns_of(scan: Scan, ranges: np.ndarray, ignore_within: float) -> np.ndarray:
+def _returns_of(scan: Scan, ranges: np.ndarray, ignore_within: float) -> np.ndarray:
     """Which of these ranges of the scan are of a surface."""
     nearest, farthest = ignore_within, NO_RETURN / 2
     # Limits that make no sense, such as 0..0 from a driver that never set them, are not applied.
     if scan.range_min < scan.range_max and scan.range_max > nearest:
-        nearest, farthest = max(nearest, scan.range_min), min(farthest, scan.range_max)
-    # Some drivers write range_max itself for "no return".
+        nearest, farthest = max(nearest, scan.range_min), min(farthest, scan.range_max - _LIMIT)
     return (ranges >= min(nearest, farthest)) & (ranges < farthest)
 
 

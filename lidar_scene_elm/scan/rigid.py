@@ -6,6 +6,14 @@ import cmath
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
+AT_REST = 0.02
+"""Metres and radians together: the noise of a parked robot's poses."""
+
+LONGEST_STEP = 3.0
+"""Metres between two poses. A longer one is a jump, since little of the old view is left."""
+
 
 class Rigid(NamedTuple):
     """A pose, or the step from one pose to another: turn about the origin, then shift."""
@@ -38,6 +46,12 @@ class Rigid(NamedTuple):
 
     def times(self, factor: float) -> Rigid:
         return Rigid(self.shift * factor, self.turn * factor)
+
+
+def driven_along(places: np.ndarray) -> np.ndarray:
+    """Metres up to each position. Unknown ones are NaN, and a jump counts little."""
+    steps = np.nan_to_num(np.abs(np.diff(places, prepend=places[0])))
+    return np.minimum(steps, LONGEST_STEP).cumsum()
 
 
 def wrapped(angle: float) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -18,28 +19,27 @@ from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, clean, front_of
 NOMINAL_PERIOD = 0.1
 """Seconds assumed between scans whose stamps do not rise."""
 
+HOLD_SECONDS = 0.5
+"""For which the last label outlasts unusable scans."""
+
 _BOTH_SIDES_DEGREES = 300  # with fewer, the blind sector can hide a whole jamb
 
 
-class Changeover(NamedTuple):
-    """What the first pose from another source, or after a loss, says of the poses before it."""
-
-    frames: Rigid = Rigid()  # carries them into its frame
-    spoiled: bool = False  # the last of them were wrong
-    lost: bool = False  # it is only a guess that it continues them
-
-
 class Pose(NamedTuple):
-    """The lidar's. `heading` is that of the ring's index 90.
-
-    `robot.frame` names the odometry's frame, and is empty while the poses come from the scans.
-    """
+    """The lidar's, in the frame of the poses. `heading` is that of the ring's index 90."""
 
     position: complex
     heading: float
-    robot: Odometry
-    changeover: Changeover | None = None
-    slip: Rigid | None = None  # would undo the odometry's drift since the last slip, by the scans
+    robot: Odometry  # the base's pose in the same frame, which TF does not know
+    odometry: Odometry | None = None  # the same by the odometry, while that is trusted
+    reset: bool = False  # it does not continue the earlier poses
+    is_blind: bool = False  # the scans show no motion in one direction, as between bare walls
+
+    def into(self, localise: Callable[[Odometry], Rigid | None]) -> Rigid | None:
+        """From the poses' frame to a map's, given the same for the frame of a robot's pose."""
+        known = self.odometry or self.robot
+        onto = localise(known)
+        return onto and self.robot.pose.onto(onto.then(known.pose))
 
     @property
     def of_the_ring(self) -> Rigid:
@@ -64,7 +64,6 @@ class Sweep(NamedTuple):
     facing: float = 0.0  # radians from the robot's heading to the ring's index 90
     seconds: float = 0.0  # that the scan took, if its header says
     beam_order: np.ndarray | None = None  # of each degree, from 0 for the first beam to 1
-    previous: Sweep | None = None  # of a skewed lidar, straightened now that its motion is known
 
     def in_own_frame(self, point: complex) -> complex:
         """A point of the poses' frame, in the scan's."""

@@ -107,8 +107,6 @@ class Evaluation:
         track, time, position = self.tracks[-1], seen.time, seen.observation.position
         answer = Answer(seen.truth, result.label, result.confidence)
         track.surroundings.add(len(track.times), time, result, pipeline)
-        if change := (pose := seen.observation.sweep.pose) and pose.changeover:
-            track.positions = [None if at is None else change.frames(at) for at in track.positions]
         if not track.times or time - track.times[-1] > _BREAK_SECONDS:
             self._stretches.append([])
             self._approaches.append([])

@@ -7,9 +7,9 @@ from collections import Counter
 import numpy as np
 
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.log import DoorLog
 from lidar_scene_elm.pipeline import Pipeline, Result
 from lidar_scene_elm.scan.ring import points_of
+from lidar_scene_elm.scoring.door_log import DoorLog
 
 _REACH, _MOST_GLIMPSES = 5.0, 3000  # metres of wall drawn; bounds the memory
 
@@ -32,7 +32,7 @@ class Surroundings:
 
     def add(self, number: int, time: float, result: Result, pipeline: Pipeline) -> None:
         sweep, doors = result.observation.sweep, pipeline.known_doors
-        self.log.follow(time, sweep, doors, pipeline.tracker.tracks.withdrawn)
+        self.log.add(time, doors, pipeline.tracks.withdrawn)
         self.views[result.observation.view.value] += 1
         self.sources[result.doorway_source.value] += 1
         self.motions[result.motion_from] += 1
@@ -42,9 +42,6 @@ class Surroundings:
             self.problems[sweep.problem] += 1
         if not (pose := sweep.pose):
             return
-        if change := pose.changeover:
-            self.glimpses = [(scan, change.frames(points)) for scan, points in self.glimpses]
-            self.doors = [(scan, door.moved(change.frames)) for scan, door in self.doors]
         moved, turned = abs(pose.position - self._last[0]), abs(pose.heading - self._last[1])
         if moved + turned / 2 < self._spacing:
             return

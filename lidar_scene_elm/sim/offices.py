@@ -225,7 +225,9 @@ class _Builder(Site):
     def room_size(self, large_chance: float = 0.0) -> tuple[float, float]:
         if self.chance(max(large_chance, self.style.large_room_chance)):
             return self.rng.uniform(*_LARGE_ROOM_WIDTH), self.rng.uniform(*_LARGE_ROOM_DEPTH)
-        width, depth = (self.rng.uniform(*r) for r in (self.style.room_width, self.style.room_depth))
+        width, depth = (
+            self.rng.uniform(*r) for r in (self.style.room_width, self.style.room_depth)
+        )
         is_long = not self.is_plain and self.chance(_LONG_ROOM_CHANCE)
         return width, depth * (self.rng.uniform(*_LONG_ROOM) if is_long else 1)
 

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lidar_scene_elm.base.cores import in_parallel
-from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scoring.evaluation import Evaluation
-from lidar_scene_elm.training.examples import Examples, StoredTrack
+from lidar_scene_elm.training.examples import Drive, Examples
 
 HELD_OUT_SHARE = 0.25  # of each class: enough for a score, and the most for fitting
 GUARD_SECONDS = 5.0  # between parts, in which a robot leaves the spot
@@ -81,16 +80,23 @@ def _near(marked: np.ndarray, tracks: np.ndarray, times: np.ndarray) -> np.ndarr
     return near
 
 
-def evaluate_examples(model: Model, examples: Examples, scored: np.ndarray) -> Evaluation:
-    """Run the pipeline over the scans, as the robot would, and keep its answers to those scored."""
-    work = partial(_of_replay, model.without_replay_buffers())
-    return Evaluation.joined(model, in_parallel(work, examples.replays(scored), examples.workers))
+def evaluate_examples(model: Model, examples: Examples, *scored: np.ndarray) -> list[Evaluation]:
+    """Run the pipeline over the recordings once, and keep its answers to each set of scans."""
+    work = partial(_of_a_drive, model.without_replay_buffers(), scored)
+    parts = list(in_parallel(work, examples.drives(np.any(scored, axis=0)), examples.workers))
+    return [
+        Evaluation.joined(model, (part[n] for part in parts if part[n].tracks[0].times))
+        for n in range(len(scored))
+    ]
 
 
-def _of_replay(model: Model, replay: StoredTrack) -> Evaluation:
-    evaluation, pipeline = Evaluation(model.classes), Pipeline(model)
-    evaluation.start(replay.name)
-    for seen, result in replay.through(pipeline):
-        if seen.truth != UNKNOWN:
-            evaluation.add(seen, result, pipeline)
-    return evaluation
+def _of_a_drive(model: Model, scored: Sequence[np.ndarray], drive: Drive) -> list[Evaluation]:
+    evaluations = [Evaluation(model.classes) for _ in scored]
+    for evaluation in evaluations:
+        evaluation.start(drive.source.name)
+    pipeline = Pipeline(model, drive.source.lidar)
+    for number, seen, result in drive.through(pipeline):
+        for evaluation, chosen in zip(evaluations, scored, strict=True):
+            if chosen[number]:
+                evaluation.add(seen, result, pipeline)
+    return evaluations

@@ -17,7 +17,7 @@ from lidar_scene_elm.doors.candidates import Verdicts
 from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.learn.model import Head, Model, Sample
 from lidar_scene_elm.pipeline import Pipeline
-from lidar_scene_elm.training.examples import Examples, StoredTrack
+from lidar_scene_elm.training.examples import Drive, Examples
 from lidar_scene_elm.training.fitting import joined
 from lidar_scene_elm.training.yes_or_no import corrected
 
@@ -52,7 +52,7 @@ class _Step(NamedTuple):
 
 def lessons_of(examples: Examples, teacher: Model) -> list[Lesson | None]:
     """For the door ELM and for the place ELM, as the teacher reads the drives."""
-    tracks = examples.replays(examples.index["label"] > 0)
+    tracks = examples.drives(examples.index["label"] > 0)
     work = partial(_on_a_track, teacher.without_replay_buffers())
     found = list(in_parallel(work, tracks, examples.workers))
     return [_of_parts([part for track in found for part in track[kind]]) for kind in (0, 1)]
@@ -67,46 +67,39 @@ def _of_parts(parts: list[Lesson]) -> Lesson | None:
     return Lesson(*(each[kept] for each in whole))
 
 
-def _on_a_track(teacher: Model, track: StoredTrack) -> tuple[list[Lesson], list[Lesson]]:
-    pipeline, doors, spots, last_spot = Pipeline(teacher), [], [], complex(np.inf)
+def _on_a_track(teacher: Model, drive: Drive) -> tuple[list[Lesson], list[Lesson]]:
+    pipeline, doors, spots = Pipeline(teacher, drive.source.lidar), [], []
+    last_spot, driven = complex(np.inf), 0.0
     way: deque[_Step] = deque()
     looks: deque[tuple[float, Verdicts]] = deque()
 
     def settle(up_to: float) -> None:
         while looks and looks[0][0] <= up_to:
-            driven, look = looks.popleft()
-            while way[0].driven < driven - _WAY_METRES:
+            seen_at, look = looks.popleft()
+            while way[0].driven < seen_at - _WAY_METRES:
                 way.popleft()
-            doors.append(_judged_by_the_way(look, list(way), driven))
+            doors.append(_judged_by_the_way(look, list(way), seen_at))
 
-    for seen, _ in track.through(pipeline):
-        local_map = pipeline.local_map
-        position = seen.observation.position
-        scan = track.number_of(seen)
-        if position is None or not (motion := local_map.motion):
+    for scan, seen, _ in drive.through(pipeline):
+        if (position := seen.observation.position) is None:
             continue
-        if local_map.restarted or motion.pose.changeover:  # the frame is another from here on
+        if pipeline.local_map.driven < driven:  # a reset, after which the way is another
             settle(np.inf)
             way.clear()
-        if not way or motion.driven > way[-1].driven + 0.02:
-            way.append(_Step(scan, motion.driven, position, seen.truth))
-        look = pipeline.tracker.verdicts
-        if look and len(look.logits) and (not looks or looks[-1][0] < motion.driven):
-            looks.append((motion.driven, look))
-        settle(motion.driven - _WAY_METRES)
+        driven, look = pipeline.local_map.driven, pipeline.classifier.detections
+        if not way or driven > way[-1].driven + 0.02:
+            way.append(_Step(scan, driven, position, seen.truth))
+        if look and len(look.logits) and (not looks or looks[-1][0] < driven):
+            looks.append((driven, look))
+        settle(driven - _WAY_METRES)
         is_due = seen.truth in (ROOM, CORRIDOR) and abs(position - last_spot) > _METRES_APART
-        if is_due and (row := _place_row(pipeline)) is not None:
+        if is_due and (row := pipeline.classifier.reader.features) is not None:
             spots.append(
                 Lesson(row[None], np.array([int(seen.truth == CORRIDOR)]), np.array([scan]))
             )
             last_spot = position
     settle(np.inf)
     return doors, spots
-
-
-def _place_row(pipeline: Pipeline) -> np.ndarray | None:
-    model, reader, logits = pipeline.model, pipeline.reader, pipeline.logits
-    return reader.row(model.lead_of(logits)) if model.place and reader and logits else None
 
 
 def _judged_by_the_way(look: Verdicts, way: list[_Step], seen_at: float) -> Lesson:

@@ -120,8 +120,7 @@ class Training:
         held_out = before = None
         partly = self._model(heads, training) if scored.any() else None
         if partly:
-            held_out = evaluate_examples(partly, lesson.examples, scored)
-            before = evaluate_examples(base, lesson.examples, scored) if base else None
+            (held_out,) = evaluate_examples(partly, lesson.examples, scored)
 
         lesson.teach(fits, ~training, "adding the held-out scans")
         checked = {name: fit.result() for name, fit in fits.items()} if base else {}
@@ -134,16 +133,16 @@ class Training:
             )
         model, gain = self._model(heads, lesson.labels >= 0), None
         if base:
-            was = self._on_the_lesson(base)
+            was, before = evaluate_examples(base, lesson.examples, lesson.labels >= 0, scored)
             eager, (model, now) = model, self._without_new_false_doors(model, was)
             if partly and model is not eager:  # the scores must be of the way that was taken
                 partly = self._without_new_doors(partly, training)
-                held_out = evaluate_examples(partly, lesson.examples, scored)
+                (held_out,) = evaluate_examples(partly, lesson.examples, scored)
             gain = Gain(was, now, kept_by(replace(model, heads=checked), base))
-        return Trained(model, held_out, before, gain)
+        return Trained(model, held_out, held_out and before, gain)
 
     def _on_the_lesson(self, model: Model) -> Evaluation:
-        return evaluate_examples(model, self._lesson.examples, self._lesson.labels >= 0)
+        return evaluate_examples(model, self._lesson.examples, self._lesson.labels >= 0)[0]
 
     def _without_new_false_doors(self, model: Model, was: Evaluation) -> tuple[Model, Evaluation]:
         """A few passages of a missed door can teach its surroundings too. Then it stays missed."""

@@ -15,6 +15,7 @@ from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.nodes.common.runtime import side_publisher
 from lidar_scene_elm.scan.messages import quaternion_of
+from lidar_scene_elm.scan.rigid import AT_REST, Rigid
 from lidar_scene_elm.scan.sweep import Sweep
 
 try:
@@ -27,11 +28,12 @@ _HEIGHT = 2.0  # a lidar cannot measure it, but a box needs one
 
 
 class DoorFrame:
-    """The odometry's while the poses come from it. Else the scan's, as TF knows no other."""
+    """The odometry's while that is trusted. Else the scan's, as TF knows no other."""
 
     def __init__(self) -> None:
         self.name = ""  # until there is a pose
         self._sweep: Sweep | None = None  # the last with a pose, if the frame is the scan's
+        self._onto_the_odometry = Rigid()
 
     @property
     def moves(self) -> bool:
@@ -41,16 +43,22 @@ class DoorFrame:
     def up(self) -> int:
         return self._sweep.mount.handedness if self._sweep else 1
 
-    def follow(self, sweep: Sweep, lidar_frame: str) -> None:
-        if pose := sweep.pose:
-            self.name = (pose.robot.frame or lidar_frame).lstrip("/")
-            self._sweep = None if pose.robot.frame else sweep
+    def update(self, sweep: Sweep, lidar_frame: str) -> None:
+        if not (pose := sweep.pose):
+            return
+        self.name = (pose.odometry.frame if pose.odometry else lidar_frame).lstrip("/")
+        self._sweep = None if pose.odometry else sweep
+        if pose.odometry:
+            drift = self._onto_the_odometry.then(pose.robot.pose).step_to(pose.odometry.pose)
+            if drift.size > AT_REST:  # else the doors would change, and go out, at every scan
+                self._onto_the_odometry = pose.robot.pose.onto(pose.odometry.pose)
 
     def point(self, point: complex) -> complex:
-        return self._sweep.in_own_frame(point) if self._sweep else point
+        """From the frame of the poses."""
+        return self._sweep.in_own_frame(point) if self._sweep else self._onto_the_odometry(point)
 
     def doors(self, doors: Sequence[KnownDoor]) -> list[KnownDoor]:
-        return [k._replace(door=self._door(k.door)) if self._sweep else k for k in doors]
+        return [known._replace(door=self._door(known.door)) for known in doors]
 
     def _door(self, door: Door) -> Door:
         """Seen from below, left and right change places."""

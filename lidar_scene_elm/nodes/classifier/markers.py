@@ -24,11 +24,10 @@ from lidar_scene_elm.nodes.common.markers import (
     with_points,
 )
 from lidar_scene_elm.pipeline import Result
-from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
 from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import BEARINGS, FRONT_SIZE, RING_SIZE
-from lidar_scene_elm.scan.sweep import Observation, View
+from lidar_scene_elm.scan.sweep import Observation, Pose, View
 
 MAX_STEPS, _STEP_METRES = 1500, 0.2  # of the trail, which so shows the last 300 m
 
@@ -45,7 +44,7 @@ class MapLink(NamedTuple):
     onto: Rigid  # from the frame of the poses
 
 
-Localise = Callable[[Odometry], MapLink | None]
+Localise = Callable[[Pose], MapLink | None]
 
 
 class Trail:
@@ -79,19 +78,13 @@ class Sketch:
         self._drawn = self._trail_drawn = -math.inf
         self._mount, self._doors_drawn = Mount(), False
 
-    def follow(self, result: Result, lidar_frame: str) -> None:
+    def update(self, result: Result, lidar_frame: str) -> None:
         seen = result.observation
         self._lidar_frame, self._mount = lidar_frame, seen.sweep.mount
         if seen.sweep.elapsed == math.inf:
             self._trail = Trail()
-        pose = seen.sweep.pose
-        if pose and pose.changeover and self._link:
-            onto = self._link.onto.then(pose.changeover.frames.inverse())
-            self._link, self._door_links = self._link._replace(onto=onto), {}
-        elif pose and pose.changeover:
-            self._trail.carry(pose.changeover.frames)
-        if pose:
-            self._use(self._localise(pose.robot))
+        if pose := seen.sweep.pose:
+            self._use(self._localise(pose))
         if (position := seen.position) is not None:
             self._position = position
             self._trail.add(self._link.onto(position) if self._link else position, result.label)
@@ -123,7 +116,7 @@ class Sketch:
             steps = list(self._trail.steps)[-(_MOVING_STEPS if moves else MAX_STEPS) :]
             trail = new_marker("trail", Marker.SPHERE_LIST, frame, 0.12, colours[UNKNOWN])
             trail.colors = [colours[label] for _, label in steps]
-            points = (self._frame.point(place) if moves else place for place, _ in steps)
+            points = (place if self._link else self._frame.point(place) for place, _ in steps)
             markers.append(with_points(trail, points))
         if frame and (changed or doors or self._doors_drawn):
             self._doors_drawn = bool(doors)

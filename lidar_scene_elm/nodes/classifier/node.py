@@ -33,6 +33,7 @@ from lidar_scene_elm.scan import messages
 from lidar_scene_elm.scan.frames import FrameReader
 from lidar_scene_elm.scan.messages import StaticTransform
 from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.sweep import Pose
 
 if TYPE_CHECKING:
     from lidar_scene_elm.places.navigation.floors import Floor
@@ -74,7 +75,7 @@ class SceneClassifier(LiveNode):
         self.add_on_set_parameters_callback(self._on_parameters)
 
         # Subscriptions are served in this order, so a scan finds its mount there.
-        self._uses_odometry = self._pipeline.poses.wanted in (AUTO, ODOMETRY)
+        self._uses_odometry = self._pipeline.poses.motion in (AUTO, ODOMETRY)
         self._frames = FrameReader(self._uses_odometry)
         self._scans_since_odometry, self._odometry_at = 0, -math.inf
         topics = [self.resolve_topic_name(name) for name in ("scan", "scene")]
@@ -106,8 +107,8 @@ class SceneClassifier(LiveNode):
     def _onto_the_map(self, robot: messages.Odometry) -> Rigid | None:
         return self._where.onto_the_map(self._map_frame, time.monotonic(), robot)
 
-    def _map_link(self, robot: messages.Odometry) -> MapLink | None:
-        onto = self._wants_the_map and self._onto_the_map(robot)
+    def _map_link(self, pose: Pose) -> MapLink | None:
+        onto = self._wants_the_map and pose.into(self._onto_the_map)
         return MapLink(self._where.name_in_tf(self._map_frame), onto) if onto else None
 
     def _read_odometry(self, stamp: float) -> None:
@@ -126,18 +127,16 @@ class SceneClassifier(LiveNode):
         arrived = time.monotonic()
         scan, stamp = read_scan(data)
         pipeline, outputs = self._pipeline, self._outputs
-
-        def catch_up() -> None:
-            self._read_odometry(scan.stamp)
-            self._add(self._frames.lidar(scan.frame))
-            self._scans_since_odometry += 1
+        self._read_odometry(scan.stamp)
+        self._add(self._frames.lidar(scan.frame))
+        self._scans_since_odometry += 1
 
         def on_label(label: str) -> None:
             outputs.publish_label(label)
             self._health.labelled()
             os.sched_yield()  # a reader that DDS wakes on this core need not wait for the rest
 
-        result = pipeline.process(scan, on_label, catch_up)
+        result = pipeline.process(scan, on_label)
         self._health.record(result, arrived)
         frame = result.observation.sweep.frame or scan.frame
         outputs.publish_details(result, stamp, frame, pipeline)
@@ -160,14 +159,14 @@ class SceneClassifier(LiveNode):
         changes = {parameter.name: parameter.value for parameter in parameters}
         try:
             settings = NodeSettings.pick(vars(self._settings) | changes)
-            smoothing = SmoothingSettings.pick(vars(self._pipeline.smoother.settings) | changes)
+            smoothing = SmoothingSettings.pick(vars(self._pipeline.smoothing) | changes)
             model = None
             if "model_path" in changes:
                 model = load_model(settings.model_path, replay_buffers=False)
         except InputError as error:
             self.get_logger().warning(f"rejected: {error}")
             return SetParametersResult(successful=False, reason=str(error))
-        self._settings, self._pipeline.smoother.settings = settings, smoothing
+        self._settings, self._pipeline.smoothing = settings, smoothing
         self._pipeline.label_from = settings.label_from
         if model:
             self._pipeline.use_model(model)

@@ -64,7 +64,7 @@ class Outputs:
         self._caution.say(result.caution)
         self._pose_doubt.say(result.caution if guide and guide.is_doubtful else "")
         self._door_states.say(as_json(pipeline.door_states) if guide else "{}")
-        self._frame.follow(result.observation.sweep, frame)
+        self._frame.update(result.observation.sweep, frame)
         self._door_topics.publish_distance(result.door_distance)
         if self._door_topics.has_readers():
             name, up = self._frame.name or frame.lstrip("/"), self._frame.up
@@ -78,7 +78,7 @@ class Outputs:
             self._classification.publish(Classification(header=header(), results=results))
         if result.observation.view is not View.NONE and self._scan.get_subscription_count():
             self._scan.publish(_cleaned_scan(result.observation, header()))
-        self._sketch.follow(result, frame)
+        self._sketch.update(result, frame)
         if self._sketch.is_due(result.label) and self.is_watched():
             self._markers.publish(
                 self._sketch.markers(result, pipeline.classes, pipeline.known_doors)

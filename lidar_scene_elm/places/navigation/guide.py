@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.maps.morphology import widened
 from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
+from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import points_of
 from lidar_scene_elm.scan.sweep import Sweep
@@ -25,8 +27,6 @@ _SECONDS_TO_DOUBT, _SECONDS_TO_BELIEVE = 1.2, 2.5
 
 
 class Guide:
-    """For each sweep: `follow` before the label, and `check` after it."""
-
     def __init__(self, places: Places) -> None:
         self.places, self.where = places, Whereabouts(places)
         self.classes = sorted({place.kind for place in places.by_id.values()} - {UNKNOWN})
@@ -66,16 +66,17 @@ class Guide:
             self.is_doubtful, self._seconds = earlier.is_doubtful, earlier._seconds
             self._against, self.where.id = earlier._against, earlier.where.id
 
-    def follow(self, sweep: Sweep, onto: Rigid | None) -> None:
-        """`onto` is the localiser's change from the poses' frame to the map's."""
-        self._claimed = onto
+    def update(self, sweep: Sweep, localise: Callable[[Odometry], Rigid | None]) -> None:
+        """`localise` gives the change from the frame of a robot's pose to the map's."""
+        self._claimed = onto = sweep.pose.into(localise) if sweep.pose else None
+        self._check(sweep)
         if self._seconds == math.inf and (misfit := self._misfit(sweep)) is not None:
             self._seconds, self.is_doubtful = 0.0, misfit > _MISFIT
         self.onto = None if self.is_doubtful else onto
         self.position = self.onto(sweep.pose.robot.pose.shift) if self.onto and sweep.pose else None
         self.where.follow(self.position)
 
-    def check(self, sweep: Sweep) -> None:
+    def _check(self, sweep: Sweep) -> None:
         self._seconds += min(sweep.elapsed, 1)
         if not _PERIOD <= self._seconds < math.inf or (misfit := self._misfit(sweep)) is None:
             return

@@ -23,7 +23,7 @@ from lidar_scene_elm.training.examples import open_examples
 from lidar_scene_elm.training.fitting import joined
 from lidar_scene_elm.training.recipe import RECIPES
 from lidar_scene_elm.training.shipped.grid_elms import DOOR_RECIPE, PLACE_RECIPE, rows_of_building
-from lidar_scene_elm.training.shipped.tours import scans_in, toured, windows_in
+from lidar_scene_elm.training.shipped.tours import scans_in, source_of, toured, windows_in
 from lidar_scene_elm.training.train import Trained, Training
 from lidar_scene_elm.training.yes_or_no import fit_yes_or_no
 
@@ -81,7 +81,7 @@ def rebuilt(settings: RebuildSettings) -> Trained:
         return Trained(model, None, None)
     with open_examples(GEOMETRIC, usable_cores()) as examples:
         for number, file in enumerate(files[:_MOST_FOR_SCENES]):
-            examples.start(f"building {number}")
+            examples.start(source_of(seed, number))
             examples.add(*scans_in(file))
         recipe = _SCENE_RECIPE._replace(neurons=size.scene_neurons, seed=seed)
         trained = Training(examples, recipe, None, _SAMPLE_ROWS, model).run(_HELD_OUT_SHARE)
@@ -100,11 +100,12 @@ def _filters(files: Sequence[Path], steps: int, seed: int, start: Filters | None
     """The last tenth of the buildings is spared, so that the ELMs are calibrated on unseen ones."""
     from lidar_scene_elm.training.shipped.descent import fit_filters  # only this needs torch
 
-    fit = hashlib.sha256(f"{files[-1].name} {steps}".encode())  # the name tells code, seed and count
+    fit = hashlib.sha256(f"{files[-1].name} {steps}".encode())  # of the code, seed and count
     for weights in start.weights.values() if start else ():
         fit.update(weights.tobytes())
     windows = joined(*map(windows_in, files[: len(files) - len(files) // 10]))
-    return fit_filters(windows, steps, seed, start, files[0].with_name(f"{fit.hexdigest()[:12]}.pt"))
+    checkpoint = files[0].with_name(f"{fit.hexdigest()[:12]}.pt")
+    return fit_filters(windows, steps, seed, start, checkpoint)
 
 
 def _with_grid_elms(model: Model, files: Sequence[Path], only: str | None, seed: int) -> Model:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +18,12 @@ from lidar_scene_elm.local_map.grid import MOST_EVIDENCE
 from lidar_scene_elm.local_map.window import window_of
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.playback import Seen
+from lidar_scene_elm.recordings.recording import Recording
+from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.scan.inputs import GEOMETRIC
 from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.sim.tour import Tour, random_tour
-from lidar_scene_elm.training.examples import encode
+from lidar_scene_elm.training.examples import Source, encode
 from lidar_scene_elm.training.fitting import joined
 from lidar_scene_elm.training.recipe import SIMULATED_LIDAR
 from lidar_scene_elm.training.shipped.windows import Windows, labelled, of_the_map
@@ -37,7 +41,7 @@ def toured(folder: Path, seed: int, number: int) -> Path:
     """The file with that building's examples. It is made unless the same code has made it."""
     path = folder / f"{_digest_of_the_code()}_{seed}_{number}.npz"
     if not path.exists():
-        windows, scans = _tour(np.random.default_rng([seed, number, 1]))  # unlike any `simulate`'s
+        windows, scans = _tour(_generator(seed, number))
         records, index, truths = encode(GEOMETRIC, scans)
         arrays = {
             "records": records,
@@ -49,6 +53,20 @@ def toured(folder: Path, seed: int, number: int) -> Path:
         with replacing(path) as draft:
             draft.write_bytes(file.getvalue())
     return path
+
+
+def source_of(seed: int, number: int) -> Source:
+    return Source(f"building {number}", partial(_as_a_recording, seed, number), SIMULATED_LIDAR)
+
+
+@contextmanager
+def _as_a_recording(seed: int, number: int) -> Iterator[Recording]:
+    tour = random_tour(_generator(seed, number), _METRES)
+    yield Recording("tour", len(tour.labels), tour_entries(tour))
+
+
+def _generator(seed: int, number: int) -> np.random.Generator:
+    return np.random.default_rng([seed, number, 1])  # unlike any of `simulate`
 
 
 def windows_in(path: Path) -> Windows:
@@ -77,20 +95,20 @@ def _scans_with_windows(tour: Tour, rng: np.random.Generator) -> set[int]:
 
 def _tour(rng: np.random.Generator) -> tuple[Windows, list[Seen]]:
     tour, pipeline = random_tour(rng, _METRES), Pipeline(UNTRAINED, SIMULATED_LIDAR)
-    keyframes, shake = pipeline.local_map.keyframes, rng.random() ** 2 * np.array(_MOST_SHAKE)
+    local_map, shake = pipeline.local_map, rng.random() ** 2 * np.array(_MOST_SHAKE)
     wanted, windows, scans = _scans_with_windows(tour, rng), [], []
     for number, (step, heading) in enumerate(zip(tour, tour.headings, strict=True)):
         x, y, yaw = step.odometry[1:4] + shake * rng.normal(size=3)
         pipeline.add(step.odometry._replace(x=x, y=y, yaw=yaw))
         if rng.random() < _RESTART_CHANCE:
-            keyframes.clear()
+            local_map.reset()
         observation = pipeline.process(step.scan).observation
         scans.append(Seen(step.scan.stamp, step.label, observation))
         if number in wanted and (pose := observation.sweep.pose):
-            evidence = keyframes.grid.evidence
+            evidence = local_map.grid.evidence
             if rng.random() < _SATURATED_CHANCE:
                 evidence = np.sign(evidence) * np.int8(MOST_EVIDENCE)
-            window = window_of(evidence, keyframes.grid.origin, pose.position)
+            window = window_of(evidence, local_map.grid.origin, pose.position)
             onto_the_floor = step.odometry.pose.onto(Rigid(step.position, heading))
             shut = [play.door for play in tour.late_doors if number < play.opened]
             floor = replace(tour.floor, doors=tuple(d for d in tour.floor.doors if d not in shut))

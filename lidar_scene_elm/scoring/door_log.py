@@ -6,27 +6,17 @@ from collections.abc import Collection, Iterable
 
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
-from lidar_scene_elm.scan.sweep import Sweep
 
 
 class DoorLog:
-    """All are in the frame of the last pose, and withdrawn ones are left out."""
+    """All are in the frame of the poses, and withdrawn ones are left out."""
 
     def __init__(self) -> None:
         self._first_seen: dict[int, float] = {}
         self._doors: dict[int, KnownDoor] = {}
         self._changes: list[tuple[float, KnownDoor]] = []
 
-    def follow(
-        self, time: float, sweep: Sweep, doors: Iterable[KnownDoor], withdrawn: Collection[int]
-    ) -> None:
-        if change := sweep.pose and sweep.pose.changeover:
-
-            def carried(known: KnownDoor) -> KnownDoor:
-                return known._replace(door=known.door.moved(change.frames))
-
-            self._doors = {number: carried(known) for number, known in self._doors.items()}
-            self._changes = [(when, carried(known)) for when, known in self._changes]
+    def add(self, time: float, doors: Iterable[KnownDoor], withdrawn: Collection[int]) -> None:
         for number in withdrawn:
             self._doors.pop(number, None)
         for known in doors:
