@@ -12,6 +12,7 @@ from lidar_scene_elm.maps.paint import COLOURS
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import Moving
 from lidar_scene_elm.scan.messages import Odometry, Scan
+from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.sim.building import FREE, SOLID, Box, Building
 from lidar_scene_elm.sim.door_plays import add_leaf
 
@@ -132,3 +133,18 @@ def hotel(
     way[:, :3] = OCCUPIED
     cells = np.vstack([side, way, side[::-1]])
     return OccupancyGrid(np.pad(cells, ((0, 0), (0, 3)), constant_values=OCCUPIED), Layout(0.05))
+
+
+def walled(grid):
+    """`flat` with two more walls, each halfway across a room."""
+    cells = grid.cells.copy()
+    cells[98:101, 10:70] = cells[98:101, 118:182] = OCCUPIED
+    return grid._replace(cells=cells)
+
+
+def bent(grid, pivot, degrees):
+    """The part to the right of the pivot is turned about it. Also that move."""
+    move, (rows, columns) = Rigid(pivot).onto(Rigid(pivot, np.radians(-degrees))), grid.cells.shape
+    points = grid.layout.to_map(np.arange(columns + 30) + 0.5 + 1j * (np.c_[:rows] + 0.5))
+    sources = np.where(points.real > pivot.real, move.inverse()(points), points)
+    return grid._replace(cells=grid.layout.sample(grid.cells, sources, -1).astype(np.int8)), move

@@ -87,7 +87,7 @@ def test_a_failed_process_fails_the_launch(tmp_path):
 
 def test_the_speed_limit_outlives_the_other_nodes(ros, tmp_path):
     robot, file = Robot(), tmp_path / "bad.yaml"
-    file.write_text("/**/scene_places: {ros__parameters: {places_path: missing}}")
+    file.write_text("/**/scene_places: {ros__parameters: {pose_timeout: -1}}")
     with launched(
         robot, "model:=missing", "places:=true", f"params_file:={file}", "speed_limit:=true"
     ) as launch:
@@ -130,6 +130,20 @@ def test_rviz_gets_the_view_and_the_frame_that_suit(ros, argument, view):
     assert robot.log.count(view) == 1
 
 
+def test_no_argument_leaks_into_a_file_that_is_included_after_ours(tmp_path):
+    (tmp_path / "both.launch.yaml").write_text(
+        """launch:
+- include: {file: "$(find-pkg-share lidar_scene_elm)/launch/classify.launch.py"}
+- arg: {name: use_sim_time, default: "false"}
+- arg: {name: params_file, default: nav2.yaml}
+- executable: {cmd: "echo got $(var use_sim_time) $(var params_file)", output: screen}
+"""
+    )
+    command = [*LAUNCH[:2], str(tmp_path / "both.launch.yaml"), "--noninteractive"]
+    with running(command, stdout=subprocess.PIPE, text=True) as launch:
+        assert "got false nav2.yaml" in next(line for line in launch.stdout if "] got " in line)
+
+
 def test_train(bag, other_bag, tmp_path):
     (tmp_path / "small.yaml").write_text(
         "scene_trainer: {ros__parameters: {neurons: 50, model_path: /no/m.npz}}"
@@ -151,7 +165,9 @@ def test_record_names_the_topics_that_training_needs(monkeypatch, distribution, 
     file = runpy.run_path(Path(__file__).parents[1] / "launch" / "record.launch.py")
     context = LaunchContext()
     context.launch_configurations.update(bag="my bag", namespace="one", scan_topic="/lidar")
-    *declarations, start = file["generate_launch_description"]().entities
+    *declarations, start = (
+        file["generate_launch_description"]().entities[0].get_sub_entities()[2:-2]
+    )
     for declaration in declarations:
         declaration.execute(context)
     (recorder,) = start.execute(context)

@@ -86,7 +86,7 @@ def standing(robot, house):
 
 def test_the_floor_that_fits_the_live_map_is_in_use_in_all_nodes(standing, house):
     events = standing.robot.listen(String, "scene/events")
-    standing.until("unknown", "unknown", "room", 60)
+    standing.until("unknown", "unknown", "room", 15)  # it may be in the slowest place
     standing.maps.publish(grid_message(flat_map().cells))
     standing.until("ground", "kitchen", "lift", 15)
     standing.maps.publish(grid_message(UPSTAIRS.cells, UPSTAIRS.layout.origin))

@@ -90,6 +90,7 @@ def home(robot, folder):
             frames.publish(serialised(Moving(0.0, link(*names, x=at.real, y=at.imag))))
 
         robot.create_timer(0.05, localise)
+        robot.diagnostics(DiagnosticStatus.OK)
         yield robot
 
 
@@ -391,6 +392,8 @@ def test_a_remapped_action_takes_its_status_topic_along(robot, folder):
     remap = ["-r", "navigate_to_pose:=drive"]
     with node(robot, "scene_places", ros_arguments=remap, places_path=str(folder)):
         navigator, rviz = Navigator(robot, "drive"), ActionClient(robot, NavigateToPose, "drive")
+        frames, here = robot.publisher(TFMessage, "tf"), link("map", "base_link", x=7, y=1.3)
+        robot.create_timer(0.05, lambda: frames.publish(serialised(Moving(0.0, here))))
         with going(robot, "room_2") as go:
             navigator.wait_for(1)
             rviz.send_goal_async(NavigateToPose.Goal())

@@ -166,7 +166,7 @@ def test_it_never_waits_for_the_folder_holds_a_set_default_and_ends_on_the_caref
     assert limits[-1].speed_limit == 25
 
 
-def test_it_is_careful_while_a_save_holds_the_folder_at_its_start(robot, folder):
+def test_it_crawls_while_a_save_holds_the_folder_at_its_start(robot, folder):
     held, robot.subject = ExitStack(), "scene_speed_limit"
     held.enter_context(history_of(folder).locked())
     with held, node(robot, robot.subject, places_path=str(folder), **AT_ONCE):
@@ -174,8 +174,12 @@ def test_it_is_careful_while_a_save_holds_the_folder_at_its_start(robot, folder)
         labels = robot.publisher(String, "scene/label", latched(1))
         robot.create_timer(0.05, lambda: labels.publish(String(data="corridor")))
         robot.wait_until(lambda: len(limits) > 3, "limits during the save")
-        assert {limit.speed_limit for limit in limits} == {25}
+        assert {limit.speed_limit for limit in limits} == {1}
         held.close()
-        robot.wait_until(lambda: limits[-1].speed_limit == 100, "the corridor's speed")
+        frames, here = robot.publisher(TFMessage, "tf"), link("map", "base_link", x=9, y=1.3)
+        robot.create_timer(0.05, lambda: frames.publish(serialised(Moving(0.0, here))))
+        robot.wait_until(
+            lambda: limits[-1].speed_limit == percent_at(folder, 9 + 1.3j), "the mask's"
+        )
         for path in ("~places", "x" * 5000):
             assert not robot.set("places_path", path).successful

@@ -2,11 +2,15 @@
 
 import csv
 import itertools
+from pathlib import Path
 
+import floors
 import numpy as np
 import pytest
+import yaml
 from floors import DOORS, ROOMS, percent_at, place_at, remade
 from floors import flat as flat_map
+from PIL import Image
 
 from lidar_scene_elm import load_places
 from lidar_scene_elm.maps.alignment import Walls, placements
@@ -142,3 +146,47 @@ def test_real_pairs_are_laid_right(data, name):
 def test_different_homes_are_never_taken_for_the_same():
     walls = [Walls(home(seed)) for seed in range(8)]
     assert not any(placements(*pair) for pair in itertools.combinations(walls, 2))
+
+
+def test_a_zone_and_a_spot_follow_the_walls_of_a_bent_map(scene_elm, folder, tmp_path):
+    scene_elm("edit", folder, "keepout", "add", 11, 4.5, 12, 5.5)
+    scene_elm("edit", folder, "spot", "add", "sofa", 2, 6)
+    grid, bend = floors.bent(floors.flat(), 9.2 - 3j, 5)
+    write_map(tmp_path / "bent.yaml", grid)
+    said, places = scene_elm("map", tmp_path / "bent.yaml", "-o", folder).err, load_places(folder)
+    assert abs(np.mean(places.keepouts[0].corners) - bend(11.5 + 5j)) < 0.2
+    assert abs(complex(*places.spots[0].pose[:2]) - 2 - 6j) < 0.2 and "'keepout_1' by" in said
+
+
+def test_no_new_door_and_no_merge_raises_a_speed_without_a_word(scene_elm, folder, tmp_path):
+    corridor = floors.place_at(load_places(folder), floors.CORRIDOR).name
+    scene_elm("edit", folder, "speed", corridor, 15)
+    cells = floors.flat().cells.copy()
+    cells[8:17, 170:174] = cells[35:44, 170:174] = 100
+    write_map(tmp_path / "new.yaml", floors.flat()._replace(cells=cells))
+    scene_elm("map", tmp_path / "new.yaml", "-o", folder)
+    places, ends = load_places(folder), (4 + 1.3j, 13 + 0.8j)
+    assert len({floors.place_at(places, end).id for end in ends}) == 2
+    assert [floors.percent_at(folder, end) for end in ends] == [15, 15]
+    scene_elm("edit", folder, "speed", room := floors.place_at(places, floors.ROOMS[0]).name, 80)
+    said = scene_elm("edit", folder, "merge", room, floors.place_at(places, ends[0]).name).err
+    assert "rises from 15% to 80%" in said
+
+
+def test_a_kill_between_renames_leaves_each_mask_with_its_own_image(scene_elm, folder, tmp_path):
+    scene_elm("edit", folder, "keepout", "add", 11, 4.5, 12, 5.5)
+    grid = floors.remade(floors.flat(), Rigid(5 + 1j))
+    write_map(tmp_path / "new.yaml", grid)
+    rename, pairs = Path.replace, []
+
+    def as_after_a_kill(draft, target):
+        rename(draft, target)
+        for name in ("keepout_mask.yaml", "speed_mask.yaml", "speed_mask_for_bringup.yaml"):
+            said = yaml.safe_load((folder / name).read_text())
+            with Image.open(folder / said["image"]) as image:
+                pairs.append((said["origin"][0] > 1, image.width == grid.cells.shape[1]))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Path, "replace", as_after_a_kill)
+        scene_elm("map", tmp_path / "new.yaml", "-o", folder)
+    assert set(pairs) == {(False, False), (True, True)} and not list(folder.glob("next_*"))

@@ -176,3 +176,10 @@ def test_a_real_localiser_is_followed_when_it_corrects_close_to_a_stand_in():
     xs, doubts = corrected(lambda step: [real(step), 0.0])
     assert xs[10:] == pytest.approx([real(step) for step in range(10, len(xs))], abs=0.01)
     assert "two localisers" in doubts[-1]
+
+
+def test_a_localiser_that_flips_between_two_hypotheses_is_one_and_takes_a_new_pose():
+    localisation, xs = Localisation(), np.repeat([0, 3, 0, 3, 0, 3, 0, 3, 8], 5) + 1.0
+    for step, x in enumerate(xs):
+        localisation.add([link("map", "odom", x=x), link("odom", "base_link")], 0, step / 10)
+        assert localisation.position("map", step / 10) == x and not localisation.doubt()

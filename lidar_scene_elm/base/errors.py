@@ -15,3 +15,11 @@ MOST_LIDARS = 8  # on one topic, which bounds the work of each scan
 
 class InputError(ValueError):
     """Bad input. Commands and nodes print the message as one line, with no traceback."""
+
+
+class Failure(Exception):  # noqa: N818  (it is the word of the response)
+    """Of a request to the robot. `reason` is a word for programs, and the text is for people."""
+
+    def __init__(self, reason: str, text: str) -> None:
+        super().__init__(text)
+        self.reason = reason

@@ -26,6 +26,11 @@ def typed_path(text: str | Path) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
+def absolute(text: str) -> str:
+    """For a process that has another working folder. An empty path stays empty."""
+    return text and str(typed_path(text).absolute())
+
+
 def check_outputs(
     outputs: Iterable[str | None], inputs: Iterable[str | Path] = (), *, archive: str | None = None
 ) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,14 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.jobs.saving import PlacesFolder, record_of_a_map
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.maps.alignment import Walls, fit_in_place, placements
+from lidar_scene_elm.maps.alignment import Walls, fit_near, move_at, placements
 from lidar_scene_elm.maps.nav2_file import files_of, map_file_in, read_map
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.places.derive import derived
 from lidar_scene_elm.places.editing.edits import Verb
 from lidar_scene_elm.places.editing.furniture import Furniture
-from lidar_scene_elm.places.editing.operations import waiting
+from lidar_scene_elm.places.editing.moving import realigned
+from lidar_scene_elm.places.editing.operations import waiting, with_no_speed_raised
 from lidar_scene_elm.places.editing.pins import NEAR
 from lidar_scene_elm.places.navigation.mask import kept_out
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
@@ -66,11 +68,12 @@ def map_places(
             places, edits = Furniture.of(grid).within(old.places), old.edits
         else:
             move, segments = cut(old)
-            old = old and (old if move == Rigid() else old.moved(move))
+            old = old and _carried_onto(grid, old, move)
             places, edits = derived(segments, grid, *((old.edits, old.places) if old else ()))
         places = places._replace(robot_radius=robot_radius or places.robot_radius)
         new = Folder(places, settings, record_of_a_map(grid, source.name), places.by_id, edits)
         if old:
+            new = with_no_speed_raised(old, new)
             _warn_of_changes(old, new)
         return new
 
@@ -88,7 +91,8 @@ def map_places(
 def _move_onto(grid: OccupancyGrid, old: Folder, placement: int | None) -> Rigid:
     """From the frame of the folder's map. One that has only been updated keeps its frame."""
     walls = Walls(old.grid), Walls(grid)
-    if not old.places.by_id or (placement is None and fit_in_place(*walls, Rigid())):
+    near = fit_near(*walls, Rigid())
+    if not old.places.by_id or (placement is None and near and near.move == Rigid()):
         return Rigid()
     if not (fits := placements(*walls)):
         raise InputError(
@@ -104,6 +108,14 @@ def _move_onto(grid: OccupancyGrid, old: Folder, placement: int | None) -> Rigid
     chosen = fits[(placement or 1) - 1]
     _log.info("the folder's places and edits are %s, to lie on this map", chosen)
     return chosen.move
+
+
+def _carried_onto(grid: OccupancyGrid, old: Folder, move: Rigid) -> Folder:
+    local = partial(move_at, Walls(old.grid), Walls(grid), move)
+    edits, warning = realigned(old.edits, move, local)
+    if warning:
+        _log.warning("%s", warning)
+    return (old if move == Rigid() else old.moved(move))._replace(edits=edits)
 
 
 def _warn_of_changes(old: Folder, new: Folder) -> None:

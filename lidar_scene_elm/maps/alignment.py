@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
+from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.maps.morphology import widened
 from lidar_scene_elm.maps.occupancy_grid import Layout, OccupancyGrid
 from lidar_scene_elm.scan.rigid import Rigid, wrapped
@@ -21,6 +22,9 @@ _DIRECTIONS = 360  # bins in a half turn
 _TURNS, _SHIFTS, _REFINED = 5, 2, 6  # that are tried; for each of them; in all
 _NO_ODDS = 0.15  # metres by which any wall moves
 _SAME_METRES, _SAME_RADIANS = 0.6, 0.08  # between two placements that are one
+_AROUND, _CLEAR_GAIN = 4.5, 0.15  # metres of walls that place a point; what moving them must gain
+_BENDS = np.radians(np.arange(-10, 11, 2))  # that are tried on a part of a map, with these shifts
+_SLIPS = np.add.outer(np.arange(-16, 17), 1j * np.arange(-16, 17)).ravel() * 0.1
 
 SAME_BUILDING, LEAD = 0.55, 0.08
 """The score that a placement needs, and by how much it must beat every other."""
@@ -97,15 +101,30 @@ def placements(one: Walls, other: Walls) -> list[Placement]:
     return [each for each in found if each.score > best - LEAD] if best >= SAME_BUILDING else []
 
 
-def fit_in_place(one: Walls, other: Walls, move: Rigid) -> float:
-    """The score of that move, or of one so near that it makes no odds; else 0."""
+def fit_near(one: Walls, other: Walls, move: Rigid) -> Placement | None:
+    """The best placement close to that move; the move itself where that makes no odds."""
     if not (len(one.points) and len(other.points)):
-        return 0.0
-    score, better = _score_of(one, other, move), _refined(one, other, move)
-    is_near = np.abs(better.move(one.points) - move(one.points)).max() < _NO_ODDS
-    return (
-        max(score, better.score) if is_near and max(score, better.score) >= SAME_BUILDING else 0.0
-    )
+        return None
+    better = _refined(one, other, move)
+    apart = np.abs(better.move(one.points) - move(one.points)).max()
+    if apart < _NO_ODDS:
+        better = Placement(max(better.score, _score_of(one, other, move)), move)
+    return better if apart < _SAME_METRES and better.score >= SAME_BUILDING else None
+
+
+def move_at(one: Walls, other: Walls, move: Rigid, point: complex) -> Rigid:
+    """By the walls round a point of the first map, where they show that a map is bent there."""
+    points, pivot = thinned(one.points[np.abs(one.points - point) < _AROUND], 200), move(point)
+    gain = other.gain_of(arms := move(points))
+    if not len(points) or gain > 1 - _CLEAR_GAIN:
+        return move
+    turned = np.outer(np.exp(1j * _BENDS), arms - pivot) + pivot
+    gains = other.layout.sample(other.gains, turned[:, None] + _SLIPS[:, None]).mean(axis=2)
+    merits = gains - 0.03 * np.abs(_SLIPS)  # along a corridor, the least slip is the likeliest
+    turn, slip = np.unravel_index(merits.argmax(), merits.shape)
+    if gains[turn, slip] < max(gain + _CLEAR_GAIN, SAME_BUILDING) or abs(_SLIPS[slip]) < _NO_ODDS:
+        return move
+    return Rigid(pivot).onto(Rigid(pivot + complex(_SLIPS[slip]), float(_BENDS[turn]))).then(move)
 
 
 def _refined(one: Walls, other: Walls, move: Rigid) -> Placement:

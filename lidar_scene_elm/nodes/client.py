@@ -29,7 +29,6 @@ from lidar_scene_elm.nodes.common.runtime import MATCHING_SECONDS, latched
 
 Json = dict[str, Any]
 _SECONDS_TO_FIND, _SECONDS_TO_ANSWER, _SECONDS_TO_CANCEL = 8.0, 30.0, 5.0  # for scene_places
-_SILENT_SECONDS = 4.0  # without the name that it sends twice a second, after which it has ended
 _POLL_SECONDS = 0.1  # Ctrl-C seems instant
 _MOST_EVENTS = 10_000  # that wait to be read
 
@@ -52,11 +51,12 @@ class SceneClient:
         self._latest: dict[str, str] = {}
         self._heard_at = -math.inf
         self._events: queue.Queue[Json] = queue.Queue(_MOST_EVENTS)
-        self._waiting: dict[str, queue.SimpleQueue[Response]] = {}  # by the requests' ids
-        self._requests = node.create_publisher(String, protocol.REQUEST, 10)
+        self._waiting: dict[str, queue.SimpleQueue[Response | Json]] = {}  # by request ids
+        self._watching: set[str] = set()  # those of them that get the events
+        self._requests = node.create_publisher(String, protocol.REQUEST, protocol.MOST_WAITING)
         self._goals = Nav2Goals(node)
         self._responses = node.create_subscription(
-            String, protocol.RESPONSE, self._on_response, 100
+            String, protocol.RESPONSE, self._on_response, protocol.MOST_WAITING
         )
         node.create_subscription(String, protocol.EVENTS, self._on_event, 100)
         for topic, qos in (
@@ -105,7 +105,7 @@ class SceneClient:
         )
 
     def events(self, timeout: float | None = None) -> Iterator[Json]:
-        """Each since the client was made, once. It ends after `timeout` seconds without any."""
+        """Each that no `on_event` has had, once. It ends after `timeout` seconds without any."""
         with suppress(queue.Empty):
             while True:
                 yield self._events.get(timeout=timeout)
@@ -135,10 +135,12 @@ class SceneClient:
         stop: threading.Event | None = None,
     ) -> Response:
         """The last response. Setting `stop` cancels the request, and so does any exception."""
-        key, answers = uuid.uuid4().hex, queue.SimpleQueue[Response]()
+        key, answers = uuid.uuid4().hex, queue.SimpleQueue[Response | Json]()
         if len((text := protocol.as_json({**request, "id": key})).encode()) > protocol.MOST_BYTES:
             raise InputError(f"a request may have {protocol.MOST_BYTES // 1000} kB")
         self._waiting[key], servers = answers, self._servers()
+        if on_event:
+            self._watching.add(key)
         self._requests.publish(String(data=text))
         try:
             return self._outcome(key, servers, on_progress, on_event, stop or threading.Event())
@@ -147,6 +149,7 @@ class SceneClient:
             self._outcome(key, servers, lambda _: None, None, now)
             raise
         finally:
+            self._watching.discard(key)
             del self._waiting[key]
 
     def _outcome(
@@ -160,28 +163,35 @@ class SceneClient:
         deadline, cancelled = time.monotonic() + _SECONDS_TO_ANSWER, False
         while time.monotonic() < deadline:
             if stop.is_set() and not cancelled and self._waiting[key].empty():
-                self._requests.publish(
-                    String(data=protocol.as_json({"id": key, "command": protocol.CANCEL}))
-                )
+                self._cancel(key)
                 deadline, cancelled = time.monotonic() + _SECONDS_TO_CANCEL, True
             response = None
             with suppress(queue.Empty):
                 response = self._waiting[key].get(timeout=_POLL_SECONDS)
-            while on_event and not self._events.empty():
-                on_event(self._events.get())
+            if isinstance(response, dict):
+                if on_event:
+                    on_event(response)
+                continue
             if response and response.state != RUNNING:
                 return response
             if response:
                 deadline = deadline if cancelled else math.inf
                 on_progress(response)
             elif not self._is_connected() or self._servers() - servers:
+                if not self._servers() - servers:  # a stalled one may yet read the request
+                    self._cancel(key)
                 self._goals.cancel_ours()
                 time.sleep(MATCHING_SECONDS)
                 return Response(key, FAILED, message="scene_places has ended", reason="ended")
+        self._cancel(key)
         text = "Nav2 has not confirmed the cancel" if cancelled else "scene_places does not answer"
         return Response(
             key, FAILED, message=f"{text}; the robot may still be on its way", reason="no_answer"
         )
+
+    def _cancel(self, key: str) -> None:
+        request = {"id": key, "command": protocol.CANCEL}
+        self._requests.publish(String(data=protocol.as_json(request)))
 
     def _connect(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
@@ -197,7 +207,7 @@ class SceneClient:
         time.sleep(MATCHING_SECONDS)
 
     def _is_connected(self) -> bool:
-        is_heard = time.monotonic() - self._heard_at < _SILENT_SECONDS
+        is_heard = time.monotonic() - self._heard_at < protocol.SILENT_SECONDS
         return bool(is_heard and self._requests.get_subscription_count() and self._servers())
 
     def _servers(self) -> set[bytes]:
@@ -215,8 +225,12 @@ class SceneClient:
         self._latest[topic], self._heard_at = message.data, time.monotonic()
 
     def _on_event(self, message: String) -> None:
-        with suppress(ValueError, queue.Full):
-            self._events.put_nowait(json.loads(message.data))
+        with suppress(ValueError, LookupError, queue.Full):
+            event, watching = json.loads(message.data), self._watching.copy()
+            for key in watching:
+                self._waiting[key].put(event)
+            if not watching:
+                self._events.put_nowait(event)
 
     def _on_response(self, message: String) -> None:
         with suppress(ValueError, TypeError, LookupError):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 
@@ -28,7 +28,8 @@ def described(arguments: Mapping[str, tuple[str, str]], start: Start) -> LaunchD
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in arguments.items()
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=with_values)])
+    # The scope keeps our defaults from the files that are included after this one.
+    return LaunchDescription([GroupAction([*declared, OpaqueFunction(function=with_values)])])
 
 
 def config_file(name: str) -> str:

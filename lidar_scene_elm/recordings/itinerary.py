@@ -15,7 +15,7 @@ from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.recordings.bag import Bag
 from lidar_scene_elm.recordings.topics import frame_topics
-from lidar_scene_elm.scan.messages import Odometry, static_transforms
+from lidar_scene_elm.scan.messages import Odometry, stamped_transforms, static_transforms
 from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.sweep import Sweep
 
@@ -102,4 +102,7 @@ class PoseCheck:
 
 
 def _hear(localisation: Localisation, topic: str, time: float, message: Any, rank: int) -> None:
-    localisation.add(static_transforms(message), rank, time if topic.endswith("/tf") else math.inf)
+    if topic.endswith("/tf"):
+        localisation.add_stamped(stamped_transforms(message), rank, time)
+    else:
+        localisation.add(static_transforms(message), rank)

@@ -54,13 +54,13 @@ class Drive(NamedTuple):
 
     source: Source
     first: int  # among all examples
-    index: np.ndarray
-    labels: list[str]  # by the index's label; the first is unknown
+    rows: np.ndarray  # of the index
+    labels: list[str]  # by a row's label; the first is unknown
 
     def through(self, pipeline: Pipeline) -> Iterator[tuple[int, Seen, Result]]:
         """As the robot would, with each example's number. Long unlabelled runs are left out."""
-        labelled = self.index["scan"][self.index["label"] > 0]
-        rows, number = {scan: row for row, scan in enumerate(self.index["scan"].tolist())}, -1
+        labelled = self.rows["scan"][self.rows["label"] > 0]
+        rows, number = {scan: row for row, scan in enumerate(self.rows["scan"].tolist())}, -1
         with self.source.open() as recording:
             for time, event, _ in recording.entries:
                 if not isinstance(event, Scan):
@@ -70,7 +70,7 @@ class Drive(NamedTuple):
                 elif labelled[labelled.searchsorted(number)] - number <= _RUN_UP_SCANS:
                     result = pipeline.process(event)
                     if (row := rows.get(number)) is not None:
-                        truth = self.labels[self.index["label"][row]]
+                        truth = self.labels[self.rows["label"][row]]
                         yield self.first + row, Seen(time, truth, result.observation), result
 
 

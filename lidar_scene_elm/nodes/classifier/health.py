@@ -6,10 +6,9 @@ import math
 import time
 from collections import deque
 
-from rclpy.node import Node
-
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model import Model
+from lidar_scene_elm.nodes.common.runtime import LiveNode
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
 from lidar_scene_elm.pipeline import LIDAR, MAP, Pipeline, Result
 from lidar_scene_elm.scan.inputs import SURROUND
@@ -19,10 +18,10 @@ _RECENT_SCANS = 50  # over which the rate and the latency are taken
 
 
 class Health:
-    def __init__(self, node: Node, pipeline: Pipeline) -> None:
+    def __init__(self, node: LiveNode, pipeline: Pipeline) -> None:
         self._node, self._pipeline = node, pipeline
         self._status = Status(node, "scene", "lidar")
-        self._labelled = 0.0
+        self._labelled = self._heard_at = 0.0
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_SCANS)  # arrival, latency
         self._last: Result | None = None
         self._scans = self._unusable = 0
@@ -40,14 +39,14 @@ class Health:
         if self._stale:
             self._recent.clear()
         self._recent.append((arrived, max(self._labelled - arrived, 0)))
-        self._last, self._stale = result, False
+        self._last, self._stale, self._heard_at = result, False, self._node.seconds()
         self._scans += 1
         self._unusable += result.observation.view is View.NONE
 
     def check(self, timeout: float, topic: str, of_the_places: str) -> bool:
         """Publish the diagnostics. Return true once each time that the scans stop."""
-        now, was_stale = time.monotonic(), self._stale
-        self._stale = not self._recent or now - self._recent[-1][0] > timeout
+        now, was_stale = self._node.seconds(), self._stale
+        self._stale = not self._recent or now - self._heard_at > timeout
         doubts: list[str] = []
         if self._stale or not self._last:
             level, message = STALE, self._why_silent(topic)

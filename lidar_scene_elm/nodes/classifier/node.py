@@ -5,23 +5,20 @@ from __future__ import annotations
 import math
 import os
 import time
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from nav_msgs.msg import Odometry
-from rcl_interfaces.msg import SetParametersResult
-from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
 
-from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.motion.poses import AUTO, ODOMETRY
 from lidar_scene_elm.nodes.classifier.health import Health
 from lidar_scene_elm.nodes.classifier.markers import MapLink
 from lidar_scene_elm.nodes.classifier.outputs import Outputs
-from lidar_scene_elm.nodes.common.live_places import LivePlaces
+from lidar_scene_elm.nodes.common.follower import Follower
 from lidar_scene_elm.nodes.common.parameters import check_given_parameters, declare
 from lidar_scene_elm.nodes.common.runtime import LiveNode, every
 from lidar_scene_elm.nodes.common.spinning import Inbox
@@ -63,16 +60,16 @@ class SceneClassifier(LiveNode):
             declare(self, SmoothingSettings, live=True),
             label_from=self._settings.label_from,
         )
-        self._where = LiveLocalisation(lidar.base_frame, self.get_namespace(), timeout)
+        self._where = LiveLocalisation(self, lidar.base_frame, timeout)
         self._pipeline.localise = self._onto_the_map
-        self._places = LivePlaces(self, _guide_of, self._pipeline.use_guide)
+        self._places = Follower(self, _guide_of, self._pipeline.use_guide)
         self._places.start()
-        self._wants_the_map = bool(self._places.settings.places_path)
+        self._wants_the_map = bool(self._places.path)
         self._outputs = Outputs(self, self._map_link)
         self._health = Health(self, self._pipeline)
         self._announce_model()
         check_given_parameters(self)
-        self.add_on_set_parameters_callback(self._on_parameters)
+        self.on_parameters(self._checked)
 
         # Subscriptions are served in this order, so a scan finds its mount there.
         self._uses_odometry = self._pipeline.poses.motion in (AUTO, ODOMETRY)
@@ -105,7 +102,7 @@ class SceneClassifier(LiveNode):
         return guide.places.frame if (guide := self._pipeline.guide) else "map"
 
     def _onto_the_map(self, robot: messages.Odometry) -> Rigid | None:
-        return self._where.onto_the_map(self._map_frame, time.monotonic(), robot)
+        return self._where.onto_the_map(self._map_frame, self.seconds(), robot)
 
     def _map_link(self, pose: Pose) -> MapLink | None:
         onto = self._wants_the_map and pose.into(self._onto_the_map)
@@ -114,7 +111,7 @@ class SceneClassifier(LiveNode):
     def _read_odometry(self, stamp: float) -> None:
         for pose in filter(None, map(read_odometry, self._poses.messages())):
             self._frames.wants_odometry = False
-            self._scans_since_odometry, self._odometry_at = 0, time.monotonic()
+            self._scans_since_odometry, self._odometry_at = 0, self.seconds()
             self._pipeline.add(pose)
             if self._pipeline.poses.odometry.is_well_past(stamp):
                 break  # scans have queued up, and the other poses are theirs
@@ -142,11 +139,11 @@ class SceneClassifier(LiveNode):
         outputs.publish_details(result, stamp, frame, pipeline)
 
     def _check(self) -> None:
-        silent = time.monotonic() - self._odometry_at > _ODOMETRY_SILENT_SECONDS
+        silent = self.seconds() - self._odometry_at > _ODOMETRY_SILENT_SECONDS
         self._frames.wants_odometry |= (
             self._uses_odometry and silent and self._scans_since_odometry > _ODOMETRY_SILENT_SCANS
         )
-        self._wants_the_map = bool(self._places.settings.places_path) or self._outputs.is_watched()
+        self._wants_the_map = bool(self._places.path) or self._outputs.is_watched()
         self._tf.listen(self._frames.needs_tf or self._wants_the_map)
         self._places.check()
         if self._health.check(
@@ -154,24 +151,19 @@ class SceneClassifier(LiveNode):
         ):
             self._outputs.publish_silence()
 
-    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        """Change all or nothing."""
-        changes = {parameter.name: parameter.value for parameter in parameters}
-        try:
-            settings = NodeSettings.pick(vars(self._settings) | changes)
-            smoothing = SmoothingSettings.pick(vars(self._pipeline.smoothing) | changes)
-            model = None
-            if "model_path" in changes:
-                model = load_model(settings.model_path, replay_buffers=False)
-        except InputError as error:
-            self.get_logger().warning(f"rejected: {error}")
-            return SetParametersResult(successful=False, reason=str(error))
-        self._settings, self._pipeline.smoothing = settings, smoothing
-        self._pipeline.label_from = settings.label_from
-        if model:
-            self._pipeline.use_model(model)
-            self._announce_model()
-        return SetParametersResult(successful=True)
+    def _checked(self, changes: dict[str, Any]) -> Callable[[], None]:
+        settings = NodeSettings.pick(vars(self._settings) | changes)
+        smoothing = SmoothingSettings.pick(vars(self._pipeline.smoothing) | changes)
+        model = "model_path" in changes and load_model(settings.model_path, replay_buffers=False)
+
+        def apply() -> None:
+            self._settings, self._pipeline.smoothing = settings, smoothing
+            self._pipeline.label_from = settings.label_from
+            if model:
+                self._pipeline.use_model(model)
+                self._announce_model()
+
+        return apply
 
     def _announce_model(self) -> None:
         name, model = self._settings.model_path or "shipped", self._pipeline.model

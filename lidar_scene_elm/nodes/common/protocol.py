@@ -9,18 +9,26 @@ PLACE, PLACES, FLOOR, EVENTS = "scene/place", "scene/places", "scene/floor", "sc
 REQUEST, RESPONSE = "scene/request", "scene/response"
 GO_TO, GO_TO_STATUS = "scene/go_to", "scene/go_to_status"
 ROBOT, DOOR_STATES, POSE_DOUBT = "scene/robot", "scene/door_states", "scene/pose_doubt"
+CHOSEN_FLOOR = "scene/chosen_floor"
 
 GO, PATROL, CANCEL, MARK = COMMANDS = ("go", "patrol", "cancel", "mark")
 RUNNING, DONE, FAILED = "running", "done", "failed"
-MOST_BYTES = 64_000
+MOST_BYTES, MOST_WAITING = 64_000, 2000  # of a request; requests, or responses, in a burst
+SILENT_SECONDS = 4.0
+"""Without the name that scene_places sends twice a second, a client takes it to have ended."""
 
 
-class Failure(Exception):  # noqa: N818  (it is the word of the response)
-    """`reason` is a word for programs, and the text is for people."""
+class ChosenFloor(NamedTuple):
+    """What scene_places tells the other nodes, once it has had a `places_path`."""
 
-    def __init__(self, reason: str, text: str) -> None:
-        super().__init__(text)
-        self.reason = reason
+    node: str
+    places_path: str
+    doubt: str  # why the floor or the pose is unknown
+    folder: str = ""
+    frame: str = ""
+    x: float = 0.0  # from the folder's frame to the live map's
+    y: float = 0.0
+    yaw: float = 0.0
 
 
 class Request(NamedTuple):

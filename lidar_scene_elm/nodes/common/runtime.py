@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import rclpy
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
@@ -88,6 +92,37 @@ def every(seconds: float, node: Node, callback: Callable[[], None]) -> None:
 
 
 class LiveNode(Node):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._checks: list[Callable[[dict[str, Any]], Callable[[], None]]] = []
+        self._seconds, self._last_reading = 0.0, (False, time.monotonic())
+
+    def seconds(self) -> float:
+        """For timeouts. It follows simulated time once that is published, and never turns back."""
+        clock = self.get_clock()
+        simulated = clock.ros_time_is_active and clock.now().nanoseconds / 1e9
+        was_simulated, before = self._last_reading
+        self._last_reading = is_simulated, now = bool(simulated), simulated or time.monotonic()
+        self._seconds += max(now - before, 0.0) if is_simulated == was_simulated else 0.0
+        return self._seconds
+
+    def on_parameters(self, check: Callable[[dict[str, Any]], Callable[[], None]]) -> None:
+        """`check` raises InputError, or returns what applies the changes once all have passed."""
+        if not self._checks:
+            self.add_on_set_parameters_callback(self._change_all_or_nothing)
+        self._checks.append(check)
+
+    def _change_all_or_nothing(self, parameters: list[Parameter]) -> SetParametersResult:
+        changes = {parameter.name: parameter.value for parameter in parameters}
+        try:
+            accepted = [check(changes) for check in self._checks]
+        except (InputError, OSError) as error:
+            self.get_logger().warning(f"rejected: {error}")
+            return SetParametersResult(successful=False, reason=str(error))
+        for apply in accepted:
+            apply()
+        return SetParametersResult(successful=True)
+
     def finish(self) -> bool:
         """It is about to end. This is called again for a moment, until it returns True."""
         return True

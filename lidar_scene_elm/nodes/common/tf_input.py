@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -11,7 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from lidar_scene_elm.nodes.common.runtime import latched, side_subscription
+from lidar_scene_elm.nodes.common.runtime import LiveNode, latched, side_subscription
 from lidar_scene_elm.nodes.common.wire import read_transforms
 from lidar_scene_elm.places.navigation.localisation import Localisation
 from lidar_scene_elm.scan.frames import namespaces_of
@@ -58,22 +57,26 @@ class TfInput:
 
 
 class LiveLocalisation(Localisation):
-    """With the two listeners that `TfInput` takes."""
+    """With the two listeners that `TfInput` takes, on the node's clock."""
+
+    def __init__(self, node: LiveNode, base_frame: str, timeout: float) -> None:
+        super().__init__(base_frame, node.get_namespace(), timeout)
+        self._node = node
 
     @property
     def why_not(self) -> str:
         return self.problem if HAS_TF else NO_TF
 
-    def listen(self, node: Node, on_moving: Listener | None = None) -> None:
+    def listen(self, on_moving: Listener | None = None) -> None:
         """For a node that needs TF for nothing else."""
-        topics = [node.resolve_topic_name("scene")]
-        TfInput(node, topics, self.on_static, on_moving or self.on_moving)
+        topics = [self._node.resolve_topic_name("scene")]
+        TfInput(self._node, topics, self.on_static, on_moving or self.on_moving)
 
     def on_static(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
         self.add((link for _, link in links), rank, math.inf)
 
     def on_moving(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
-        self.add((link for _, link in links), rank, time.monotonic())
+        self.add_stamped(links, rank, self._node.seconds())
 
 
 def _pass_on(listener: Listener, rank: int, data: bytes) -> None:

@@ -12,12 +12,12 @@ from typing import Any
 
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
-from rclpy.node import Node
 from rclpy.task import Future
 from unique_identifier_msgs.msg import UUID
 
+from lidar_scene_elm.base.errors import Failure
 from lidar_scene_elm.nodes.common.nav2_goals import OUR_MARK, Nav2Goals
-from lidar_scene_elm.nodes.common.protocol import Failure
+from lidar_scene_elm.nodes.common.runtime import LiveNode
 from lidar_scene_elm.places.places import Pose
 from lidar_scene_elm.scan.messages import quaternion_of
 
@@ -45,7 +45,8 @@ class Trip:
     goal: Any
     on_accepted: Callable[[], None]
     on_end: Callable[[Failure | None], None]
-    asked_at: float = field(default_factory=time.monotonic)
+    sent_at: float = math.inf
+    asked_at: float = field(default_factory=time.monotonic)  # finding Nav2 takes real time
     id: bytes = field(default_factory=lambda: OUR_MARK + uuid.uuid4().bytes[len(OUR_MARK) :])
     servers: frozenset[bytes] | None = None  # those that there were when it was sent
     accepted: Any = None  # the goal's handle, once Nav2 has answered
@@ -55,7 +56,8 @@ class Trip:
 
 
 class Navigator:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: LiveNode) -> None:
+        self.seconds = node.seconds
         self._goals = Nav2Goals(node)
         self._client = NavigateToPose and ActionClient(node, NavigateToPose, self._goals.action)
         self._trips: list[Trip] = []  # that have not ended, the oldest first
@@ -64,6 +66,10 @@ class Navigator:
     @property
     def is_idle(self) -> bool:
         return not self._trips
+
+    @property
+    def is_installed(self) -> bool:
+        return bool(self._client)
 
     def goals_of_others(self) -> set[bytes]:
         return {key for key in self._goals.running() if not key.startswith(OUR_MARK)}
@@ -77,8 +83,6 @@ class Navigator:
         on_end: Callable[[Failure | None], None],
     ) -> Trip:
         """`on_end` gets None when Nav2 says that it has succeeded."""
-        if not self._client:
-            raise Failure("no_nav2", "no Nav2: nav2_msgs is not installed")
         goal = NavigateToPose.Goal()  # its stamp stays zero, which suits any clock
         where, turn = goal.pose.pose.position, goal.pose.pose.orientation
         goal.pose.header.frame_id, where.x, where.y = frame, float(pose[0]), float(pose[1])
@@ -108,29 +112,31 @@ class Navigator:
 
     def _send(self, trip: Trip) -> None:
         def on_feedback(_: object) -> None:
-            trip.heard_at = time.monotonic()
+            trip.heard_at = self.seconds()
 
         if self._client.server_is_ready():
             self._served_at = time.monotonic()
-            if trip.servers is None:
-                trip.servers = self._goals.servers()
+            # One at a time, since a burst would overflow the action's queues.
+            is_busy = any(each.servers is not None and not each.accepted for each in self._trips)
+            if trip.servers is None and not is_busy:
+                trip.servers, trip.sent_at = self._goals.servers(), self.seconds()
                 answer = self._client.send_goal_async(
                     trip.goal, on_feedback, goal_uuid=UUID(uuid=list(trip.id))
                 )
                 answer.add_done_callback(partial(self._on_answer, trip))
 
     def _failure_of(self, trip: Trip) -> Failure | None:
-        now, action = time.monotonic(), self._goals.action
+        now, action = self.seconds(), self._goals.action
         if trip.aborted:
             return self._why_aborted(trip) if now - trip.aborted[0] > _SECONDS_TO_EXPLAIN else None
-        if now - max(self._served_at, trip.asked_at) > _SECONDS_TO_FIND:
-            sent = trip.servers is not None
-            return Failure("no_nav2", f"no Nav2: nothing serves {action}" + " any more" * sent)
+        if time.monotonic() - max(self._served_at, trip.asked_at) > _SECONDS_TO_FIND:
+            since = "" if trip.servers is None else " any more"
+            return Failure("no_nav2", f"no Nav2: nothing serves {action}{since}")
         if trip.servers and self._goals.servers() - trip.servers:
             return Failure("no_nav2", "no Nav2: it has started anew, and forgotten the goal")
         if now - trip.heard_at > _SECONDS_OF_SILENCE:
             return Failure("no_nav2", "no Nav2: it has fallen silent")
-        if not trip.accepted and now - trip.asked_at > _SECONDS_TO_ANSWER:
+        if not trip.accepted and now - trip.sent_at > _SECONDS_TO_ANSWER:
             return Failure("no_nav2", "no Nav2: it does not answer")
         return None
 
@@ -168,7 +174,7 @@ class Navigator:
         else:  # Humble's result has neither field
             code = getattr(result, "error_code", 0)
             detail = getattr(result, "error_msg", "") or _CODES.get(code, f"error code {code}")
-            trip.aborted = time.monotonic(), f": {detail}" if detail else ""
+            trip.aborted = self.seconds(), f": {detail}" if detail else ""
 
     def _end(self, trip: Trip, failure: Failure | None) -> None:
         if trip in self._trips:

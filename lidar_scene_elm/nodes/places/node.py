@@ -9,14 +9,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
-import numpy as np
 from nav_msgs.msg import OccupancyGrid as MapMessage
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
+from lidar_scene_elm.base.files import absolute
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model_file import shipped_model
-from lidar_scene_elm.maps.occupancy_grid import Layout, OccupancyGrid, in_words
+from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid, in_words
 from lidar_scene_elm.nodes.common import protocol
 from lidar_scene_elm.nodes.common.live_places import LivePlaces
 from lidar_scene_elm.nodes.common.parameters import check_given_parameters, declare
@@ -24,7 +24,7 @@ from lidar_scene_elm.nodes.common.runtime import LiveNode, Notice, every, latche
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
 from lidar_scene_elm.nodes.common.tf_input import HAS_TF, NO_TF, LiveLocalisation
 from lidar_scene_elm.nodes.places.requests import Requests
-from lidar_scene_elm.nodes.places.situation import InUse, Situation, mask_message
+from lidar_scene_elm.nodes.places.situation import InUse, Situation, emptied
 from lidar_scene_elm.nodes.settings import GoalSettings, RobotSettings
 from lidar_scene_elm.places.editing.edits import Edits
 from lidar_scene_elm.places.editing.moving import moved_pose
@@ -51,21 +51,20 @@ class ScenePlaces(LiveNode):
         super().__init__("scene_places")
         log_through(self)
         robot, goals = declare(self, RobotSettings), declare(self, GoalSettings)
-        self._localisation = LiveLocalisation(
-            robot.base_frame, self.get_namespace(), robot.pose_timeout
-        )
+        self._localisation = LiveLocalisation(self, robot.base_frame, robot.pose_timeout)
         self._situation, self._events, self._name, self._doubt = Situation(), Events(), "", ""
         self._last_places: Places | None = None
         self._drawn: tuple[InUse | None, int] = (None, 0)  # with the robot's place
         self._drawn_at = -math.inf
-        self._mask = mask_message(np.zeros((1, 1), bool), Layout(1.0))
+        self._mask: MapMessage | None = None
+        self._chosen: protocol.ChosenFloor | None = None
         self._advertise()
         self._status = Status(self, "place")
         self._places = LivePlaces(self, partial(InUse.of, goals.robot_radius), self._use, self._cut)
         check_given_parameters(self)
         self._places.start()
         self._requests = Requests(self, self._situation, self._places, goals.door_wait_seconds)
-        self._localisation.listen(self, self._on_moving)
+        self._localisation.listen(self._on_moving)
         if not HAS_TF:
             self.get_logger().warning(f"{NO_TF}, so the place stays unknown")
         self.create_subscription(String, protocol.POSE_DOUBT, self._on_doubt, latched(1))
@@ -81,6 +80,7 @@ class ScenePlaces(LiveNode):
         self._news = self.create_publisher(String, protocol.EVENTS, 100)
         self._robot = self.create_publisher(String, protocol.ROBOT, 1)
         self._markers = self.create_publisher(MarkerArray, "scene/place_markers", latched(1))
+        self._announcer = self.create_publisher(String, protocol.CHOSEN_FLOOR, latched(1))
         self._masks = self.create_publisher(MapMessage, "scene/keepout_mask", latched(1))
         if CostmapFilterInfo:
             info = CostmapFilterInfo(
@@ -113,19 +113,32 @@ class ScenePlaces(LiveNode):
                 self._tell(self._events.on_floor(in_use.floor.name))
         elif old:
             self._markers.publish(old.drawing.nothing())
-        self._follow()
-        self._mask = in_use.mask if in_use else mask_message(np.zeros((1, 1), bool), Layout(1.0))
-        self._mask.header.frame_id = ""
-        self._publish_the_mask()
+        self._locate()
+        if in_use:
+            self._send_the_mask(in_use.mask)
+        elif not self._places.path:  # with one, the last mask stays until there is a new one
+            self._send_the_mask(emptied(self._mask))
 
-    def _publish_the_mask(self) -> None:
-        if self._mask.header.frame_id != self._situation.frame:
-            self._mask.header.frame_id = self._situation.frame
-            self._masks.publish(self._mask)
+    def _send_the_mask(self, mask: MapMessage) -> None:
+        self._mask, mask.header.frame_id = mask, self._situation.frame
+        self._masks.publish(mask)
+
+    def _announce(self, *, again: bool) -> None:
+        """The floor in use, for the other nodes. It is also their sign that this one is alive."""
+        path, in_use = absolute(self._places.path), self._situation.in_use
+        chosen = protocol.ChosenFloor(self.get_fully_qualified_name(), path, "the floor is unknown")
+        if in_use and (floor := in_use.floor).path:
+            doubt = "" if self._situation.pose else "the pose is unknown"
+            (shift, yaw), frame = floor.move, floor.places.frame
+            place = str(floor.path), frame, shift.real, shift.imag, yaw
+            chosen = protocol.ChosenFloor(chosen.node, path, doubt, *place)
+        if (path or self._chosen) and (again or chosen != self._chosen):
+            self._chosen = chosen
+            self._announcer.publish(String(data=protocol.as_json(chosen._asdict())))
 
     def _on_doubt(self, message: String) -> None:
         self._doubt = message.data
-        self._follow()
+        self._locate()
 
     def _on_doors(self, message: String) -> None:
         with suppress(ValueError, TypeError):
@@ -136,13 +149,13 @@ class ScenePlaces(LiveNode):
 
     def _on_moving(self, links: list[tuple[float, StaticTransform]], rank: int) -> None:
         self._localisation.on_moving(links, rank)
-        self._follow()
+        self._locate()
 
-    def _follow(self, *, again: bool = False) -> None:
+    def _locate(self, *, again: bool = False) -> None:
         situation = self._situation
         if (in_use := situation.in_use) and (where := situation.where):
             places, was = in_use.floor.places, situation.position
-            pose = self._localisation.pose(places.frame, time.monotonic())
+            pose = self._localisation.pose(places.frame, self.seconds())
             situation.pose = None if self._doubt else pose
             situation.frame = self._localisation.name_in_tf(places.frame)
             if situation.position != was or where.places is not places or was is None:
@@ -153,6 +166,7 @@ class ScenePlaces(LiveNode):
         if name != self._name or again:
             self._name = name
             self._names.publish(String(data=name))
+        self._announce(again=again)
 
     def _tell(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -183,10 +197,12 @@ class ScenePlaces(LiveNode):
             self._robot.publish(String(data=protocol.as_json(facts)))
 
     def _check(self) -> None:
+        self._requests.beat()
         self._places.check()
-        self._follow(again=True)
+        self._locate(again=True)
         self._requests.check()
-        self._publish_the_mask()
+        if self._mask and self._mask.header.frame_id != self._situation.frame:
+            self._send_the_mask(self._mask)
         self._draw()
         self._describe_the_robot()
         (level, message), heard = self._state(), self._situation.pose is not None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -10,23 +11,33 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rclpy.node import Node
 from std_msgs.msg import String
 
-from lidar_scene_elm.base.errors import MAX_CLASS_NAME_LENGTH, InputError
+from lidar_scene_elm.base.errors import MAX_CLASS_NAME_LENGTH, Failure, InputError
 from lidar_scene_elm.base.labels import CORRIDOR
 from lidar_scene_elm.nodes.common import protocol
 from lidar_scene_elm.nodes.common.live_places import LivePlaces
-from lidar_scene_elm.nodes.common.protocol import DONE, FAILED, RUNNING, Failure, Request, Response
-from lidar_scene_elm.nodes.common.runtime import latched
+from lidar_scene_elm.nodes.common.protocol import DONE, FAILED, RUNNING, Request, Response
+from lidar_scene_elm.nodes.common.runtime import LiveNode, latched
 from lidar_scene_elm.nodes.places.navigator import Navigator
 from lidar_scene_elm.nodes.places.situation import InUse, Situation
-from lidar_scene_elm.nodes.places.visit import Visit
+from lidar_scene_elm.nodes.places.visit import State, Visit
 from lidar_scene_elm.places.editing.moving import moved_pose
 from lidar_scene_elm.places.names import tidied
 from lidar_scene_elm.places.storage.folder import Folder
 
-_ENDS_A_PATROL = ("cancelled", "replaced", "rejected", "no_nav2", "no_places", "ended")
+_ENDS_A_PATROL = (
+    "cancelled",
+    "replaced",
+    "rejected",
+    "no_nav2",
+    "no_places",
+    "ended",
+    "not_localised",
+)
+_STALL_SECONDS = protocol.SILENT_SECONDS - 1  # without a heartbeat; clients may have given up
+_BACKLOG_SECONDS = 1.0  # after a stall, in which their old requests come in
+_STALLED = Failure("ended", "scene_places had stalled")
 _SECONDS_TO_REFUSE = 1.0  # within which Nav2 takes back a goal that it has accepted
 
 
@@ -64,7 +75,7 @@ class Errand:
             self._end(Failure("skipped", f"it has skipped {count}") if count else None)
 
     def _on_news(self, text: str, door: str) -> None:
-        self.under_way_since = self.under_way_since or time.monotonic()
+        self.under_way_since = self.under_way_since or self._host.navigator.seconds()
         name = self.visit.name if self.visit else ""
         self._host.respond(
             Response(self.request.id, RUNNING, name, text, door=door), as_status=not door
@@ -106,17 +117,18 @@ class Errand:
 
 class Requests:
     def __init__(
-        self, node: Node, situation: Situation, places: LivePlaces[InUse], wait: float
+        self, node: LiveNode, situation: Situation, places: LivePlaces[InUse], wait: float
     ) -> None:
         self.situation, self.navigator, self.door_wait_seconds = situation, Navigator(node), wait
         self.errands: list[Errand] = []  # the oldest first
         self.name_here = ""  # how the last such request went
         self._log, self._places, self._saver = node.get_logger(), places, ThreadPoolExecutor(1)
         self._cancels: list[tuple[str, list[Errand]]] = []  # their ids, and what they wait for
-        self._used_ids: deque[str] = deque(maxlen=100)  # a late cancel of one spares newer errands
-        self._responses = node.create_publisher(String, protocol.RESPONSE, 100)
+        self._used_ids: deque[str] = deque(maxlen=protocol.MOST_WAITING)
+        self._heartbeat, self._resumed_at = time.monotonic(), -math.inf
+        self._responses = node.create_publisher(String, protocol.RESPONSE, protocol.MOST_WAITING)
         self._statuses = node.create_publisher(String, protocol.GO_TO_STATUS, latched(10))
-        node.create_subscription(String, protocol.REQUEST, self._on_request, 100)
+        node.create_subscription(String, protocol.REQUEST, self._on_request, protocol.MOST_WAITING)
         node.create_subscription(String, protocol.GO_TO, self._on_go_to, 10)
         node.create_subscription(String, "scene/name_here", self._on_name_here, 10)
 
@@ -141,7 +153,36 @@ class Requests:
             lambda _: self._places.later(partial(attempt, self.situation.in_use), then),
         )
 
+    def refusal(self, visit: Visit) -> Failure | None:
+        in_use, visits = self.situation.in_use, [errand.visit for errand in self.errands]
+        if self._has_stalled():
+            return _STALLED
+        if not self.navigator.is_installed:
+            return Failure("no_nav2", "no Nav2: nav2_msgs is not installed")
+        if not in_use:
+            return Failure("no_places", "its places are no longer in use")
+        if in_use.floor.path and not self.situation.pose:
+            return Failure("not_localised", "the robot is not localised")
+        for newer in visits[visits.index(visit) + 1 :]:
+            if newer and newer.state is not State.PLANNING:
+                return Failure("replaced", f"replaced by {newer.name}")
+        return None
+
+    def beat(self) -> None:
+        """The heartbeat goes out. A request that a client took for ended must never run."""
+        if time.monotonic() - self._heartbeat > _STALL_SECONDS:
+            self._resumed_at = time.monotonic()
+            for errand in list(self.errands):
+                errand.stop(_STALLED)
+        self._heartbeat = time.monotonic()
+
+    def _has_stalled(self) -> bool:
+        now = time.monotonic()
+        return now - self._heartbeat > _STALL_SECONDS or now - self._resumed_at < _BACKLOG_SECONDS
+
     def check(self) -> None:
+        if self._has_stalled():
+            return
         self.navigator.check()
         for errand in list(self.errands):
             if errand.visit:
@@ -149,7 +190,12 @@ class Requests:
         self._end_the_replaced()
         for cancel in [each for each in self._cancels if not set(each[1]) & set(self.errands)]:
             self._cancels.remove(cancel)
-            self.respond(Response(cancel[0], DONE, message="nothing runs any more"))
+            text = (
+                "that has ended, and another request runs"
+                if self.errands
+                else "nothing runs any more"
+            )
+            self.respond(Response(cancel[0], DONE, message=text))
 
     def finish(self) -> bool:
         """The robot must not drive on with no one watching."""
@@ -161,7 +207,7 @@ class Requests:
         """Nav2 ends the goal of one that drives, unless it refuses the new one."""
         for number, newer in reversed(list(enumerate(self.errands))):
             since = newer.under_way_since
-            if since and newer.visit and time.monotonic() - since > _SECONDS_TO_REFUSE:
+            if since and newer.visit and self.navigator.seconds() - since > _SECONDS_TO_REFUSE:
                 for older in self.errands[:number]:
                     older.stop(Failure("replaced", f"replaced by {newer.visit.name}"))
                 return
@@ -186,8 +232,11 @@ class Requests:
             for errand in errands:
                 errand.stop(Failure("cancelled", "cancelled"))
             return
-        self._used_ids.extend([request.id] * bool(request.id))
-        if request.command == protocol.MARK:
+        if request.id:  # so that a late cancel of it spares newer errands
+            self._used_ids.append(request.id)
+        if self._has_stalled():
+            self.respond(Response(request.id, FAILED, message=str(_STALLED), reason="ended"))
+        elif request.command == protocol.MARK:
             self._mark(request)
         else:
             self.errands.append(errand := Errand(request, self))
@@ -204,7 +253,7 @@ class Requests:
 
             assert in_use
             assert robot
-            x, y, yaw = moved_pose(robot, in_use.floor.move.inverse())
+            x, y, yaw = moved_pose(robot, in_use.floor.to_the_folder(complex(*robot[:2])))
             return add_spot(folder, name, complex(x, y), yaw)
 
         def tell(failure: Failure | None) -> None:

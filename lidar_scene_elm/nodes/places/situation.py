@@ -49,6 +49,15 @@ def mask_message(forbidden: np.ndarray, layout: Layout) -> MapMessage:
     return mask
 
 
+def emptied(mask: MapMessage | None) -> MapMessage:
+    """Of the same size, since Nav2 redraws only what a new mask covers."""
+    if not mask:
+        return mask_message(np.zeros((1, 1), bool), Layout(1.0))
+    empty = MapMessage(info=mask.info)
+    empty.data.frombytes(bytes(len(mask.data)))
+    return empty
+
+
 class Situation:
     def __init__(self) -> None:
         self.in_use: InUse | None = None

@@ -5,24 +5,22 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from rcl_interfaces.msg import SetParametersResult
 from rclpy.duration import Duration
-from rclpy.parameter import Parameter
 from std_msgs.msg import Float32, String
 
-from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import UNKNOWN
-from lidar_scene_elm.nodes.common.live_places import LivePlaces
+from lidar_scene_elm.nodes.common.follower import Follower
 from lidar_scene_elm.nodes.common.parameters import check_given_parameters, declare
 from lidar_scene_elm.nodes.common.runtime import LiveNode, every, latched
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
 from lidar_scene_elm.nodes.common.tf_input import LiveLocalisation
 from lidar_scene_elm.nodes.settings import LimitSettings, RobotSettings
-from lidar_scene_elm.places.navigation.speed import Governor, SpeedSettings
+from lidar_scene_elm.places.navigation.speed import PERCENT, Governor, SpeedSettings
 
 if TYPE_CHECKING:
     from lidar_scene_elm.places.navigation.floors import Floor
@@ -33,7 +31,7 @@ except ImportError:
     SpeedLimit = None
 
 _CHECK_SECONDS = 0.2  # so that a stopped input is noticed well within a second
-_SECONDS_TO_START = 1.0  # a save may hold the folder for longer, and Nav2 has no limit meanwhile
+_SECONDS_TO_START = 3.0  # to read the folder and hear scene_places; Nav2 keeps its limit meanwhile
 _RIVAL_SECONDS = 10.0  # for which another node's limit is reported
 _REPEAT_SECONDS = 0.3  # a controller forgets the limit when it idles, or starts after it
 
@@ -49,14 +47,14 @@ class SceneSpeedLimit(LiveNode):
         super().__init__("scene_speed_limit")
         self._settings = declare(self, LimitSettings, live=True)
         robot, self._governor = declare(self, RobotSettings), Governor(self._settings)
-        self._where = LiveLocalisation(robot.base_frame, self.get_namespace(), robot.pose_timeout)
+        self._where = LiveLocalisation(self, robot.base_frame, robot.pose_timeout)
         self._map: MapSpeeds | None = None
-        self._caution = ""
+        self._caution = self._doubt = ""
         self._was_localised = self._hears_tf = self._is_ending = False
-        self._places = LivePlaces(self, self._speeds_of, self._use)
-        self._given = set(check_given_parameters(self))
+        self._places = Follower(self, self._speeds_of, self._use)
+        self._given, self._started = set(check_given_parameters(self)), time.monotonic()
         self._places.start(_SECONDS_TO_START)
-        self.add_on_set_parameters_callback(self._on_parameters)
+        self.on_parameters(self._checked)
         self._label, self._label_at = UNKNOWN, -math.inf
         self._distance, self._distance_at = math.inf, math.inf  # it cannot stop before it starts
         self._percent, self._sent_at, self._reported_at = 0.0, -math.inf, -math.inf
@@ -79,40 +77,56 @@ class SceneSpeedLimit(LiveNode):
         self._publish(again=True)
         return not self._limits or bool(self._limits.wait_for_all_acked(Duration(seconds=0.3)))
 
-    def _speeds_of(self, floor: Floor, _: object = None) -> MapSpeeds:
-        """The folder's speeds hold, but for those that the user has set here."""
+    def _speeds_of(self, floor: Floor, _: object) -> MapSpeeds:
         from lidar_scene_elm.places.navigation.mask import speed_mask  # which needs Pillow
 
-        given = {
-            name: value for name, value in asdict(self._settings).items() if name in self._given
-        }
-        speeds = SpeedSettings.pick(asdict(floor.speeds) | given)
+        speeds = self._with_the_given(floor.speeds)
         return MapSpeeds(floor, speeds, speed_mask(floor.places, speeds))
 
+    def _with_the_given(self, speeds: SpeedSettings) -> SpeedSettings:
+        """A folder's speeds hold, but for those that the user has set here."""
+        given = {name: value for name, value in vars(self._settings).items() if name in self._given}
+        return SpeedSettings.pick(asdict(speeds) | given)
+
     def _use(self, speeds: MapSpeeds | None) -> None:
-        self._map, self._was_localised = speeds, self._was_localised and bool(speeds)
+        self._map = speeds
         if speeds and not self._hears_tf:
             self._hears_tf = True
-            self._where.listen(self)
+            self._where.listen()
 
-    def _by_the_map(self) -> float | None:
-        """The speed mask's value, so that the mask and the live limit agree."""
-        if not self._map:
-            return None
-        places, careful = self._map.floor.places, round(self._map.speeds.careful_percent)
-        position = self._where.position(places.frame, time.monotonic())
-        return (
-            None
-            if position is None
-            else float(places.layout.sample(self._map.mask, position, careful))
+    def _by_the_map(self) -> tuple[float | None, str]:
+        """The speed mask's value, so that it and the live limit agree; or why it is not known."""
+        if not self._places.path:
+            return None, ""
+        places, doubt = self._map and self._map.floor.places, self._places.owners_doubt
+        position = self._where.position(places.frame, self.seconds()) if places else None
+        if not self._places.chosen and time.monotonic() - self._started < _SECONDS_TO_START:
+            doubt = "scene_places may yet choose the floor"
+        doubt = doubt or (
+            self._where.why_not if places else self._places.problem or "there is no floor"
         )
+        self._was_localised |= not doubt
+        if not (self._map and places and self._was_localised) or position is None:
+            return self._slowest(), doubt
+        careful = round(self._map.speeds.careful_percent)
+        return float(places.layout.sample(self._map.mask, position, careful)), doubt
+
+    def _slowest(self) -> float | None:
+        """After a start the robot may be in any place. Later the limit holds at the last one's."""
+        if self._was_localised:
+            return None
+        if not (floors := self._places.floors) or floors.problem:
+            return PERCENT[0]  # what cannot be read may hold any speed
+        pairs = ((f.places, self._with_the_given(f.speeds)) for f in list(floors.folders.values()))
+        percents = (p.percent(speeds) for places, speeds in pairs for p in places.by_id.values())
+        return min(percents, default=None)
 
     def _on_label(self, message: String) -> None:
-        self._label, self._label_at = message.data, time.monotonic()
+        self._label, self._label_at = message.data, self.seconds()
         self._publish()
 
     def _on_distance(self, message: Float32) -> None:
-        self._distance, self._distance_at = message.data, time.monotonic()
+        self._distance, self._distance_at = message.data, self.seconds()
         self._publish()
 
     def _on_caution(self, message: String) -> None:
@@ -124,7 +138,7 @@ class SceneSpeedLimit(LiveNode):
             self._rival_at = time.monotonic()
 
     def _stopped_input(self) -> str:
-        oldest = time.monotonic() - self._settings.input_timeout
+        oldest = self.seconds() - self._settings.input_timeout
         if self._label_at < oldest:
             return "scene/label"
         return (
@@ -132,14 +146,15 @@ class SceneSpeedLimit(LiveNode):
         )
 
     def _publish(self, *, again: bool = False) -> None:
-        governor, by_the_map = self._governor, self._by_the_map()
+        is_early = time.monotonic() - self._started < _SECONDS_TO_START
+        if is_early and not (self._places.has_chosen.is_set() or self._is_ending):
+            return
+        governor, (by_the_map, self._doubt) = self._governor, self._by_the_map()
         governor.settings = self._map.speeds if self._map else self._settings
         governor.rise = self._settings.rise_per_second
-        self._was_localised |= by_the_map is not None
-        lost = self._places.is_starting or (self._was_localised and by_the_map is None)
-        doubtful = bool(self._stopped_input() or self._caution or lost or self._is_ending)
+        doubtful = bool(self._stopped_input() or self._caution or self._doubt or self._is_ending)
         percent = governor.limit(
-            time.monotonic(), self._label, self._distance, by_the_map, doubtful=doubtful
+            self.seconds(), self._label, self._distance, by_the_map, doubtful=doubtful
         )
         if percent != self._percent or again:
             self._percent, self._sent_at = percent, time.monotonic()
@@ -171,21 +186,20 @@ class SceneSpeedLimit(LiveNode):
         if self._distance_at == math.inf:
             topic = self.resolve_topic_name("scene/door_distance")
             return STALE, f"nothing has come on {topic}, so the speed does not fall before doors"
-        if self._caution:
-            return WARN, f"the speed is careful, since {self._caution}"
-        if problem := self._places.problem or (self._map and self._where.why_not):
+        if reason := self._caution or self._doubt:
+            return WARN, f"the speed is careful, since {reason}"
+        if problem := self._places.problem:
             return WARN, f"the map's speeds: {problem}"
         topic = self.resolve_topic_name("speed_limit")
         if time.monotonic() - self._rival_at < _RIVAL_SECONDS:
             return WARN, f"another node publishes on {topic} too, and Nav2 obeys the last message"
         return OK, "limiting" if self._limits else "off: nav2_msgs is not installed"
 
-    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        changes = {parameter.name: parameter.value for parameter in parameters}
-        try:
-            self._settings = LimitSettings.pick(asdict(self._settings) | changes)
-        except InputError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        self._given |= changes.keys()
-        self._places.again()
-        return SetParametersResult(successful=True)
+    def _checked(self, changes: dict[str, Any]) -> Callable[[], None]:
+        settings = LimitSettings.pick(asdict(self._settings) | changes)
+
+        def apply() -> None:
+            self._settings, self._given = settings, self._given | changes.keys()
+            self._places.again()
+
+        return apply

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from lidar_scene_elm.places.editing.edits import Edit, Edits, Verb
 from lidar_scene_elm.places.places import Place, Places, Pose
 from lidar_scene_elm.scan.rigid import Rigid, wrapped
@@ -31,6 +33,22 @@ def moved_listing(by_id: dict[int, Place], move: Rigid) -> dict[int, Place]:
 def moved_edits(edits: Edits, move: Rigid) -> Edits:
     landmarks = {digest: _points(walls, move) for digest, walls in edits.landmarks.items()}
     return Edits(tuple(_moved_edit(edit, move) for edit in edits.items), landmarks)
+
+
+def realigned(edits: Edits, move: Rigid, move_at: Callable[[complex], Rigid]) -> tuple[Edits, str]:
+    """`moved_edits`, but each zone and spot takes the move of its own part of the map.
+
+    The text names those for which that is another, and is empty if there are none.
+    """
+    moved, items, names = moved_edits(edits, move), [], []
+    for edit, usual in zip(edits.items, moved.items, strict=True):
+        middle = sum(edit.points) / len(edit.points)
+        own = move_at(middle) if edit.verb in (Verb.KEEPOUT, Verb.SPOT) else move
+        items.append(usual if own == move else _moved_edit(edit, own))
+        if own != move:
+            names.append(f"{edit.value!r} by {abs(own(middle) - move(middle)):.1f} m")
+    text = f"the map is bent, so these follow the walls near them: {', '.join(names)}; check them"
+    return moved._replace(items=tuple(items)), text if names else ""
 
 
 def moved_pose(pose: Pose, move: Rigid) -> Pose:

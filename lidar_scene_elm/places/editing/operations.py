@@ -35,6 +35,7 @@ from lidar_scene_elm.places.storage.folder import Folder
 
 _DOOR_WIDTHS, _SHORTEST_LINE = (NARROWEST_DOOR, 5.0), 0.2  # metres
 _THINNEST_PLACE = 0.6  # metres
+_LEAST_AREA = 0.7  # m² that change their place; less is a border that has moved by a cell
 _OFF_THE_MAP = 50.0  # metres; a point further away is a slip of the keyboard
 _MOST_CORNERS, _SMALLEST_ZONE = 200, 0.005  # and m²
 _log = logging.getLogger(__name__)
@@ -202,6 +203,26 @@ def waiting(folder: Folder) -> list[Edit]:
     return [edit for edit in folder.edits.items if edit.waiting]
 
 
+def with_no_speed_raised(old: Folder, new: Folder) -> Folder:
+    """A place that is cut from a slow one is as slow. Any other floor that gets faster is named."""
+    was, now = old.places, new.places
+    points = now.layout.some_points(now.ids > 0)
+    ids = [each.layout.sample(each.ids, points) for each in (was, now)]
+    pairs, counts = np.unique(ids, axis=1, return_counts=True)
+    areas = counts * sum(place.area for place in now.by_id.values()) / max(len(points), 1)
+    for (source, number), area in zip(pairs.T.tolist(), areas.tolist(), strict=True):
+        before, place = was.by_id.get(source), now.by_id[number]
+        if not before or area < _LEAST_AREA:
+            continue
+        slow, fast = before.percent(new.speeds), place.percent(new.speeds)
+        if fast > slow and before.speed and not place.speed and area > place.area / 2:
+            new = _set(new, place.name, Verb.SPEED, speed=before.speed)
+        elif fast > slow:
+            text = "%.0f m² of %r are now part of %r, so their speed rises from %g%% to %g%%"
+            _log.warning(text, area, before.name, place.name, slow, fast)
+    return new
+
+
 def _all_names(places: Places) -> list[str]:
     return [*(place.name for place in places.by_id.values()), *door_names_of(places), *places.marks]
 
@@ -249,7 +270,8 @@ def _reshape(folder: Folder, verb: Verb, *points: complex, value: Any = None) ->
     places = reshaped_on(folder.grid, folder.places, edit)
     new = _settled(folder.with_edit(edit), places, *on_purpose)
     changed = [n for n, place in new.places.by_id.items() if place != folder.places.by_id.get(n)]
-    return new._replace(places=with_usable_goals(new.places, changed))
+    new = new._replace(places=with_usable_goals(new.places, changed))
+    return with_no_speed_raised(folder, new)
 
 
 def _with_items(folder: Folder, items: tuple[Edit, ...]) -> Folder:

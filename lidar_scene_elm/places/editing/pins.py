@@ -54,10 +54,15 @@ def settled(places: Places, edits: Edits, replaced: Collection[Verb] = ()) -> tu
             if edit.verb in PINS and edit.waiting:
                 places, reason = _tried(places, edit)
                 items[number] = edit._replace(waiting=reason)
-    zones = tuple(KeepOut(edit.value, edit.points) for edit in items if edit.verb is Verb.KEEPOUT)
-    spots = tuple(_spot_of(edit) for edit in items if edit.verb is Verb.SPOT)
-    places = with_door_names(places._replace(keepouts=zones, spots=spots))
-    return places, edits._replace(items=tuple(items))
+    edits = edits._replace(items=tuple(items))
+    return with_door_names(with_marks(places, edits)), edits
+
+
+def with_marks(places: Places, edits: Edits) -> Places:
+    """With the zones and the spots of those edits."""
+    zones = tuple(KeepOut(e.value, e.points) for e in edits.items if e.verb is Verb.KEEPOUT)
+    spots = tuple(_spot_of(edit) for edit in edits.items if edit.verb is Verb.SPOT)
+    return places._replace(keepouts=zones, spots=spots)
 
 
 def pinned_anew(places: Places, found: Places, edits: Edits) -> tuple[Places, Edits]:

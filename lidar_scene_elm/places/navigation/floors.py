@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
-from lidar_scene_elm.places.editing.moving import moved_places
+from lidar_scene_elm.places.editing.moving import moved_places, realigned
+from lidar_scene_elm.places.editing.pins import with_marks
 from lidar_scene_elm.places.names import meant
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.places import Places
@@ -19,7 +21,10 @@ from lidar_scene_elm.places.storage.recovery import READ_FILES
 from lidar_scene_elm.scan.rigid import Rigid
 
 if TYPE_CHECKING:
-    from lidar_scene_elm.maps.alignment import Walls
+    from lidar_scene_elm.maps.alignment import Placement, Walls
+
+_MISFIT_RATIO, _LEAST_MARGIN = 4.0, 0.02  # by which a floor must fit better than its near twin
+_NO_FIT = "the saved places do not fit the live map"
 
 
 class Floor(NamedTuple):
@@ -28,103 +33,156 @@ class Floor(NamedTuple):
     speeds: SpeedSettings
     path: Path | None = None  # None for the places of the live map itself
     move: Rigid = Rigid()  # from the folder's frame
+    move_at: Callable[[complex], Rigid] | None = None  # the same by the walls near a folder's point
+    warning: str = ""
+
+    def to_the_folder(self, point: complex) -> Rigid:
+        """The change of frame for a point of the live map."""
+        back = self.move.inverse()
+        return self.move_at(back(point)).inverse() if self.move_at else back
 
 
 class Floors:
+    """A folder that breaks or goes stays as it was last read, and `problem` says so."""
+
     def __init__(self, path: str) -> None:
-        """A folder that cannot be read is an error now. Later, the last good one stays in use."""
-        self._path, self.problem = path, ""
-        self._folders: dict[Path, Folder] = {}
+        self.path, self.problem = path, ""
+        self.folders: dict[Path, Folder] = {}
         self._marks: dict[Path, list[tuple[int, ...]]] = {}
         self._problems: dict[Path, str] = {}
         self._walls: dict[str, Walls] = {}  # by a map's digest
-        self._moves: dict[tuple[str, str], list[tuple[float, Rigid]]] = {}  # by two digests
-        self._last_move = Rigid()
+        self._searches: dict[tuple[str, str], list[Placement]] = {}  # by two digests
+        self._chosen: tuple[Path, Rigid, str] | None = None  # with the live map's digest
         self.refresh()
-        if self.problem:
-            raise InputError(self.problem)
 
     def refresh(self) -> bool:
         """True if any folder has changed."""
-        before = self._marks
+        before, paths, self.problem = self._marks, [], ""
         try:
-            self._marks = {path: _marks_of(path) for path in floors_in(self._path)}
+            paths = floors_in(self.path)
         except (InputError, OSError) as error:
             self.problem = str(error)
-            return False
-        has_changed = bool(self._folders.keys() - self._marks.keys())
+        in_use = self._chosen and self._chosen[0]
+        paths += [path for path in self.folders if path == in_use or path.is_dir()]
+        self._marks = {path: _marks_of(path) for path in paths}
         for path in (each for each, marks in self._marks.items() if marks != before.get(each)):
             try:
-                self._folders[path], self._problems[path] = read_folder(path), ""
-                has_changed = True
+                self.folders[path], self._problems[path] = read_folder(path), ""
             except (InputError, OSError) as error:
                 self._problems[path] = str(error)
-        self._folders = {p: f for p, f in self._folders.items() if p in self._marks}
-        self.problem = next(filter(None, map(self._problems.get, self._marks)), "")
-        return has_changed
+        self.folders = {p: folder for p, folder in self.folders.items() if p in self._marks}
+        self.problem = self.problem or next(filter(None, map(self._problems.get, self._marks)), "")
+        return self._marks != before
 
-    def choices(self, live: OccupancyGrid | None, wanted: str) -> Iterator[Floor | str]:
-        """The floor to use, or why there is none, which it also says before a long search."""
-        paths = {path.name: path for path in self._folders}
-        try:
-            if wanted:
-                paths = {(name := meant(wanted, paths, "floor")): paths[name]}
-        except InputError as error:
-            yield str(error)
-            return
-        folders = {path: self._folders[path] for path in paths.values()}
-        if live is None:
-            waiting = "no floor is chosen: publish a map, or set the parameter floor"
-            yield self._floor(min(folders), Rigid(), "") if len(folders) == 1 else waiting
-            return
-        digest = live.digest
-        same = [p for p, f in folders.items() if f.record and f.record.map_digest == digest]
-        if len(same) == len(folders) == 1:  # which needs no scipy
-            yield self._floor(same[0], Rigid(), live.frame)
-            return
-        fits = self._fits(folders, live, digest, search=False)
-        if not fits:
-            yield "the saved places do not fit the live map"
-            fits = self._fits(folders, live, digest, search=True)
-        if len(fits) == 1:
-            yield self._floor(*fits[0], live.frame)
-        elif len(names := sorted({path.name for path, _ in fits})) > 1:
-            yield f"the floors {', '.join(names)} look alike: set the parameter floor"
-        elif fits:
-            yield "the saved places fit the live map in several ways: run `scene_elm map` on it"
-
-    def _floor(self, path: Path, move: Rigid, frame: str) -> Floor:
-        folder, self._last_move = self._folders[path], move
+    def floor(self, path: Path, move: Rigid, frame: str) -> Floor:
+        folder = self.folders[path]
         places = folder.places if move == Rigid() else moved_places(folder.places, move)
         if frame and places.frame != "map":  # a map's file names no frame
             places = places._replace(frame=frame)
         return Floor(path.name, places, folder.speeds, path, move)
 
-    def _fits(
-        self, folders: dict[Path, Folder], live: OccupancyGrid, digest: str, search: bool
-    ) -> list[tuple[Path, Rigid]]:
-        """Those that fit about as well as the best."""
-        from lidar_scene_elm.maps import alignment
-
-        keys = {p: f.record.map_digest if f.record else f.grid.digest for p, f in folders.items()}
-        grids = {digest: lambda: live} | {keys[p]: (lambda f=f: f.grid) for p, f in folders.items()}
-        self._walls = {
-            k: self._walls.get(k) or alignment.Walls(grid()) for k, grid in grids.items()
-        }
-        self._moves = {pair: moves for pair, moves in self._moves.items() if pair[1] == digest}
-        fits = []
-        for path, key in keys.items():
-            walls, pair = (self._walls[key], self._walls[digest]), (key, digest)
-            if search and pair not in self._moves:
-                self._moves[pair] = list(alignment.placements(*walls))
-            tried = [
-                (alignment.fit_in_place(*walls, m), m)
-                for m in dict.fromkeys([Rigid(), self._last_move])
+    def as_saved(self, live: OccupancyGrid | None, wanted: str) -> Floor | str:
+        """The floor that needs no aligning, since no map is published or its own is; or why not."""
+        try:
+            paths = self._candidates(wanted)
+        except InputError as error:
+            return str(error)
+        if live:
+            digest = live.digest
+            paths = [
+                p for p in paths if p in self.folders and _digest_of(self.folders[p]) == digest
             ]
-            moves = self._moves[pair] if search else [each for each in tried if each[0]][:1]
-            fits += [(score, path, move) for score, move in moves]
-        best = max((score for score, _, _ in fits), default=0.0)
-        return [(path, move) for score, path, move in fits if score > best - alignment.LEAD]
+        if len(paths) == 1 and paths[0] in self.folders:
+            return self.floor(paths[0], Rigid(), live.frame if live else "")
+        if live:
+            return "only scene_places can choose and align the floor for this map: start it"
+        return self.problem or "no floor is chosen: publish a map, or set the parameter floor"
+
+    def choices(self, live: OccupancyGrid | None, wanted: str) -> Iterator[Floor | str]:
+        """The floor to use, or why there is none, which it also says before a long search."""
+        choice, digest = self.as_saved(live, wanted), live.digest if live else ""
+        if isinstance(choice, str):
+            try:
+                paths = self._candidates(wanted)
+            except InputError:
+                paths = []
+            last = self._chosen if self._chosen and self._chosen[0] in paths else None
+            if last and last[2] == digest:  # an edit or a new twin moves no robot to another floor
+                choice = self._aligned(*last[:2], live) if live else self.floor(*last[:2], "")
+            elif live and paths:
+                near = self._fit_near(last[0], last[1], live) if last else None
+                if not near:
+                    yield "the floor is being looked for on the new map"
+                choice = self._searched(paths, live, {last[0]: near} if last and near else {})
+        if isinstance(choice, Floor) and choice.path:
+            self._chosen = choice.path, choice.move, digest
+        yield choice
+
+    def _candidates(self, wanted: str) -> list[Path]:
+        """Those that have never been readable count too, since the robot may be on one."""
+        paths = {path.name: path for path in self._marks}
+        if not paths:
+            raise InputError(self.problem)
+        return [paths[meant(wanted, paths, "floor")]] if wanted else list(paths.values())
+
+    def _searched(
+        self, paths: list[Path], live: OccupancyGrid, known: dict[Path, Placement]
+    ) -> Floor | str:
+        """Every floor is tried, wherever it lies, or the first that fits could hide its twin."""
+        from lidar_scene_elm.maps.alignment import LEAD, placements
+
+        fits, digest = [], live.digest
+        self._searches = {pair: each for pair, each in self._searches.items() if pair[1] == digest}
+        for path in (path for path in paths if path in self.folders):
+            near = known.get(path) or self._fit_near(path, Rigid(), live)
+            if (
+                not near
+                and (pair := (_digest_of(self.folders[path]), digest)) not in self._searches
+            ):
+                self._searches[pair] = placements(*self._walls_of(path, live))
+            fits += [(fit, path) for fit in ([near] if near else self._searches[pair])]
+        if not fits:
+            return _NO_FIT
+        best, path = max(fits, key=lambda each: each[0].score)
+        margin = min(LEAD, max((_MISFIT_RATIO - 1) * (1 - best.score), _LEAST_MARGIN))
+        alike = [each.name for fit, each in fits if fit.score > best.score - margin]
+        if best.score < 1 - _LEAST_MARGIN:  # a floor that cannot be read might fit better
+            alike += [each.name for each in paths if each not in self.folders]
+        if len(names := sorted(set(alike))) > 1:
+            return f"the floors {', '.join(names)} look alike: set the parameter floor"
+        if len(alike) > 1:
+            return "the saved places fit the live map in several ways: run `scene_elm map` on it"
+        return self._aligned(path, best.move, live)
+
+    def _fit_near(self, path: Path, move: Rigid, live: OccupancyGrid) -> Placement | None:
+        from lidar_scene_elm.maps.alignment import fit_near
+
+        return fit_near(*self._walls_of(path, live), move) if path in self.folders else None
+
+    def _aligned(self, path: Path, move: Rigid, live: OccupancyGrid) -> Floor:
+        """A map may be bent, so each zone and spot goes by the walls near it."""
+        from lidar_scene_elm.maps.alignment import move_at
+
+        floor = self.floor(path, move, live.frame)
+        local = partial(move_at, *self._walls_of(path, live), move)
+        edits, warning = realigned(self.folders[path].edits, move, local)
+        return floor._replace(
+            places=with_marks(floor.places, edits), move_at=local, warning=warning
+        )
+
+    def _walls_of(self, path: Path, live: OccupancyGrid) -> tuple[Walls, Walls]:
+        from lidar_scene_elm.maps.alignment import Walls
+
+        saved, digest = _digest_of(self.folders[path]), live.digest
+        needed = {digest, *map(_digest_of, self.folders.values())}
+        self._walls = {key: walls for key, walls in self._walls.items() if key in needed}
+        self._walls[saved] = self._walls.get(saved) or Walls(self.folders[path].grid)
+        self._walls[digest] = self._walls.get(digest) or Walls(live)
+        return self._walls[saved], self._walls[digest]
+
+
+def _digest_of(folder: Folder) -> str:
+    return folder.record.map_digest if folder.record else folder.grid.digest
 
 
 def _marks_of(folder: Path) -> list[tuple[int, ...]]:

@@ -24,6 +24,7 @@ _LONGEST_HOLD = 120.0  # seconds; by then any odometry has drifted
 _JUMP = 0.25  # metres and radians at the robot; one localiser's corrections are smaller
 _BACK = 0.3  # of the jump: how near to an earlier value a correction must land to return to it
 _RETURNS_TO_NAME = 3  # one stray correction and its repair are no second localiser
+_LONG_RUN = 3  # messages in a row; of two publishers, at least one never gets so many
 _FORGOTTEN_SECONDS = 30.0  # of silence, after which a publisher has gone
 
 ROBOT_RADIUS = 0.22  # metres, as in Nav2's stock parameters
@@ -39,6 +40,7 @@ class _Publisher:
     heard: float
     repeats: int = 0
     has_changed: bool = False
+    run: int = 0  # messages in a row, the last time that it was heard
 
     @property
     def merit(self) -> tuple[bool, bool]:
@@ -58,6 +60,7 @@ class Localisers:
         self._gaps: deque[float] = deque([0.0], _GAPS_KEPT)
         self._followed: _Publisher | None = None
         self._other: _Publisher | None = None
+        self._latest: _Publisher | None = None
 
     @property
     def are_two(self) -> bool:
@@ -75,6 +78,11 @@ class Localisers:
         if self._other and now - self._other.heard > _FORGOTTEN_SECONDS:
             self._other, self._returns = None, 0
         sender, before = self._sender(value, now, robot, followed), followed.heard
+        sender.run, self._latest = sender.run + 1 if sender is self._latest else 1, sender
+        if self._other and min(followed.run, self._other.run) >= _LONG_RUN:
+            # They take turns, so it is one localiser that has changed its mind.
+            self._followed = followed = sender
+            self._other, self._returns = None, 0
         if sender is followed:
             sender.hear(value, now)
         else:
@@ -125,6 +133,7 @@ class Localisation:
         self._prefixes = [each[1:] for each in namespaces_of(f"/{namespace.strip('/')}/")][::-1]
         self._tree = FrameTree()
         self._localisers: dict[str, Localisers] = {}  # of each link that hangs on a map, by child
+        self._last_sent: dict[str, tuple[float, StaticTransform]] = {}  # of those, by child
         self._robot = 0j  # in the frame that the map corrects
         self._chains: dict[str, list[str]] = {}  # by the map's frame
 
@@ -136,6 +145,18 @@ class Localisation:
                 self._tree.add(link, rank, now)
         if self._tree.shape != shape:
             self._chains = {}
+
+    def add_stamped(
+        self, links: Iterable[tuple[float, StaticTransform]], rank: int, now: float
+    ) -> None:
+        """A localiser that has lost its scans may repeat its last correction, stamp and all."""
+        news = []
+        for stamp, link in links:
+            if not stamp or self._last_sent.get(link.child) != (stamp, link):
+                news.append(link)
+            if link.child.lstrip("/") in self._localisers:
+                self._last_sent[link.child] = stamp, link
+        self.add(news, rank, now)
 
     def doubt(self) -> str:
         """What is wrong, although there is a pose."""

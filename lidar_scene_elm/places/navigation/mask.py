@@ -17,6 +17,7 @@ MASK_FILE, MASK_IMAGE = "speed_mask.yaml", "speed_mask.pgm"
 BRINGUP_FILE = "speed_mask_for_bringup.yaml"
 KEEPOUT_FILE, KEEPOUT_IMAGE = "keepout_mask.yaml", "keepout_mask.pgm"
 MASK_FILES = (MASK_FILE, BRINGUP_FILE, MASK_IMAGE, KEEPOUT_FILE, KEEPOUT_IMAGE)
+IMAGES = {MASK_FILE: MASK_IMAGE, BRINGUP_FILE: MASK_IMAGE, KEEPOUT_FILE: KEEPOUT_IMAGE}
 _SIDEWAYS = 2.0  # beside a door a metre counts double, since few robots approach from there
 
 

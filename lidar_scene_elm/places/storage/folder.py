@@ -17,7 +17,7 @@ from lidar_scene_elm.places.editing.edits import EDITS_FILE, Edit, Edits, Verb, 
 from lidar_scene_elm.places.editing.moving import moved_edits, moved_listing, moved_places
 from lidar_scene_elm.places.editing.pins import PINS, point_in, settled, taken_back
 from lidar_scene_elm.places.names import renamed_door
-from lidar_scene_elm.places.navigation.mask import MASK_FILES
+from lidar_scene_elm.places.navigation.mask import IMAGES, MASK_FILES
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.places import Place, Places, sides_of
 from lidar_scene_elm.places.storage.history import History, digest_of
@@ -85,7 +85,7 @@ def floors_in(path: str | Path) -> list[Path]:
 def history_of(folder: Path) -> History:
     if not folder.is_dir():
         raise _not_places(folder)
-    return History(folder, FILES, REPORT)
+    return History(folder, FILES, REPORT, IMAGES)
 
 
 def read_folder(path: str | Path) -> Folder:

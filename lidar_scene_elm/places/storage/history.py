@@ -57,9 +57,14 @@ class History:
     Whoever opens the folder next finishes a step that a kill has interrupted.
     """
 
-    def __init__(self, folder: Path, names: Collection[str], derived: str) -> None:
-        """`derived` is a file that follows later, and whose change is no step."""
-        self._folder, self._names, self._derived = folder, names, derived
+    def __init__(
+        self, folder: Path, names: Collection[str], derived: str, images: Mapping[str, str]
+    ) -> None:
+        """`derived` is a file that follows later, and whose change is no step.
+
+        `images` has the image that each YAML file names. Nav2 reads those, and finishes no step.
+        """
+        self._folder, self._names, self._derived, self._images = folder, names, derived, images
         self._known: dict[str, tuple[tuple[int, ...], str]] = {}
 
     @contextmanager
@@ -193,12 +198,24 @@ class History:
     def _drafts(self, contents: Mapping[str, bytes]) -> Iterator[None]:
         """No file is replaced until all are written, so a full disk leaves the folder whole."""
         with ExitStack() as stack:
-            for name, content in contents.items():
+            for name in sorted(contents, key=lambda name: name not in self._images):  # moved last
                 with stack.enter_context(replacing(self._folder / name)).open("wb") as draft:
-                    draft.write(content)
+                    draft.write(contents[name])
                     draft.flush()
                     os.fsync(draft.fileno())  # a full disk may show only now
             yield
+            self._point_to_copies(contents)
+        for image in self._images.values() if contents.keys() & self._images.keys() else ():
+            (self._folder / f"next_{image}").unlink(missing_ok=True)
+
+    def _point_to_copies(self, contents: Mapping[str, bytes]) -> None:
+        """Two files cannot be replaced at once, so a YAML file first names a copy of its image."""
+        for name, image in self._images.items():
+            if name in contents and image in contents and (self._folder / name).exists():
+                pointing = contents[name].replace(image.encode(), f"next_{image}".encode())
+                for file, content in ((f"next_{image}", contents[image]), (name, pointing)):
+                    with replacing(self._folder / file) as draft:
+                        draft.write_bytes(content)
 
     def _step_on_disk(self, database: sqlite3.Connection, disk: Files) -> int:
         """Changes by hand are a step too."""
@@ -219,7 +236,8 @@ class History:
         if replaced is None:
             return {}, []
         files, disk = _files_of(database, step), self.on_disk()
-        return files, [n for n in self._names if files.get(n) != disk.get(n) == replaced.get(n)]
+        due = (name for name in self._names if files.get(name) != disk.get(name))
+        return files, [n for n in due if disk.get(n) == replaced.get(n) or n in self._images]
 
     def _finish(self) -> None:
         if not (self._folder / HISTORY_FILE).exists():
