@@ -19,8 +19,10 @@ from lidar_scene_elm.scan.sweep import Observation, Pose
 _STEP, _SCENE_STEP = 0.045, 0.2  # metres between votes; and between the scene ELM's, off doors
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
 _RUN_UP = 0.7  # metres, until a lidar with a blind side has seen the spot where it started
-_SCENE_REACH = 0.2  # metres beyond a tracked doorway, whose depth the scene ELM sees better
-_SPARSE_TRUST = 0.85  # with sparse scans, neither the scan nor the tracks are certain alone
+_SCENE_REACH = 0.15  # metres beyond a tracked doorway, whose depth the scene ELM sees better
+_FIRST_DOUBT, _DOUBT_METRES = 0.7, 2.0  # the share of a margin that is discounted; it fades so
+_TOWARDS_ROOM = 0.2  # both ELMs learn from balanced classes, and rooms are the commoner
+_SPARSE_TRUST = 0.77  # with sparse scans, neither the scan nor the tracks are certain alone
 
 
 class DoorwaySource(Enum):
@@ -104,7 +106,8 @@ class Classifier:
             doorway = 1 - (1 - trust * by_the_scene) * (1 - trust * tracked)
         if model.place:
             joint = self.reader.margin(model.lead_of(logits), lidar, self._tracks.doors)
-            logits = model.with_lead(logits, joint)
+            joint *= 1 - _FIRST_DOUBT * math.exp(-self._map.driven / _DOUBT_METRES)
+            logits = model.with_lead(logits, joint - _TOWARDS_ROOM)
         smoother.add(logits, metres, settings, doorway)
 
     def _source(self, observation: Observation) -> DoorwaySource:

@@ -27,7 +27,7 @@ from lidar_scene_elm.scan.lidars import Lidars
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform, yaw_of
 from lidar_scene_elm.scan.mount import MountSettings
 from lidar_scene_elm.scan.rigid import Rigid
-from lidar_scene_elm.scan.sweep import HOLD_SECONDS, Observation, Sweep
+from lidar_scene_elm.scan.sweep import HOLD_SECONDS, NOMINAL_PERIOD, Observation, Sweep
 
 if TYPE_CHECKING:  # these need Pillow
     from lidar_scene_elm.places.navigation.guide import Guide
@@ -35,6 +35,7 @@ if TYPE_CHECKING:  # these need Pillow
 
 LIDAR, MAP = "lidar", "map"
 LABELS_FROM = (AUTO, LIDAR)
+_LONGEST_GAP = 2.0  # seconds without a scan, after which the last label is too old to hold
 
 
 @dataclass(frozen=True)
@@ -203,7 +204,9 @@ class Pipeline:
     def _holds_the_label(self, sweep: Sweep, last: Result) -> bool:
         """A scan that is unusable, or has suddenly no pose, is bridged for a moment."""
         is_bad = bool(sweep.problem or (last.observation.sweep.pose and not sweep.pose))
-        self._seconds_held = self._seconds_held + sweep.elapsed if is_bad else 0.0
+        follows_a_good_one = not self._seconds_held and sweep.elapsed < _LONGEST_GAP
+        seconds = min(sweep.elapsed, NOMINAL_PERIOD) if follows_a_good_one else sweep.elapsed
+        self._seconds_held = self._seconds_held + seconds if is_bad else 0.0
         return is_bad and round(self._seconds_held, 3) <= HOLD_SECONDS
 
     def _by_the_added_frames(self, robot: Odometry) -> Rigid | None:

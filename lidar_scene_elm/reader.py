@@ -15,7 +15,6 @@ from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.local_map.local_map import LocalMap
 
 _SCENE_WEIGHT = 0.75  # of the scene ELM's margin in the label, beside 1 for the place ELM's
-_TOWARDS_ROOM = 0.2  # both learn from balanced classes, and rooms are the commoner
 _WINDOWS, _DECAY = 4, 0.7  # that vote on a spot; the weight of each beside the next newer one
 
 
@@ -52,4 +51,4 @@ class FilterReader:
             return by_the_scene
         self.features, weights = rows[0], _DECAY ** np.arange(len(rows))
         by_the_grid = logits_of(self._model.place, np.array(rows)) @ weights / weights.sum()
-        return _SCENE_WEIGHT * by_the_scene + float(by_the_grid) - _TOWARDS_ROOM
+        return _SCENE_WEIGHT * by_the_scene + float(by_the_grid)

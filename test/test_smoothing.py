@@ -58,7 +58,7 @@ def test_a_break_forgets():
 
 @pytest.mark.parametrize("corridor, label", [(0.64, "room"), (0.66, "corridor")])
 def test_hysteresis_is_a_prior_and_a_lead_of_its_size_takes_over(corridor, label):
-    smoother, settings = Smoother(("room", "corridor")), SmoothingSettings(0, hysteresis=0.3)
+    smoother, settings = Smoother(("room", "corridor")), SmoothingSettings(hysteresis=0.3)
     smoother.add([1.0, 0.0], 1e-9, settings)
     smoother.decide(settings)
     smoother.add([0.0, math.log(corridor / (1 - corridor))], 5.9, settings)

@@ -22,7 +22,7 @@ _FAINTEST_LOGIT = -3.0  # below it a gap is not even watched for a leaf
 _NEAR = 1.2  # metres from the door, at which a verdict counts half
 _DOUBT = 0.3  # the weight of "no door" before any look
 _MOST_WEIGHT = 1.5  # of all looks; little, since the last one reads all that the others have seen
-_CONFIRMED_AT, _WITHDRAWN_AT = 0.5, -0.6  # mean logits; far apart, so that no door flickers
+_CONFIRMED_AT, _WITHDRAWN_AT = 0.4, -0.9  # mean logits; far apart, so that no door flickers
 _SHAPE_METRES = 1.5  # of driving, over which the place of a door is averaged
 
 

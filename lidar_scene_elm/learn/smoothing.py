@@ -84,7 +84,7 @@ class Smoother:
         if max(odds) < settings.min_confidence:  # no prior makes up for that
             self._held = None
             return Decision(UNKNOWN, max(odds), odds)
-        if self._held is not None and odds[self._held] >= settings.min_confidence:
+        if self._held is not None:
             both = odds[self._held] + max(p for n, p in enumerate(odds) if n != self._held)
             lead = min(settings.hysteresis, 0.99 * both)  # that a rival needs to outweigh it
             odds[self._held] *= (both + lead) / (both - lead)
