@@ -7,7 +7,7 @@ venv: .venv/ready
 	@$(BIN)/python requirements/messages.py
 
 # Where ROS is sourced, the environment uses it and keeps its numpy. Elsewhere it gets ROS wheels.
-.venv/ready: setup.py requirements/dev.txt requirements/ros.txt
+.venv/ready: setup.py package.xml requirements/dev.txt requirements/ros.txt
 	@if $(PYTHON) -c "import rclpy" 2>/dev/null && [ -n "$$ROS_DISTRO" ]; then \
 	    $(PYTHON) -m venv --system-site-packages .venv && \
 	    ros="numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"; \

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>lidar_scene_elm</name>
-  <version>0.1.0</version>
+  <version>1.0.0</version>
   <description>Tells a robot whether it is in a room, a doorway or a corridor, from a 2D lidar.</description>
   <maintainer email="maintainers@example.org">lidar_scene_elm maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -40,6 +40,7 @@
   <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend>mcap-ros2-support</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-skimage</exec_depend>

@@ -1,4 +1,5 @@
 from glob import glob
+from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
 
@@ -6,7 +7,7 @@ NAME = "lidar_scene_elm"
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version=ElementTree.parse("package.xml").findtext("version"),
     description="Tells a robot whether it is in a room, a doorway or a corridor, from a 2D lidar.",
     maintainer="lidar_scene_elm maintainers",
     maintainer_email="maintainers@example.org",
@@ -24,6 +25,7 @@ setup(
     install_requires=[
         "numpy>=1.21",
         "rosbags>=0.11.7",
+        "mcap>=1.6",  # which reads chunks that have no message index
         "scipy",
         "scikit-image",
         "matplotlib",

@@ -21,13 +21,14 @@
     # blind_bearings: auto      # none, or degrees with left positive: "135..225, -50..-40"
     # converter_path: ""        # a file from `scene_elm convert`
 
-    # Poses. auto: the odometry while the scans agree with it, and else the scans.
+    # Poses. auto: scan matching, with the odometry as its first guess.
     # motion: auto              # or odometry, scans or none
 
     # Places, for all three nodes, which read base_frame too.
-    # The first two can be set on any one node while it runs, and then reach the others.
+    # The first two can be set on any one node while it runs, and then reach scene_places.
     # places_path: ""           # a folder from `scene_elm map`, or of such floors; empty: scene_places cuts the live map
     # floor: ""                 # one of those floors; empty: the one that fits the live map
+    # create_places: false      # create places_path from the live map, if it does not exist
     # pose_timeout: 3.0         # seconds without TF before the place is unknown
     # robot_radius: 0.22        # metres that goals and the keep-out mask leave; unset: the folder's
     # door_wait_seconds: 30.0   # before a shut door on the way

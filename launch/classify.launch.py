@@ -34,6 +34,7 @@ ARGUMENTS = {
         "",
         "A folder from `scene_elm map`, or of floors. All nodes use it, and scene_places starts.",
     ),
+    "create_places": ("false", "Whether to create places_path from the live map, as it grows."),
     "floor": ("", "One of its floors. Empty: the one that fits the live map."),
     "map_topic": ("map", "The OccupancyGrid topic, which the places must fit."),
     "speed_limit": ("false", "Whether to start scene_speed_limit."),
@@ -75,6 +76,8 @@ def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
         values = clock | {
             key: ParameterValue(text, value_type=str) for key, text in texts.items() if text
         }
+        if name == "scene_places" and is_true("create_places"):
+            values["create_places"] = True
         actions.append(
             Node(
                 package="lidar_scene_elm",

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN
+from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.base.settings import setting
 from lidar_scene_elm.classifier import Classifier, DoorwaySource
 from lidar_scene_elm.doors.door import Door
@@ -28,6 +28,7 @@ from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform, yaw_o
 from lidar_scene_elm.scan.mount import MountSettings
 from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.sweep import HOLD_SECONDS, NOMINAL_PERIOD, Observation, Sweep
+from lidar_scene_elm.visits import Event, Visits
 
 if TYPE_CHECKING:  # these need Pillow
     from lidar_scene_elm.places.navigation.guide import Guide
@@ -71,7 +72,8 @@ class Result(NamedTuple):
     doubts: Sequence[str]  # about the poses
     caution: str  # why a door ahead could be missed just now
     label_from: str  # map or lidar
-    place: str  # its name on the map, or unknown
+    place: str  # its name, or unknown
+    events: Sequence[Event]  # as on scene/events, but for their time
 
 
 class Pipeline:
@@ -97,6 +99,7 @@ class Pipeline:
         self.local_map, self.tracks, self._caution = LocalMap(), Tracks(), Caution()
         self.classifier = Classifier(self.model, self.local_map, self.tracks)
         self.register = DoorRegister(self.tracks, self.local_map)
+        self._visits = Visits(self.tracks)
         self._last: Result | None = None
         self._seconds_held = 0.0
         self.label_from = label_from
@@ -123,6 +126,7 @@ class Pipeline:
         if update.reset:
             self.tracks.forget()
             self.classifier.reset()
+            self._visits.reset()
         self.classifier.detect_doors(sweep.pose, update)
         caution = self._caution.update(sweep, self.poses, update.reset)
 
@@ -130,7 +134,9 @@ class Pipeline:
         observation = self.local_map.observe(sweep)
         if (last := self._last) and self._holds_the_label(sweep, last):
             on_label(last.label)
-            return last._replace(observation=observation, caution=last.caution or caution)
+            return last._replace(
+                observation=observation, caution=last.caution or caution, events=()
+            )
         decision = self.classifier.classify(observation, update, self.smoothing)
         decision = self._by_the_map(sweep, decision)
         on_label(decision.label)
@@ -238,6 +244,11 @@ class Pipeline:
             sensor = self.lidars.mounts.sensor_of_the_odometry()
             motion = f"{ODOMETRY} of {sensor}" if sensor else ODOMETRY
         at_hand = guide.doors_at_hand if guide else ()
+        if guide:
+            events = list(guide.events.at(guide.places, guide.where.id, guide.position))
+            events += guide.events.of_doors(guide.places, self.door_states)
+        else:
+            events = list(self._visits.update(decision.label, observation.position))
         return Result(
             *decision,
             observation,
@@ -247,5 +258,6 @@ class Pipeline:
             self.poses.doubts(),
             guide.why_not if guide and guide.is_doubtful else caution,
             MAP if self.register.map_decides else LIDAR,
-            guide.where.name if guide else UNKNOWN,
+            guide.where.name if guide else self._visits.name,
+            events,
         )

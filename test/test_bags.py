@@ -6,6 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from mcap.writer import IndexType, Writer
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scenes import MCAP, SQLITE, box_scan, link, rows_of, tour, write_topics
@@ -84,20 +85,88 @@ def test_a_humble_bag_has_no_definitions(classify, plain, tmp_path):
     assert classify(bag) == plain
 
 
-def test_a_ros1_bag(classify, plain, tmp_path):
-    types, connections = get_typestore(Stores.ROS1_NOETIC), {}
+def serialised(*, ros1):
+    """Topic, type, nanoseconds and bytes."""
+    types = get_typestore(Stores.ROS1_NOETIC)
     definition = "geometry_msgs/TransformStamped[] transforms"
     types.register(get_types_from_msg(definition, "tf2_msgs/msg/TFMessage"))
-    with rosbag1.Writer(tmp_path / "old.bag") as writer:
-        for topic, time, event in drive():
-            message = to_message(event)
-            kind = message.__msgtype__
-            for stamped in getattr(message, "transforms", [message]):
-                stamped.header.seq = 0
+    for topic, time, event in drive():
+        message = to_message(event)
+        for stamped in getattr(message, "transforms", [message]):
+            stamped.header.seq = 0
+        write = types.serialize_ros1 if ros1 else ros2_types().serialize_cdr
+        kind = message.__msgtype__
+        yield topic, kind, round(time * 1e9), bytes(write(message, kind))
+
+
+def write_ros1(path, messages):
+    connections = {}
+    with rosbag1.Writer(path) as writer:
+        for topic, kind, time, data in messages:
             if topic not in connections:
-                connections[topic] = writer.add_connection(topic[1:], kind, typestore=types)
-            writer.write(connections[topic], round(time * 1e9), types.serialize_ros1(message, kind))
-    assert classify(tmp_path / "old.bag") == plain
+                connections[topic] = writer.add_connection(topic[1:], kind, msgdef="", md5sum="0")
+            writer.write(connections[topic], time, data)
+    return path
+
+
+def test_a_ros1_bag(classify, plain, tmp_path):
+    assert classify(write_ros1(tmp_path / "old.bag", serialised(ros1=True))) == plain
+
+
+def test_a_last_part_that_was_not_closed_is_read_too(scene_elm, plain, tmp_path):
+    messages, folder = list(serialised(ros1=True)), tmp_path / "split"
+    folder.mkdir()
+    write_ros1(folder / "run_0.bag", messages[:100])
+    content = write_ros1(tmp_path / "whole.bag", messages[100:]).read_bytes()
+    at = content.index(b"index_pos=") + 10
+    index = int.from_bytes(content[at : at + 8], "little")
+    (folder / "run_1.bag.active").write_bytes(content[:at] + bytes(8) + content[at + 8 : index - 9])
+    output = scene_elm("classify", folder)
+    assert rows_of(output) == plain and "run_1.bag.active was not closed" in output.err
+
+
+@pytest.mark.parametrize(
+    "encoding, options",
+    [
+        ("cdr", {"index_types": IndexType.CHUNK}),
+        ("cdr", {"index_types": IndexType.NONE, "use_statistics": False}),
+        ("cdr", {"use_chunking": False}),
+        ("ros1", {}),
+    ],
+)
+def test_every_sound_mcap_is_read_whole(classify, plain, tmp_path, encoding, options):
+    with (tmp_path / "run.mcap").open("wb") as file:
+        writer, channels = Writer(file, chunk_size=20_000, **options), {}
+        writer.start("ros1" if encoding == "ros1" else "")
+        for topic, kind, time, data in serialised(ros1=encoding == "ros1"):
+            if topic not in channels:
+                name = kind.replace("/msg", "") if encoding == "ros1" else kind
+                schema = writer.register_schema(name, "unknown", b"")
+                channels[topic] = writer.register_channel(topic, encoding, schema)
+            writer.add_message(channels[topic], time, data, time)
+        writer.finish()
+    assert classify(tmp_path / "run.mcap") == plain
+
+
+def test_dated_parts_are_one_recording_and_a_gap_is_named(scene_elm, plain, tmp_path):
+    messages, folder = list(drive()), tmp_path / "dated"
+    folder.mkdir()
+    for n in range(12):
+        (part,) = write_topics(tmp_path / f"{n}", messages[20 * n : 20 * n + 20]).glob("*.mcap")
+        part.rename(folder / f"{n}_run_2026_05_23-10_{n:02}_00.mcap")
+    assert rows_of(scene_elm("classify", folder)) == plain
+    next(folder.glob("4_*")).unlink()
+    assert "part 4 is missing" in scene_elm("classify", folder).err
+
+
+def test_an_unknown_definition_is_no_damage_and_lost_messages_are_named(scene_elm, plain, tmp_path):
+    bag = write_topics(tmp_path / "bag", drive(), SQLITE)
+    database = sqlite3.connect(bag / "bag.db3")
+    database.executescript("UPDATE message_definitions SET encoding = 'unknown'")
+    assert rows_of(scene_elm("classify", bag)) == plain
+    database.executescript("DELETE FROM messages WHERE id > 200")
+    database.close()
+    assert "lists 240 messages, and its files hold 200" in scene_elm("classify", bag).err
 
 
 @pytest.mark.parametrize("storage", [MCAP, SQLITE])

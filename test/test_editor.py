@@ -6,6 +6,8 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,18 +22,23 @@ pytestmark = pytest.mark.slow
 NASTY = '<img src=x onerror="document.title=1">'
 
 
-@pytest.fixture
-def server(folder, request):
-    command = [sys.executable, "-m", "lidar_scene_elm", "edit", folder, "--no-browser"]
-    if "house" in request.fixturenames:
-        command[4] = request.getfixturevalue("house")
-    if "home" in request.fixturenames:
-        command += ["--namespace", request.getfixturevalue("home").get_namespace()]
+@contextmanager
+def serving(*arguments):
+    command = [sys.executable, "-m", "lidar_scene_elm", *arguments, "--no-browser"]
     with running(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         process.url = next(w for w in process.stdout.readline().split() if w.startswith("http"))
         yield process
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read() and process.wait() == 0
+
+
+@pytest.fixture
+def server(folder, request):
+    arguments = [request.getfixturevalue("house") if "house" in request.fixturenames else folder]
+    if "home" in request.fixturenames:
+        arguments += ["--namespace", request.getfixturevalue("home").get_namespace()]
+    with serving("edit", *arguments) as process:
+        yield process
 
 
 def ask(server, method, path, body=None, **headers):
@@ -64,34 +71,47 @@ def test_it_answers_only_its_own_page_and_serves_only_its_own_files(server, fold
 
 
 @pytest.fixture
-def tab(server):
+def browser():
     if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("there is no chromium on the PATH")
     playwright, errors = pytest.importorskip("playwright.sync_api"), []
 
+    def tab(url, **options):
+        options = {"viewport": {"width": 1200, "height": 800}} | options
+        page = chromium.new_context(**options).new_page()
+        page.on("pageerror", errors.append)
+        page.goto(url)
+        return page
+
+    with playwright.sync_playwright() as driver:
+        chromium = driver.chromium.launch(executable_path=path)
+        yield SimpleNamespace(tab=tab, expect=playwright.expect)
+        chromium.close()
+    assert not errors
+
+
+@pytest.fixture
+def tab(server, browser):
     class Tab:
         def __init__(self, **options):
-            options = {"viewport": {"width": 1200, "height": 800}} | options
-            self.page = browser.new_context(**options).new_page()
-            self.page.on("pageerror", errors.append)
-            self.page.goto(server.url)
+            self.page = browser.tab(server.url, **options)
             self.saved()
 
         def saved(self):
-            playwright.expect(self.page.locator("#saved")).to_have_text("All saved", timeout=30_000)
+            browser.expect(self.page.locator("#saved")).to_have_text("All saved", timeout=30_000)
 
         def shows(self, selector, text):
-            playwright.expect(self.page.locator(selector)).to_contain_text(text)
+            browser.expect(self.page.locator(selector)).to_contain_text(text)
 
-        def at(self, point):
+        def at(self, point, y=300):
             """On the screen, by what the page says lies under the pointer."""
             spots = []
             for x in (10, 380):
-                self.page.mouse.move(x, 300)
+                self.page.mouse.move(x, y)
                 words = self.page.text_content("#position").replace(",", "").split()
                 spots.append(complex(float(words[1]), float(words[3])))
             offset = (point - spots[0]) * 370 / (spots[1] - spots[0]).real
-            return 10 + offset.real, 300 - offset.imag
+            return 10 + offset.real, y - offset.imag
 
         def press(self, name):
             self.page.get_by_role("button", name=name, exact=True).click()
@@ -112,11 +132,7 @@ def tab(server):
             self.page.press(field, "Enter")
             self.shows(f"{field} + small", refusal) if refusal else self.saved()
 
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=path)
-        yield Tab
-        browser.close()
-    assert not errors
+    return Tab
 
 
 def test_rename_merge_split_keep_out_undo_and_reload(tab, server, folder):
@@ -313,3 +329,104 @@ def test_fingers_select_split_and_pinch(tab, folder):
     before = one.at(1)[0] - one.at(0)[0]
     touch([(500, 400), (600, 400)], [(450, 400), (650, 400)])
     assert one.at(1)[0] - one.at(0)[0] == pytest.approx(2 * before, rel=0.05)
+
+
+@pytest.mark.parametrize("finger", [True, False])
+def test_a_doubled_press_acts_only_on_what_it_was_aimed_at(tab, scene_elm, folder, finger):
+    scene_elm("edit", folder, "class", "room_2", "living room")
+    scene_elm("edit", folder, "spot", "add", "sofa", 7, 6, 90)
+    one = tab(viewport={"width": 390, "height": 844}, has_touch=finger, is_mobile=finger)
+    before, press = (
+        load_places(folder),
+        one.page.touchscreen.tap if finger else one.page.mouse.click,
+    )
+
+    def twice(control):
+        box = control.bounding_box()
+        for _ in range(2):
+            press(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+            one.page.wait_for_timeout(150)
+        one.page.wait_for_timeout(600)
+        one.page.keyboard.press("Escape")
+        one.saved()
+
+    for point, names in ((ROOMS[0], ("room", "Set goal")), (7 + 6j, ("Move",))):
+        one.press("Fit")
+        press(*one.at(point))
+        one.page.wait_for_timeout(600)
+        for name in names:
+            twice(one.page.get_by_role("button", name=name, exact=True))
+    one.press("Add spot")
+    twice(one.page.locator("#hint"))
+    after = load_places(folder)
+    assert after.by_id[2] == before.by_id[2]._replace(kind="room", own_kind=after.by_id[2].own_kind)
+    assert after.spots == before.spots and len(after.by_id) == 4
+    one.press("Select")
+    press(*one.at(7 + 6j))
+    one.page.wait_for_timeout(600)
+    one.press("Move")
+    one.click(7 + 7j)
+    assert dict(load_places(folder).spots)["sofa"] == pytest.approx((7, 7, np.pi / 2), abs=0.1)
+
+
+def test_a_removal_is_named_and_can_be_undone_and_a_room_under_a_zone_is_in_reach(
+    tab, scene_elm, folder
+):
+    scene_elm("edit", folder, "keepout", "add", 0, 2.3, 4.8, 8)
+    one = tab()
+    for title in ("Keep-out zone", "Place of"):
+        one.click(ROOMS[0])
+        one.shows("#title", title)
+    one.press("Remove")
+    one.shows("#notice", "Removed “room_2”")
+    one.page.wait_for_timeout(600)  # or it would be a doubled press
+    one.press("Undo the removal")
+    assert len(load_places(folder).by_id) == 4
+
+
+def test_no_id_stands_for_two_things(tab, scene_elm, folder):
+    one, questions = tab(), []
+    one.page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+    one.press("Split")
+    one.drag(5.5 + 6j, 8.5 + 6j)
+    one.press("Undo")
+    scene_elm("edit", folder, "split", 1, 6, 4, 6)
+    scene_elm("edit", folder, "keepout", "add", 10, 3, 12, 5)
+    scene_elm("edit", folder, "undo")
+    one.page.wait_for_timeout(1500)
+    one.press("Undo")
+    assert len(questions) == 1 and len(load_places(folder).by_id) == 5
+
+    scene_elm("edit", folder, "redo")
+    one.page.wait_for_timeout(1500)
+    one.click(11 + 4j)
+    one.page.fill("#name", "half typed")
+    scene_elm("edit", folder, "keepout", "remove", "keepout_1")
+    scene_elm("edit", folder, "keepout", "add", 10, 6, 12, 7)
+    one.shows("#name + small", "removed or moved elsewhere")
+    assert one.page.locator("#remove").is_disabled()
+    assert one.page.input_value("#name") == "half typed"
+    assert [zone.name for zone in load_places(folder).keepouts] == ["keepout_1"]
+
+
+def test_a_wrong_address_says_what_to_do(tab, server, folder):
+    one = tab()
+    one.page.goto(server.url.rstrip("/") + "?floor=attic")
+    one.shows("#saved", "no such floor")
+    with one.page.expect_navigation():
+        one.page.select_option("#floor", folder.name)
+    one.saved()
+    server.send_signal(signal.SIGINT)
+    server.wait(30)
+    with serving("edit", folder, "--port", server.url.split("/")[2].partition(":")[2]):
+        one.shows("#saved", "has started anew; open the new address")
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 720), (844, 390)])
+def test_no_bar_covers_the_map_or_the_state_of_saving(tab, house, width, height):
+    one = tab(viewport={"width": width, "height": height})
+    bottom = one.page.locator("header").bounding_box()["height"]
+    one.page.evaluate("new Promise(requestAnimationFrame)")
+    assert one.at(7.4j, bottom + 5)[1] > bottom
+    one.page.mouse.click(*one.at(ROOMS[0], bottom + 5))
+    assert one.page.locator("aside").bounding_box()["y"] >= bottom

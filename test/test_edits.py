@@ -484,3 +484,27 @@ def test_a_door_is_not_moved_onto_another(refusal, folder):
 
 def test_a_class_that_looks_misspelt_draws_a_warning(scene_elm, folder):
     assert "or is it 'corridor'?" in scene_elm("edit", folder, "class", "room_2", "coridor").err
+
+
+def test_an_edit_takes_nothing_else_with_it(scene_elm, refusal, folder):
+    scene_elm("edit", folder, "spot", "add", "sofa", 7, 6, 90)
+    scene_elm("edit", folder, "spot", "add", "sofa", 7, 7)
+    assert dict(load_places(folder).spots)["sofa"] == (7, 7, 1.571)
+    assert "first move or remove those: 'sofa'" in refusal("edit", folder, "remove", "room_3")
+    scene_elm("edit", folder, "door", "add", 4, 0.4, 4, 2.2)
+    before, rng = load_places(folder), np.random.default_rng(0)
+    for name in [*before.doors_by_name()] * 4:
+        x = rng.choice([1, 3, 5, 9, 12]) + rng.uniform(0, 0.5)
+        with suppress(InputError):
+            after = operations.move_door(read_folder(folder), name, x + 0.4j, x + 2.2j).places
+            assert after.by_id.keys() >= before.by_id.keys() and len(after.doors) == 4
+            assert [place_at(after, room).id for room in ROOMS] == [2, 3, 4]
+
+
+def test_an_automatic_name_follows_the_class_and_the_former_one_finds_it(scene_elm, folder):
+    scene_elm("edit", folder, "class", "room_2", "corridor")
+    assert load_places(folder).named("room_2").name == "corridor_2"
+    scene_elm("edit", folder, "speed", "room_2", 20)
+    scene_elm("edit", folder, "rename", "room_2", "gallery")
+    places = load_places(folder)
+    assert places.named("gallery").speed == 20 and not places.named("corridor_2")

@@ -7,11 +7,12 @@ from functools import reduce
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
 from scenes import box_scan
 
 import lidar_scene_elm
-from lidar_scene_elm import InputError, Pipeline
+from lidar_scene_elm import ELM, InputError, Pipeline, load_model, save_model, train
 
 ROOT = Path(__file__).parents[1]
 
@@ -57,6 +58,44 @@ def test_classifying_loads_nothing_but_numpy():
         "assert not {'scipy', 'rosbags', 'matplotlib', 'yaml', 'PIL', 'rclpy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_the_version_is_package_xmls(scene_elm):
+    (version,) = re.findall("<version>(.*)</version>", (ROOT / "package.xml").read_text())
+    assert lidar_scene_elm.__version__ == version == scene_elm("--version").out.split()[1]
+    assert f"## {version}" in (ROOT / "CHANGELOG.md").read_text()
+
+
+def test_rows_of_ranges_are_judged_alone_with_any_angles():
+    def rows(angles):
+        across, along = np.abs(np.sin(angles)) + 1e-9, np.abs(np.cos(angles)) + 1e-9
+        corridor, room = 0.9 / across, np.minimum(2 / across, 2.5 / along)
+        return np.array([np.where(corridor < 12, corridor, np.inf), room, room * np.nan])
+
+    model, front = load_model(), np.radians(np.arange(-90, 91))
+    uneven = np.random.default_rng(0).permutation(np.radians(np.arange(-135, 135, 0.5)))[:400]
+    for angles in (None, front[::-1], np.radians(np.arange(0, 360, 0.5)), uneven % (2 * np.pi)):
+        ranges = rows(front if angles is None else angles)
+        assert model.predict(ranges, angles).tolist() == ["corridor", "room", "unknown"]
+    odds = model.predict_proba(rows(front))
+    assert odds.shape == (3, 3) and odds.sum(axis=1) == pytest.approx(1)
+    assert model.predict_proba(rows(front)[1]) == pytest.approx(odds[1], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "misuse, way",
+    [
+        (lambda: load_model().predict(np.ones((2, 360))), "each beam's angle"),
+        (lambda: load_model().predict(np.ones((2, 360)), np.arange(360)), "np.radians"),
+        (lambda: load_model().predict(np.ones((2, 9)), np.arange(9) / 50), "140"),
+        (lambda: Pipeline().process(box_scan()._replace(ranges=np.ones((2, 9)))), "predict"),
+        (lambda: train(np.ones((4, 181)), np.arange(4)), "ELMClassifier"),
+        (lambda: save_model(ELM(), "model.npz"), "pickle"),
+    ],
+)
+def test_arrays_in_the_wrong_place_are_shown_the_way(misuse, way):
+    with pytest.raises(InputError, match=way):
+        misuse()
 
 
 def test_a_pipeline_says_that_places_must_be_loaded():

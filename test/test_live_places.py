@@ -6,7 +6,7 @@ from array import array
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from floors import ROOMS, edit, hotel, localised, place_at
+from floors import ROOMS, bent, edit, hotel, localised, place_at
 from floors import flat as flat_map
 from live import node
 from nav_msgs.msg import OccupancyGrid
@@ -178,3 +178,43 @@ def test_two_localisers_are_named_and_the_place_holds(robot, folder):
     room = place_at(load_places(folder), ROOMS[0]).name
     assert [name for name, _ in itertools.groupby(n.data for n in names)] == ["unknown", room]
     assert robot.log.count("two localisers") == 1
+
+
+@pytest.mark.parametrize("how", ["an empty folder", "create_places"])
+def test_a_growing_map_is_named_and_kept_through_a_loop_closure_and_a_restart(robot, tmp_path, how):
+    path, whole = tmp_path / "places", flat_map()
+    parameters = {"places_path": str(path), "create_places": how == "create_places"}
+    if how == "an empty folder":
+        path.mkdir()
+    maps = robot.create_publisher(OccupancyGrid, "map", latched(1))
+    maps.publish(grid_message(whole.cells[:, :96].copy()))
+    closed, _ = bent(whole, 7 + 1.3j, 2)
+
+    def wait_for(count):
+        robot.wait_until(
+            lambda: (path / "places.yaml").exists() and len(load_places(path).by_id) == count,
+            f"{count} places",
+        )
+
+    with node(robot, "scene_places", **parameters):
+        wait_for(2)
+        frames, names = (
+            robot.publisher(*e) for e in ((TFMessage, "tf"), (String, "scene/name_here"))
+        )
+        localised_at(robot, frames, ROOMS[0])
+        names.publish(String(data="kitchen"))
+        robot.wait_until(lambda: load_places(path).named("kitchen"), "the name")
+        maps.publish(grid_message(closed.cells))
+        wait_for(4)
+    maps.publish(grid_message(whole.cells[:, :96].copy()))  # SLAM starts anew
+    with node(robot, "scene_places", **parameters):
+        assert localised_at(robot, robot.publisher(TFMessage, "tf"), ROOMS[0])["place"] == "kitchen"
+    assert len(load_places(path).by_id) == 4
+
+
+def test_a_mistyped_path_is_not_created(robot, tmp_path):
+    robot.create_publisher(OccupancyGrid, "map", latched(1)).publish(grid_message(flat_map().cells))
+    with node(robot, "scene_places", places_path=str(tmp_path / "plaecs")):
+        assert "has no places.yaml" in robot.diagnostics(DiagnosticStatus.WARN)[0]
+        robot.pause(2)
+    assert not (tmp_path / "plaecs").exists()

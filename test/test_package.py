@@ -27,6 +27,7 @@ LAYERS = [
     "reader",
     "legacy",
     "classifier",
+    "visits",
     "maps",
     "places",
     "pipeline",
@@ -49,6 +50,7 @@ ROSDEP_KEYS = {
     "skimage": "python3-skimage",
     "PIL": "python3-pil",
     "yaml": "python3-yaml",
+    "mcap": "mcap-ros2-support",
     **dict.fromkeys(["rosbags", "backports", "compression"], "python3-rosbags-pip"),
 }
 

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from logging.handlers import BufferingHandler
 from typing import TypeVar
@@ -27,6 +28,10 @@ _log = logging.getLogger("lidar_scene_elm")
 Item = TypeVar("Item")
 
 _SECONDS_BETWEEN_LINES = 2.0  # often enough to show life, and no flood
+
+
+PROGRESS = ContextVar[Callable[[str, int, int], None] | None]("progress", default=None)
+"""If it is set, it gets what `counted` would log: the step, how many are done, and of how many."""
 
 
 def usable_cores() -> int:
@@ -94,9 +99,11 @@ def _one_blas_thread() -> Iterator[None]:
 
 def counted(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
     """Pass the items on, and say every few seconds how far they are."""
-    due = time.monotonic() + _SECONDS_BETWEEN_LINES
+    due, on_progress = time.monotonic() + _SECONDS_BETWEEN_LINES, PROGRESS.get()
     for done, item in enumerate(items):
-        if time.monotonic() > due:
+        if on_progress:
+            on_progress(what, done, total)
+        elif time.monotonic() > due:
             _log.info("%s: %d of %d", what, done, total)
             due = time.monotonic() + _SECONDS_BETWEEN_LINES
         yield item

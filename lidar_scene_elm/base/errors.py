@@ -17,6 +17,10 @@ class InputError(ValueError):
     """Bad input. Commands and nodes print the message as one line, with no traceback."""
 
 
+class Conflict(InputError):
+    """What is saved is no longer what the one who asked for a change has seen."""
+
+
 class Failure(Exception):  # noqa: N818  (it is the word of the response)
     """Of a request to the robot. `reason` is a word for programs, and the text is for people."""
 

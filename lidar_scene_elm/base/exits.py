@@ -14,12 +14,13 @@ from typing import TextIO
 from lidar_scene_elm.base.errors import InputError
 
 INTERRUPTED, CLOSED_PIPE = 130, 141
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def run(program: str, work: Callable[[], None]) -> int:
     """Do the work, and return the exit status."""
-    for number in _STOP_SIGNALS:  # SIGINT too, which a script's background job starts out ignoring
+    for (
+        number
+    ) in _stop_signals():  # SIGINT too, which a script's background job starts out ignoring
         signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
@@ -27,7 +28,7 @@ def run(program: str, work: Callable[[], None]) -> int:
         work()
         sys.stdout.flush()
     except KeyboardInterrupt:
-        for number in _STOP_SIGNALS:  # a launch file repeats the terminal's Ctrl-C
+        for number in _stop_signals():  # a launch file repeats the terminal's Ctrl-C
             signal.signal(number, signal.SIG_IGN)
         return INTERRUPTED
     except BrokenPipeError:
@@ -45,6 +46,11 @@ def run(program: str, work: Callable[[], None]) -> int:
             program, f"{error.filename}: {error.strerror}" if error.filename else str(error)
         )
     return 0
+
+
+def _stop_signals() -> list[signal.Signals]:
+    is_under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([] if is_under_nohup else [signal.SIGHUP])]
 
 
 def tell(line: str) -> None:
@@ -68,7 +74,6 @@ def _failed(program: str, cause: str) -> int:
 def stop_requests() -> threading.Event:
     """Ctrl-C, SIGTERM and SIGHUP now only set this, for a loop that ends in its own time."""
     stop = threading.Event()
-    hangup = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # but for nohup
-    for number in (*_STOP_SIGNALS, *hangup):
+    for number in _stop_signals():
         signal.signal(number, lambda *_: stop.set())
     return stop

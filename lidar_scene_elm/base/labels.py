@@ -30,6 +30,11 @@ def in_order(classes: Iterable[str]) -> tuple[str, ...]:
     return (*(name for name in SCENE_CLASSES if name in names), *sorted(names - set(SCENE_CLASSES)))
 
 
+def usual_name(kind: str, number: int) -> str:
+    """What a place is called until someone names it."""
+    return f"{CORRIDOR if kind == CORRIDOR else ROOM}_{number}"
+
+
 def is_name(text: str) -> bool:
     """One line that shows something. Any script's spaces and joiners may be part of it."""
     kinds = {unicodedata.category(letter) for letter in text}

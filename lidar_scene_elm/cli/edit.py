@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.cli.options import add_namespace, namespace_of
+from lidar_scene_elm.cli.options import add_namespace, add_page, namespace_of
 from lidar_scene_elm.jobs.saving import PlacesFolder
 from lidar_scene_elm.places.editing import operations
 from lidar_scene_elm.places.storage.folder import Folder
@@ -26,9 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folder", type=Path, metavar="DIR", help="a folder from `scene_elm map`, or of floors"
     )
-    text = "the editor's port on 127.0.0.1 (default: any that is free)"
-    parser.add_argument("--port", type=int, default=0, metavar="N", help=text)
-    parser.add_argument("--no-browser", action="store_true", help="only print the editor's address")
+    add_page(parser)
     add_namespace(parser)
     verbs = parser.add_subparsers(metavar="VERB", dest="verb")
     _verb(
@@ -127,12 +125,16 @@ def _speed(folder: Folder, name: str, percent: str) -> Folder:
     return operations.set_speed(folder, name, value)
 
 
-def _goal(folder: Folder, name: str, x: str, y: str, degrees: str = "0") -> Folder:
-    return operations.set_goal(folder, name, _points((x, y))[0], math.radians(_number(degrees)))
+def _goal(folder: Folder, name: str, x: str, y: str, degrees: str | None = None) -> Folder:
+    return operations.set_goal(folder, name, _points((x, y))[0], _yaw(degrees))
 
 
-def _spot(folder: Folder, name: str, x: str, y: str, degrees: str = "0") -> Folder:
-    return operations.add_spot(folder, name, _points((x, y))[0], math.radians(_number(degrees)))
+def _spot(folder: Folder, name: str, x: str, y: str, degrees: str | None = None) -> Folder:
+    return operations.add_spot(folder, name, _points((x, y))[0], _yaw(degrees))
+
+
+def _yaw(degrees: str | None) -> float | None:
+    return None if degrees is None else math.radians(_number(degrees))
 
 
 def _zone(folder: Folder, *words: str) -> Folder:

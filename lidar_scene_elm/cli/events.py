@@ -6,9 +6,7 @@ import argparse
 import json
 from collections.abc import Iterator
 
-from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.cli.options import add_namespace, add_pipeline, connected, pipeline_of
-from lidar_scene_elm.places.navigation.events import Event, Events
 from lidar_scene_elm.recordings.playback import classified, with_places
 from lidar_scene_elm.recordings.recording import (
     Labels,
@@ -16,10 +14,11 @@ from lidar_scene_elm.recordings.recording import (
     itinerary_of,
     open_recording,
 )
+from lidar_scene_elm.visits import Event
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    text = "a bag with /tf, which needs --places (default: a running scene_places)"
+    text = "a bag; with --places, the names are the map's (default: the running nodes)"
     parser.add_argument("recording", nargs="?", metavar="BAG", help=text)
     add_namespace(parser)
     add_pipeline(parser)
@@ -31,19 +30,17 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _live(options: argparse.Namespace) -> Iterator[Event]:
-    with connected(options) as client:
+    with connected(options, only_events=True) as client:
         yield from client.events()
 
 
 def _of_a_bag(options: argparse.Namespace) -> Iterator[Event]:
-    pipeline, source, events = pipeline_of(options), SourceSettings.pick(vars(options)), Events()
-    if not source.places:
-        raise InputError("a bag's events need --places DIR")
-    itinerary_of(options.recording, source)  # says so if the robot is not on that map
+    pipeline, source = pipeline_of(options), SourceSettings.pick(vars(options))
+    if source.places:
+        itinerary_of(options.recording, source)  # says so if the robot is not on that map
     with (
         open_recording(options.recording, source, Labels.IGNORED) as plain,
         with_places(plain, options.recording, source, pipeline) as recording,
     ):
-        for seen, _ in classified(recording, pipeline):
-            for event in events.of(pipeline.guide, pipeline.door_states) if pipeline.guide else ():
-                yield {"time": round(seen.time, 3), **event}
+        for seen, result in classified(recording, pipeline):
+            yield from ({"time": round(seen.time, 3), **event} for event in result.events)

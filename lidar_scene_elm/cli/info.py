@@ -97,7 +97,7 @@ def _of_recording(options: argparse.Namespace) -> dict[str, Any]:
     path = split_argument(options.path)[1]
     if is_bag(path):
         with open_bag(path) as bag:
-            topics = {name: f"{count} {kind}" for name, (kind, count) in bag.topics.items()}
+            topics = {name: f"{t.messages} {t.message_type}" for name, t in bag.topics.items()}
             facts |= {"seconds": round(bag.duration, 1), "topics": topics}
     return facts | {"labels": dict(labels), "views": dict(views), **lidar_facts}
 

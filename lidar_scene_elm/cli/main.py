@@ -8,6 +8,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
+import lidar_scene_elm
 from lidar_scene_elm.base import exits
 
 COMMANDS = {
@@ -27,7 +28,7 @@ COMMANDS = {
     "study": "run the classic study",
     "convert": "fit a converter from one lidar to another",
     "rebuild": "train the shipped model anew, on the simulator alone",
-    "label": "label a drive from the keyboard (needs ROS)",
+    "label": "label a bag in a browser; or, with ROS, a live drive from the keyboard",
     "demo": "run the nodes on a simulated tour, or on your bag (needs ROS)",
 }
 _RESULT_IS_THE_OUTPUT = ("classify", "doors", "events", "evaluate", "info", "study")
@@ -42,6 +43,10 @@ def _run(words: list[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="scene_elm", description="Room, doorway or corridor, from a 2D lidar."
     )
+    if "--version" in words[:1]:
+        print(f"scene_elm {lidar_scene_elm.__version__}")
+        return
+    parser.add_argument("--version", action="store_true", help="print the version")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)

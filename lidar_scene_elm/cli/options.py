@@ -45,17 +45,23 @@ def add_namespace(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--namespace", default="", help="that of the nodes")
 
 
+def add_page(parser: argparse.ArgumentParser) -> None:
+    text = "the page's port on 127.0.0.1 (default: any that is free)"
+    parser.add_argument("--port", type=int, default=0, metavar="N", help=text)
+    parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
+
+
 def namespace_of(options: argparse.Namespace) -> str:
     if not re.fullmatch(r"(/?[A-Za-z_]\w*)?(/[A-Za-z_]\w*)*/?", options.namespace, re.ASCII):
         raise InputError(f"{options.namespace!r} is not a ROS namespace")
     return str(options.namespace).rstrip("/")
 
 
-def connected(options: argparse.Namespace) -> SceneClient:
+def connected(options: argparse.Namespace, *, only_events: bool = False) -> SceneClient:
     require_ros()
     from lidar_scene_elm.nodes.client import SceneClient
 
-    return SceneClient(namespace_of(options))
+    return SceneClient(namespace_of(options), only_events=only_events)
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

@@ -25,12 +25,11 @@ from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.nodes.common.runtime import ros_started
 from lidar_scene_elm.pipeline import LIDAR, Pipeline
 from lidar_scene_elm.places.editing.operations import rename
-from lidar_scene_elm.places.navigation.events import Events
 from lidar_scene_elm.places.navigation.mask import speed_mask
 from lidar_scene_elm.places.navigation.speed import Governor, SpeedSettings
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.storage.folder import Folder
-from lidar_scene_elm.recordings.playback import Seen
+from lidar_scene_elm.recordings.playback import Seen, played
 from lidar_scene_elm.recordings.recording import (
     Entry,
     Labels,
@@ -134,14 +133,18 @@ def _simulate(bag: Path, folder: Path, seed: int) -> tuple[Places, Iterator[Rigi
     """Write a tour and the building's map. Return its places, and the true pose at each scan."""
     tour, entries = demo_tour(seed)
     write_bag(bag, entries)
+    _say("A simulated home that the model has never seen, and a cheap lidar with no odometry")
+    _say("With no map yet, these are the events of the drive's first half")
+    with open_recording(bag) as recording:
+        scans = itertools.islice(played(recording.entries, Pipeline()), recording.scan_count // 2)
+        for seen, result in scans:
+            for event in result.events:
+                print(f"{seen.time:7.1f} s  * {event['event']} {event['name']}")
     folder.mkdir(exist_ok=True)
     write_map(folder / "map.yaml", map_of_building(tour.floor))
     map_places(folder / "map.yaml", folder / "places")
     places = PlacesFolder(folder / "places").change(_named, "name the rooms").places
-    _say(
-        "A simulated home that the model has never seen, and a cheap lidar with no odometry. "
-        f"The home's map has {summary(places)}; the demo names its rooms by their size"
-    )
+    _say(f"The home's map has {summary(places)}; the demo names its rooms by their size")
     return places, map(Rigid, tour.positions.tolist(), tour.headings.tolist())
 
 
@@ -210,7 +213,7 @@ def _replay(
     evaluation, pipeline = Evaluation(SCENE_CLASSES), Pipeline(places=places, label_from=LIDAR)
     pipeline.localise = lambda robot: robot.pose.onto(pose)
     evaluation.start(recording.name)
-    governor, limits, events = Governor(_SPEEDS), list[float](), Events()
+    governor, limits = Governor(_SPEEDS), list[float]()
     player.connect()
     shown, previous, sent = ("", False, False), 0.0, time.monotonic()
     for moment, event, truth in recording.entries:
@@ -228,8 +231,8 @@ def _replay(
         evaluation.add(Seen(moment, truth, result.observation), result, pipeline)
         limit = governor.limit(moment, label, result.door_distance, doubtful=bool(result.caution))
         limits.append(limit)
-        name = result.place if places else ""
-        for news in events.of(pipeline.guide, pipeline.door_states) if pipeline.guide else ():
+        name = result.place
+        for news in result.events:
             print(f"{moment:7.1f} s  * {news['event']} {news['name']}", flush=True)
         is_shut = any(known.shut for known in pipeline.known_doors)
         if (state := (label, result.door_distance < math.inf, is_shut)) != shown:

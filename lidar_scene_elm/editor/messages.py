@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -45,8 +46,11 @@ def view_of(folder: Folder) -> dict[str, Any]:
             {"id": door.id, "name": name, "points": [*map(_pair, door.jambs)]}
             for name, door in places.doors_by_name().items()
         ],
-        "zones": [{"name": z.name, "points": [*map(_pair, z.corners)]} for z in places.keepouts],
-        "spots": [spot._asdict() for spot in places.spots],
+        "zones": _with_ids(
+            [{"name": z.name, "points": [*map(_pair, z.corners)]} for z in places.keepouts],
+            "points",
+        ),
+        "spots": _with_ids([spot._asdict() for spot in places.spots], "pose"),
         "waiting": [f"{edit}, since {edit.waiting}" for edit in operations.waiting(folder)],
     }
 
@@ -60,6 +64,15 @@ def change_of(request: Any) -> tuple[Callable[[Folder], Folder], str]:
         raise InputError("the request is malformed") from error
     words = " ".join([request["verb"], *(value for value in values if isinstance(value, str))])
     return lambda folder: operation(folder, *values), words
+
+
+def _with_ids(things: list[dict[str, Any]], key: str) -> list[dict[str, Any]]:
+    """A name can change and be used again, so a zone or a spot is known by where it is."""
+    twins: Counter[str] = Counter()
+    for thing in things:
+        twins[where := str(thing[key])] += 1
+        thing["id"] = f"{where} {twins[where]}"
+    return things
 
 
 def _runs(folder: Folder) -> str:
@@ -82,6 +95,10 @@ def _text(value: Any) -> str:
     return value
 
 
+def _number_or_none(value: Any) -> float | None:
+    return None if value is None else float(value)
+
+
 def _point(value: Any) -> complex:
     x, y = map(float, value)
     return complex(x, y)
@@ -90,8 +107,8 @@ def _point(value: Any) -> complex:
 _VERBS: dict[str, tuple[Callable[..., Any], ...]] = {
     "rename": (operations.rename, _text, _text),
     "class": (operations.set_class, _text, _text),
-    "speed": (operations.set_speed, _text, lambda value: None if value is None else float(value)),
-    "goal": (operations.set_goal, _text, _point, float),
+    "speed": (operations.set_speed, _text, _number_or_none),
+    "goal": (operations.set_goal, _text, _point, _number_or_none),
     "merge": (operations.merge, _text, _text),
     "split": (operations.split, _point, _point),
     "remove": (operations.remove, _text),
@@ -100,8 +117,8 @@ _VERBS: dict[str, tuple[Callable[..., Any], ...]] = {
     "door remove": (operations.remove_door, _text),
     "keepout add": (operations.add_keepout, lambda values: [*map(_point, values)]),
     "keepout remove": (operations.remove_keepout, _text),
-    "spot add": (operations.add_unnamed_spot, _point, float),
-    "spot move": (operations.add_spot, _text, _point, float),
+    "spot add": (operations.add_unnamed_spot, _point, _number_or_none),
+    "spot move": (operations.add_spot, _text, _point, _number_or_none),
     "spot remove": (operations.remove_spot, _text),
     "forget": (operations.forget, int),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,14 @@ from typing import Any
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.nodes.common.protocol import Response
 
+_ENDED = "scene_places has ended, so nothing is known of the robot"
 _log = logging.getLogger(__name__)
 
 
 class Robot:
     def __init__(self, namespace: str) -> None:
-        self._client, self._news, self._closing = None, "", threading.Event()
+        self._client, self._closing, self._was_there = None, threading.Event(), False
+        self._trouble = ""  # with a request that scene_places did not answer
         self._askers: list[threading.Thread] = []
         if find_spec("rclpy"):
             from lidar_scene_elm.nodes.client import SceneClient
@@ -26,27 +29,39 @@ class Robot:
             except InputError as error:
                 _log.warning("the editor shows no robot, since %s", error)
 
-    def on(self, folder: Path) -> dict[str, Any] | None:
-        """Its pose and the doors' states, if it uses that folder."""
+    def on(self, folder: Path | None) -> dict[str, Any] | None:
+        """What a page of that folder shows of the robot. None until there has been one."""
         robot = self._client.robot() if self._client else None
-        return robot | {"news": self._news} if robot and robot["folder"] == str(folder) else None
+        self._was_there |= robot is not None
+        absent: dict[str, Any] = {"isHere": False, "pose": None, "doors": {}}
+        if not robot:
+            return absent | {"news": _ENDED} if self._was_there else None
+        news = [self._trouble or robot.get("news"), robot.get("doubt")]
+        if not (is_here := robot["folder"] == str(folder)) and robot["folder"]:
+            news.append(f"the robot uses the places of {Path(robot['folder']).name}")
+        shown = robot | {"isHere": True} if is_here else absent
+        return shown | {"news": "; ".join(filter(None, news))}
 
-    def ask(self, folder: Path, name: str) -> None:
-        """To go there; with no name, to stop."""
-        if not (client := self._client) or (name and not self.on(folder)):
+    def go(self, folder: Path, name: str) -> None:
+        if not ((client := self._client) and (self.on(folder) or {}).get("isHere")):
             raise InputError("no running scene_places uses this folder")
+        self._ask(lambda: client.go(name, stop=self._closing))
 
+    def stop(self) -> None:
+        """Whoever has sent the robot."""
+        if not (client := self._client):
+            raise InputError("the editor runs without ROS")
+        self._ask(client.cancel)
+        client.cancel_all_goals()
+
+    def _ask(self, request: Callable[[], Response]) -> None:
         def wait() -> None:
-            if name:
-                self._hear(client.go(name, on_progress=self._hear, stop=self._closing))
-            elif not (response := client.cancel()).ok:  # else the trip's own end is the news
-                self._hear(response)
+            if (response := request()).reason == "no_answer":
+                self._trouble = response.message
 
-        self._askers = [
-            *filter(threading.Thread.is_alive, self._askers),
-            threading.Thread(target=wait),
-        ]
-        self._askers[-1].start()
+        self._trouble, asker = "", threading.Thread(target=wait)
+        self._askers = [*filter(threading.Thread.is_alive, self._askers), asker]
+        asker.start()
 
     def close(self) -> None:
         """A robot that the editor has sent stops with it."""
@@ -55,9 +70,3 @@ class Robot:
             asker.join()
         if self._client:
             self._client.close()
-
-    def _hear(self, response: Response) -> None:
-        if not (
-            response.reason == "replaced" and self._askers[-1] is not threading.current_thread()
-        ):
-            self._news = response.message

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import check_outputs
@@ -32,6 +34,10 @@ from lidar_scene_elm.recordings.bag import is_bag
 from lidar_scene_elm.recordings.topics import last_map
 from lidar_scene_elm.scan.rigid import Rigid
 
+LIVE_MAP = "the live map"
+"""The map's name in the record of a folder that follows it."""
+
+_LEAST_COVERED = 0.8  # of a folder's floor; a smaller live map is that of a SLAM that began anew
 _EDITS_LISTED = 10
 _log = logging.getLogger(__name__)
 
@@ -49,12 +55,45 @@ def map_places(
     in_a_bag = is_bag(source) and not map_file_in(source).exists()
     grid = last_map(source, topic) if in_a_bag else read_map(source)
     SpeedSettings.pick(speeds or {})  # refuses a bad one before the long work
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"cannot write into {folder}: it is not a folder")
+    move_onto = partial(_move_onto, grid, placement)
+    inputs = [] if in_a_bag else list(files_of(source))
+    return _saved(grid, source.name, folder, move_onto, inputs, model, speeds, robot_radius)
 
+
+def follow_the_live_map(grid: OccupancyGrid, folder: Path, old: Folder | None) -> None:
+    """Create the folder, or update one that was made so, unless it knows more than the live map."""
+
+    def move_onto(old: Folder) -> Rigid:
+        near = fit_near(Walls(old.grid), Walls(grid), Rigid())
+        return near.move if near else _move_onto(grid, None, old) if old.edits.items else Rigid()
+
+    def area_of(each: OccupancyGrid) -> float:
+        return np.count_nonzero(each.free) * each.layout.resolution**2
+
+    if old and not (old.record and old.record.map_name == LIVE_MAP):
+        return
+    is_news = not old or (old.record and old.record.map_digest != grid.digest)
+    if is_news and area_of(grid) > (_LEAST_COVERED * area_of(old.grid) if old else 0):
+        _saved(grid, LIVE_MAP, folder, move_onto, [])
+
+
+def _saved(
+    grid: OccupancyGrid,
+    name: str,
+    folder: Path,
+    move_onto: Callable[[Folder], Rigid],
+    inputs: list[Path],
+    model: str = "",
+    speeds: Mapping[str, Any] | None = None,
+    robot_radius: float | None = None,
+) -> Places:
     found: dict[str, tuple[Rigid, Segments]] = {}  # by the digest of the folder's map
 
     def cut(old: Folder | None) -> tuple[Rigid, Segments]:
         if (key := old.grid.digest if old else "") not in found:
-            move = _move_onto(grid, old, placement) if old else Rigid()
+            move = move_onto(old) if old else Rigid()
             doors = [door.moved(move) for door in old.places.doors] if old else []
             found[key] = move, segment(grid, load_model(model, replay_buffers=False), doors)
         return found[key]
@@ -71,24 +110,24 @@ def map_places(
             old = old and _carried_onto(grid, old, move)
             places, edits = derived(segments, grid, *((old.edits, old.places) if old else ()))
         places = places._replace(robot_radius=robot_radius or places.robot_radius)
-        new = Folder(places, settings, record_of_a_map(grid, source.name), places.by_id, edits)
+        new = Folder(places, settings, record_of_a_map(grid, name), places.by_id, edits)
         if old:
             new = with_no_speed_raised(old, new)
+        if old and name != LIVE_MAP:  # which changes all the time
             _warn_of_changes(old, new)
         return new
 
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"cannot write into {folder}: it is not a folder")
     target = PlacesFolder(folder) if is_places(folder) else None
     if not is_the_same_map(before := target.read()[1] if target else None):
         cut(before)  # before the folder is locked, so that no editor waits for this
     folder.mkdir(parents=True, exist_ok=True)
-    outputs = [str(folder / name) for name in FILES if name != RECORD_FILE]
-    check_outputs(outputs, [] if in_a_bag else files_of(source), archive=str(folder / RECORD_FILE))
-    return (target or PlacesFolder(folder)).replace(updated, f"map {source.name}").places
+    outputs = [str(folder / file) for file in FILES if file != RECORD_FILE]
+    check_outputs(outputs, inputs, archive=str(folder / RECORD_FILE))
+    target = target or PlacesFolder(folder)
+    return target.replace(updated, f"map {name}", report=name != LIVE_MAP).places
 
 
-def _move_onto(grid: OccupancyGrid, old: Folder, placement: int | None) -> Rigid:
+def _move_onto(grid: OccupancyGrid, placement: int | None, old: Folder) -> Rigid:
     """From the frame of the folder's map. One that has only been updated keeps its frame."""
     walls = Walls(old.grid), Walls(grid)
     near = fit_near(*walls, Rigid())

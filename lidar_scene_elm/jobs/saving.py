@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.errors import Conflict, InputError
 from lidar_scene_elm.base.files import replacing
 from lidar_scene_elm.maps.images import encoded
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
@@ -50,10 +50,6 @@ _STALE_REPORT = (
 _CARRIED_OVER = {PLACES_FILE: "its changes carry over", LABEL_IMAGE: "its paint carries over"}
 _TRIES = 5  # while someone keeps saving a file by hand
 _log = logging.getLogger(__name__)
-
-
-class Conflict(InputError):
-    """The folder is no longer what the one who asked for the change has seen."""
 
 
 class PlacesFolder:

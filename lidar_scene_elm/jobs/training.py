@@ -36,12 +36,14 @@ class TrainingJob(NamedTuple):
         tables, shown = held_out_tables(trained), trained.held_out
         if trained.gain:
             tables, shown = gain_tables(trained.gain) + tables, trained.gain.after
+        summary = trained.gain.summary() if trained.gain else []
         if self.report_path:
             from lidar_scene_elm.report.drive_page import write_report
 
             title = f"Training of {Path(self.model_path).name}"
-            write_report(self.report_path, title, tables, shown)
-        return f"{as_text(tables)}\n\nSaved {self.model_path}, trained on all labelled scans."
+            write_report(self.report_path, title, tables, shown, summary=summary)
+        parts = ["\n".join(summary), as_text(tables)] if summary else [as_text(tables)]
+        return "\n\n".join([*parts, f"Saved {self.model_path}, trained on all labelled scans."])
 
 
 def held_out_tables(trained: Trained) -> list[Table]:
@@ -52,5 +54,9 @@ def held_out_tables(trained: Trained) -> list[Table]:
     columns = {"": trained.held_out.scores()}
     if trained.before:
         columns = {"before": trained.before.scores(), "after": columns[""]}
-    note = ", by a model that was not taught them" if trained.before else ""
+    note = (
+        ", by a model that was not taught them: like places without labels"
+        if trained.before
+        else ""
+    )
     return score_tables(f"Held-out stretches{note}", columns)

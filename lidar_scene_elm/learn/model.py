@@ -6,11 +6,17 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES
+from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES, UNKNOWN
 from lidar_scene_elm.learn.filters import Filters
 from lidar_scene_elm.learn.hidden import HiddenLayer
+from lidar_scene_elm.local_map.local_map import LocalMap
+from lidar_scene_elm.scan.arrays import scans_of
 from lidar_scene_elm.scan.inputs import FRONT, GEOMETRIC, SURROUND, inputs_of
+from lidar_scene_elm.scan.lidars import DEAD, Lidars
+from lidar_scene_elm.scan.mount import MountSettings
 from lidar_scene_elm.scan.sweep import Observation
 
 DOOR, PLACE = "door", "place"
@@ -46,6 +52,30 @@ class Model:
     door: Head | None = None  # its replay buffer's labels are 1 for a door, else 0
     place: Head | None = None  # its labels are 1 for a corridor, 0 for a room
     filters: Filters | None = None  # whose features those two read; older models have none
+
+    def predict(self, ranges: ArrayLike, angles: ArrayLike | None = None) -> np.ndarray:
+        """The class of each row of ranges, or unknown if it has almost no return."""
+        odds = self.predict_proba(ranges, angles)
+        names = np.array([*self.classes, UNKNOWN])
+        return names[np.where(np.ptp(odds, axis=-1) > 0, odds.argmax(axis=-1), -1)]
+
+    def predict_proba(self, ranges: ArrayLike, angles: ArrayLike | None = None) -> np.ndarray:
+        """A column for each class. The scene ELM judges each row alone.
+
+        A row has 181 ranges in metres from right to left, or one for each of `angles`, in radians.
+        """
+        lidars, local_map = Lidars(MountSettings(), blind_bearings="none"), LocalMap()
+        sweeps = [lidars.sweep(scan, lambda *_: None) for scan in scans_of(ranges, angles)]
+        logits = np.zeros((len(sweeps), len(self.classes)))
+        if usable := [number for number, sweep in enumerate(sweeps) if not sweep.problem]:
+            seen = [local_map.observe(sweeps[number]) for number in usable]
+            head = self.head_for(seen[0].has_rear)
+            logits[usable] = self.logits_from(head, inputs_of(self.inputs, head, seen))
+        elif sweeps and sweeps[0].problem != DEAD:
+            raise InputError(sweeps[0].problem)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        odds /= odds.sum(axis=1, keepdims=True)
+        return np.asarray(odds[0] if np.ndim(ranges) == 1 else odds)
 
     def without_replay_buffers(self) -> Model:
         """All that classifying needs, which is far less to send to another process."""

@@ -47,6 +47,11 @@ def model_path(path: str | Path) -> Path:
 
 
 def save_model(model: Model, path: str | Path) -> None:
+    if not isinstance(model, Model):
+        raise InputError(
+            f"save_model takes a model, as in train([BAG]).model, and not {type(model).__name__}; "
+            "save a bare ELM with pickle"
+        )
     others = {DOOR: model.door, PLACE: model.place}
     heads = model.heads | {name: head for name, head in others.items() if head}
     of_the_grid = _WITH_FILTERS if model.filters else _WITHOUT_FILTERS

@@ -24,6 +24,11 @@ def read_grey(path: Path) -> tuple[np.ndarray, np.ndarray]:
         return pixels[..., 0], pixels[..., 1] == 255
 
 
+def is_lossy(path: Path) -> bool:
+    with Image.open(path) as image:
+        return image.format in ("JPEG", "MPO", "WEBP")
+
+
 def read_colours(path: Path) -> np.ndarray:
     """RGB, on a white ground."""
     with _opened(path) as image:

@@ -11,13 +11,13 @@ import yaml
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import replacing
-from lidar_scene_elm.maps.images import encoded, read_grey
+from lidar_scene_elm.maps.images import encoded, is_lossy, read_grey
 from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, UNEXPLORED, Layout, OccupancyGrid
 from lidar_scene_elm.maps.typed_yaml import YamlNode
 
 MAP_SAVER_FREE, MAP_SAVER_UNEXPLORED = 254, 205  # greys
 FREE_THRESH, OCCUPIED_THRESH = 0.196, 0.65  # of darkness, as most maps have them
-_IMAGE_SUFFIXES = (".pgm", ".png")
+_IMAGE_SUFFIXES = (".pgm", ".png", ".jpg", ".jpeg")
 _OUR_OUTPUTS = ("places", "speed_mask", "keepout_mask")
 _MODES = ("trinary", "scale", "raw")
 _NEGATE = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
@@ -76,6 +76,14 @@ def read_map(path: Path) -> OccupancyGrid:
         for key, usual in (("free_thresh", FREE_THRESH), ("occupied_thresh", OCCUPIED_THRESH))
     )
     grey, opaque = read_grey(image)
+    if mode == "trinary" and not _NEGATE[negate] and is_lossy(image):
+        _log.warning(
+            "%s is compressed with loss, so each grey counts as the nearest of a map saver's "
+            "three; Nav2 reads it otherwise, so save it as a PNG",
+            image,
+        )
+        greys = np.array([0, MAP_SAVER_UNEXPLORED, MAP_SAVER_FREE], np.uint8)
+        grey = greys[np.abs(np.subtract.outer(np.arange(256), greys)).argmin(axis=1)][grey]
     if yaw:
         _log.warning(
             "%s: the origin's yaw is ignored, as AMCL and Nav2's costmaps do; set it to 0, or RViz "

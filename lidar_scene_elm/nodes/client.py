@@ -23,7 +23,7 @@ from std_msgs.msg import String
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.nodes.common import protocol
-from lidar_scene_elm.nodes.common.nav2_goals import Nav2Goals
+from lidar_scene_elm.nodes.common.nav2_goals import OUR_MARK, Nav2Goals
 from lidar_scene_elm.nodes.common.protocol import FAILED, RUNNING, Response
 from lidar_scene_elm.nodes.common.runtime import MATCHING_SECONDS, latched
 
@@ -36,8 +36,10 @@ _MOST_EVENTS = 10_000  # that wait to be read
 class SceneClient:
     """It has a ROS context and a thread of its own, so it needs no `rclpy.init`, and minds none."""
 
-    def __init__(self, namespace: str = "", timeout: float = _SECONDS_TO_FIND) -> None:
-        """It waits so many seconds for scene_places. With 0 it does not wait."""
+    def __init__(
+        self, namespace: str = "", timeout: float = _SECONDS_TO_FIND, *, only_events: bool = False
+    ) -> None:
+        """It waits so many seconds for scene_places, or with `only_events` for either node."""
         self._context, self._closing = Context(), threading.Event()
         try:
             rclpy.init(
@@ -69,7 +71,7 @@ class SceneClient:
         self._thread.start()
         atexit.register(self.close)
         if timeout:
-            self._connect(timeout)
+            self._connect(timeout, only_events=only_events)
 
     def __enter__(self) -> SceneClient:
         return self
@@ -126,6 +128,10 @@ class SceneClient:
     def cancel(self) -> Response:
         """Whoever has sent the robot."""
         return self.ask({"command": protocol.CANCEL})
+
+    def cancel_all_goals(self) -> None:
+        """Those that scene_places does not watch, as from RViz. It does not wait."""
+        self._goals.cancel(lambda key: not (key.startswith(OUR_MARK) and self._is_connected()))
 
     def ask(
         self,
@@ -193,9 +199,17 @@ class SceneClient:
         request = {"id": key, "command": protocol.CANCEL}
         self._requests.publish(String(data=protocol.as_json(request)))
 
-    def _connect(self, timeout: float) -> None:
-        deadline = time.monotonic() + timeout
+    def _connect(self, timeout: float, *, only_events: bool) -> None:
+        deadline, events = (
+            time.monotonic() + timeout,
+            self._node.resolve_topic_name(protocol.EVENTS),
+        )
         while not (self._is_connected() and protocol.PLACES in self._latest):
+            if only_events and self._node.count_publishers(events):
+                break
+            if only_events and time.monotonic() > deadline:
+                self.close()
+                raise InputError(f"no node publishes {events}; launch one, or give its namespace")
             if time.monotonic() > deadline:
                 topic = self._requests.topic_name
                 self.close()

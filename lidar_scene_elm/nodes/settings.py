@@ -28,6 +28,9 @@ class NodeSettings(Settings):
 class FloorSettings(Settings):
     places_path: str = setting("", "A folder from `scene_elm map`, or a folder of such floors.")
     floor: str = setting("", "One of those floors. Empty: the one that fits the live map.")
+    create_places: bool = setting(
+        False, "Create places_path from the live map, if it does not exist."
+    )
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "floor", str(self.floor))  # YAML reads the floor 2 as a number

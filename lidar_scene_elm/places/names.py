@@ -60,7 +60,7 @@ def meant(typed: str, names: Iterable[str], what: str) -> str:
 
 
 def place_meant(places: Places, typed: str) -> Place:
-    by_name = {place.name: place for place in places.by_id.values()}
+    by_name = places.by_name()
     return by_name[meant(typed, by_name, "place")]
 
 

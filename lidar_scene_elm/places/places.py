@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES
+from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES, usual_name
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.maps.occupancy_grid import Layout
 from lidar_scene_elm.maps.paint import OWN_CLASS, UNPAINTED
@@ -52,6 +52,9 @@ class Place(NamedTuple):
 
     def percent(self, speeds: SpeedSettings) -> float:
         return self.speed or speeds.percent_of(self.kind)
+
+    def with_a_fitting_name(self) -> Place:
+        return self if self.own_name else self._replace(name=usual_name(self.kind, self.id))
 
     @property
     def own_name(self) -> bool:
@@ -108,7 +111,7 @@ class Places(NamedTuple):
 
     def changed(self, place: Place) -> Places:
         """With this in place of the one that has its id."""
-        return self._replace(by_id=self.by_id | {place.id: place})
+        return self._replace(by_id=self.by_id | {place.id: place.with_a_fitting_name()})
 
     def doors_by_name(self) -> dict[str, Door]:
         return {self.door_names[d.id].text: d for d in self.doors if d.id in self.door_names}
@@ -127,7 +130,13 @@ class Places(NamedTuple):
         return self if self.free is None else self._replace(ids=self.ids * self.free, free=None)
 
     def named(self, name: str) -> Place | None:
-        return next((place for place in self.by_id.values() if place.name == name), None)
+        return self.by_name().get(name)
+
+    def by_name(self) -> dict[str, Place]:
+        """An automatic name follows its place's class, and the former one still finds it."""
+        automatic = [place for place in self.by_id.values() if not place.own_name]
+        former = {usual_name(kind, p.id): p for p in automatic for kind in (ROOM, CORRIDOR)}
+        return former | {place.name: place for place in self.by_id.values()}
 
     def neighbours(self) -> dict[int, set[int]]:
         """Through a door, or across a cut without one."""
@@ -161,11 +170,6 @@ class Places(NamedTuple):
                 door.offset(points),
                 (self.ids[window] == sides[0]) | (self.ids[window] == sides[1]),
             )
-
-
-def usual_name(kind: str, number: int) -> str:
-    """What a place is called until someone names it."""
-    return f"{CORRIDOR if kind == CORRIDOR else ROOM}_{number}"
 
 
 def colour_of(kind: str) -> int:

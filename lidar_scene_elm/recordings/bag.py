@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import errno
+import itertools
+import logging
 import re
 import shlex
 import shutil
@@ -12,15 +14,16 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
-from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import scratch_in, writing_scratch
+from lidar_scene_elm.recordings import storage
+from lidar_scene_elm.recordings.storage import Storage
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -32,36 +35,38 @@ ODOMETRY = "nav_msgs/msg/Odometry"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 STRING = "std_msgs/msg/String"
 
-_STORAGE_NAME = re.compile(r"(?P<stem>.*?)(?:_(?P<part>\d+))?(?P<kind>\.mcap|\.db3|\.bag)(\.zstd)?")
+_STORAGE_NAME = re.compile(
+    r"(?:(?P<dated_part>\d+)_(?P<dated_stem>.*)_\d{4}(?:_\d\d){2}-\d\d(?:_\d\d){2}"
+    r"|(?P<stem>.*?)(?:_(?P<part>\d+))?)"
+    r"(?:\.mcap|\.db3|\.bag|\.bag\.active)(\.zstd)?"
+)
+_OPEN = {
+    ".mcap": storage.open_mcap,
+    ".db3": storage.open_sqlite,
+    ".bag": storage.open_ros1,
+    ".active": storage.open_unfinished_ros1,
+}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _RECOVERY = {
     ".mcap": "mcap recover {} -o recovered.mcap",
     ".db3": "sqlite3 {} .recover | sqlite3 recovered.db3",
     ".bag": "rosbag reindex {}",
+    ".active": "rosbag reindex {}",
 }
-
-
-class Topic(NamedTuple):
-    message_type: str
-    messages: int
+_log = logging.getLogger(__name__)
 
 
 class Bag:
     """The open parts of one recording. Use `open_bag`."""
 
-    def __init__(self, path: Path, readers: dict[Path, Any]) -> None:
-        self.path = path
-        self._readers = {file: reader for file, reader in readers.items() if reader.message_count}
-        self._start = min((reader.start_time for reader in self._readers.values()), default=0)
-        end = max((reader.end_time for reader in self._readers.values()), default=0)
+    def __init__(self, path: Path, parts: dict[Path, Storage]) -> None:
+        self.path, self._parts = path, {file: part for file, part in parts.items() if part.topics}
+        self._start = min((part.start for part in self._parts.values()), default=0)
+        end = max((part.end for part in self._parts.values()), default=0)
         self.duration = (end - self._start) / 1e9
-        self.topics: dict[str, Topic] = {}
-        for reader in self._readers.values():
-            for connection in reader.connections:
-                if connection.msgcount:
-                    name = absolute(connection.topic)
-                    earlier = self.topics[name].messages if name in self.topics else 0
-                    self.topics[name] = Topic(connection.msgtype, earlier + connection.msgcount)
+        self.topics = storage.summed(
+            (absolute(name), each) for part in parts.values() for name, each in part.topics.items()
+        )
 
     def topics_of(self, message_type: str) -> list[str]:
         return sorted(
@@ -72,18 +77,23 @@ class Bag:
         self, topics: Collection[str], skip: Callable[[str], bool] = lambda _: False
     ) -> Iterator[tuple[str, float, Any]]:
         """Topic, seconds from the bag's start, and message. No other topic is decoded."""
-        for file, reader in self._readers.items():
-            wanted = [each for each in reader.connections if absolute(each.topic) in topics]
-            is_ros1 = isinstance(reader, rosbag1.Reader)
-            decode = _ros1_types().deserialize_ros1 if is_ros1 else ros2_types().deserialize_cdr
+        for file, part in self._parts.items():
+            wanted = {name: each for name, each in part.topics.items() if absolute(name) in topics}
+            missing = sum(each.messages for each in wanted.values())
             with _blaming(file):
-                for connection, time, data in reader.messages(wanted) if wanted else ():
-                    if skip(absolute(connection.topic)):
-                        continue
-                    if not is_ros1 and data[:4] == _ZSTD_MAGIC:
-                        data = zstd.decompress(data)
-                    message = decode(data, connection.msgtype)
-                    yield absolute(connection.topic), (time - self._start) / 1e9, message
+                for name, time, data in part.read(wanted) if wanted else ():
+                    missing -= 1
+                    if not skip(topic := absolute(name)):
+                        yield topic, (time - self._start) / 1e9, _decoded(data, wanted[name])
+            if missing > 0:
+                _log.warning("%s holds %d messages fewer than it says", file, missing)
+
+
+def _decoded(data: bytes, topic: storage.Topic) -> Any:
+    if topic.is_ros1:
+        return _ros1_types().deserialize_ros1(data, topic.message_type)
+    plain = zstd.decompress(data) if data[:4] == _ZSTD_MAGIC else data
+    return ros2_types().deserialize_cdr(plain, topic.message_type)
 
 
 @contextmanager
@@ -92,10 +102,9 @@ def open_bag(path: Path) -> Iterator[Bag]:
     files = storage_files(path)
     with ExitStack() as stack:
         scratch = stack.enter_context(scratch_in())
-        readers = {}
+        parts = {}
         for number, file in enumerate(files):
-            # A plain name, because rosbags puts it into an sqlite URI unescaped.
-            plain = scratch / f"{number}{_kind(file)}"
+            plain = scratch / str(number)
             with _blaming(file):
                 if file.suffix == ".zstd":
                     with zstd.open(file) as packed, plain.open("wb") as unpacked:
@@ -103,10 +112,15 @@ def open_bag(path: Path) -> Iterator[Bag]:
                 elif (log := Path(f"{file.resolve()}-wal")).is_file():
                     _copy_with_log(file, log, plain)
                 else:
-                    plain.symlink_to(file.resolve())
-                reader: Any = rosbag1.Reader if plain.suffix == ".bag" else rosbag2.Reader
-                readers[file] = stack.enter_context(reader(plain))
-        yield Bag(path, readers)
+                    plain = file
+                parts[file] = _OPEN[_kind(file)](plain, stack)
+        bag = Bag(path, parts)
+        listed = 0 if files == [path] else _metadata(files[0].parent).get("message_count")
+        if isinstance(listed, int) and listed > (n := sum(t.messages for t in bag.topics.values())):
+            _log.warning(
+                "%s: metadata.yaml lists %d messages, and its files hold %d", path, listed, n
+            )
+        yield bag
 
 
 def _copy_with_log(file: Path, log: Path, copy: Path) -> None:
@@ -136,7 +150,12 @@ def storage_files(path: Path) -> list[Path]:
     if len({stem for stem, _ in parts}) > 1:
         names = ", ".join(file.name for file in parts.values())
         raise InputError(f"{folder} holds several recordings; name one of {names}")
-    for name in _listed_parts(folder):
+    numbers = [number for _, number in parts if number >= 0]
+    if lost := [a + 1 for a, b in itertools.pairwise(numbers) if b > a + 1]:
+        _log.warning("%s: the recording's part %d is missing", folder, lost[0])
+    for name in (
+        Path(str(each)).name for each in _metadata(folder).get("relative_file_paths") or ()
+    ):
         if _part_key(name) not in parts and _part_key(name)[0] == next(iter(parts))[0]:
             raise InputError(f"{folder}: {name} is listed in metadata.yaml but is missing")
     return list(parts.values())
@@ -144,8 +163,12 @@ def storage_files(path: Path) -> list[Path]:
 
 def parts_in(folder: Path) -> dict[tuple[str, int], Path]:
     """Storage files by recording and part number. An unpacked copy hides its .zstd."""
-    files = sorted((f for f in folder.iterdir() if not f.name.startswith(".")), reverse=True)
-    parts = {_part_key(file.name): file for file in files if _STORAGE_NAME.fullmatch(file.name)}
+    parts: dict[tuple[str, int], Path] = {}
+    for file in sorted(folder.iterdir()):
+        if _STORAGE_NAME.fullmatch(file.name) and not file.name.startswith("."):
+            first = parts.setdefault(key := _part_key(file.name), file)
+            if file.name not in (first.name, f"{first.name}.zstd"):  # another, named alike
+                parts[file.name, key[1]] = file
     return dict(sorted(parts.items()))
 
 
@@ -167,20 +190,20 @@ def _ros1_types() -> Typestore:
 
 
 def _part_key(name: str) -> tuple[str, int]:
-    match = _STORAGE_NAME.fullmatch(name)
-    return (match["stem"], int(match["part"] or -1)) if match else (name, -1)
+    if not (match := _STORAGE_NAME.fullmatch(name)):
+        return name, -1
+    return match["dated_stem"] or match["stem"], int(match["dated_part"] or match["part"] or -1)
 
 
 def _kind(file: Path) -> str:
     return Path(file.name.removesuffix(".zstd")).suffix
 
 
-def _listed_parts(folder: Path) -> list[str]:
-    with suppress(OSError, yaml.YAMLError, LookupError, TypeError):
+def _metadata(folder: Path) -> dict[str, Any]:
+    with suppress(OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
         metadata = yaml.safe_load((folder / "metadata.yaml").read_bytes())
-        listed = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
-        return [Path(name).name for name in listed]
-    return []
+        return dict(metadata["rosbag2_bagfile_information"])
+    return {}
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import csv
 import itertools
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,13 +85,26 @@ class Span(NamedTuple):
     end: float
     label: str
     line: int
+    last_line: int
+    cells: list[str]
+
+
+class Layout(NamedTuple):
+    delimiter: str = ","
+    columns: Sequence[int] = (0, 1, 2)  # of start, end and label
+    decimal: str = "."
+    has_a_heading: bool = False
 
 
 class LabelFile:
     """A span holds its start and not its end. Time that no span covers is unknown."""
 
-    def __init__(self, path: Path, duration: float) -> None:
-        self.spans = sorted(_read_spans(path))
+    def __init__(self, path: Path, duration: float, *, may_be_empty: bool = False) -> None:
+        lines = list(numbered_lines(path))
+        self.layout, spans = _read_spans(path, lines) if lines else (Layout(), [])
+        if not (spans or may_be_empty):
+            raise InputError(f"{path} has no rows of start,end,label")
+        self.spans = sorted(spans)
         self._starts = [span.start for span in self.spans]
         for first, second in itertools.pairwise(self.spans):
             if second.start < first.end:
@@ -113,30 +126,27 @@ class LabelFile:
         return self.spans[index].label if index >= 0 and time < self.spans[index].end else UNKNOWN
 
 
-def _read_spans(path: Path) -> list[Span]:
-    lines = list(numbered_lines(path))
+def _read_spans(path: Path, lines: list[tuple[int, str]]) -> tuple[Layout, list[Span]]:
     delimiter, columns, heading = _find_layout(path, lines)
     first = next((n for n, (_, line) in enumerate(lines) if _LIKE_A_SPAN.match(line)), len(lines))
     names = _cells(lines[heading][1], delimiter) if heading is not None else []
     start = first if heading is None else min(first, heading)
-    rows = [row for row in _rows(path, lines[start:], delimiter, columns) if row[1] != names]
-    rows = [row for row in rows if not _is_summary(path, *row, columns)]
-    times = [cells[column] for _, cells in rows for column in columns[:2] if column < len(cells)]
+    rows = [row for row in _rows(path, lines[start:], delimiter, columns) if row[2] != names]
+    rows = [row for row in rows if not _is_summary(path, row[0], row[2], columns)]
+    times = [cells[column] for *_, cells in rows for column in columns[:2] if column < len(cells)]
     decimal = "," if delimiter != "," and any("," in time for time in times) else "."
     spans = []
-    for number, cells in rows:
+    for number, last, cells in rows:
         try:
             if any(cells[max(len(names), max(columns) + 1) :]) and _TIME.fullmatch(
                 cells[columns[2]]
             ):
                 raise InputError(_TOO_MANY)
-            spans.append(_span(cells, columns, decimal, number))
+            spans.append(Span(*_span(cells, columns, decimal), number, last, cells))
         except InputError as error:
             hint = f"; also, {_LONE_QUOTE}" * (dict(lines)[number].count('"') % 2)
             raise InputError(f"{path}, line {number}: {error}{hint}") from None
-    if not spans:
-        raise InputError(f"{path} has no rows of start,end,label")
-    return spans
+    return Layout(delimiter, columns, decimal, heading is not None), spans
 
 
 def _is_summary(path: Path, number: int, cells: list[str], columns: list[int]) -> bool:
@@ -168,8 +178,8 @@ def _find_layout(path: Path, lines: list[tuple[int, str]]) -> tuple[str, list[in
 
 def _rows(
     path: Path, lines: list[tuple[int, str]], delimiter: str, columns: list[int]
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and cells. A quoted note may run over several lines."""
+) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row's first and last line, and its cells. A quoted note may run over several lines."""
     texts = (line + "\n" for _, line in lines)
     reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
     while reader.line_num < len(lines):
@@ -183,7 +193,7 @@ def _rows(
         is_open = len(own) > 1 and "".join(own).count('"') % 2
         if is_open or any(_has_times(line, delimiter, columns) for line in own[1:]):
             raise InputError(f"{path}, line {number}: {_LONE_QUOTE}")
-        yield number, cells
+        yield number, lines[reader.line_num - 1][0], cells
 
 
 def _has_times(line: str, delimiter: str, columns: list[int]) -> bool:
@@ -201,7 +211,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(fields)]
 
 
-def _span(cells: list[str], columns: list[int], decimal: str, line: int) -> Span:
+def _span(cells: list[str], columns: list[int], decimal: str) -> tuple[float, float, str]:
     if len(cells) <= max(columns) or not cells[columns[2]]:
         hint = _SEPARATE if " " in cells[0] else f"write {UNKNOWN} to skip a span"
         raise InputError(f"expected start, end and label; {hint}")
@@ -215,7 +225,7 @@ def _span(cells: list[str], columns: list[int], decimal: str, line: int) -> Span
         raise InputError(f"{label!r} is no class")
     if _TWO_FIELDS.match(label.lower()):
         raise InputError(f"{label!r} holds two fields; use one kind of separator throughout")
-    return Span(start, end, normalised(from_cell(label)), line)
+    return start, end, normalised(from_cell(label))
 
 
 def _seconds(text: str, decimal: str) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,6 +20,7 @@ from lidar_scene_elm.places.storage.folder import load_places
 from lidar_scene_elm.recordings import bag as bags
 from lidar_scene_elm.recordings.itinerary import Itinerary, PoseCheck
 from lidar_scene_elm.recordings.label_file import LabelFile
+from lidar_scene_elm.recordings.labelling import label_file_of
 from lidar_scene_elm.recordings.table import Table
 from lidar_scene_elm.recordings.topics import (
     chosen_topic,
@@ -26,6 +28,7 @@ from lidar_scene_elm.recordings.topics import (
     odometry_topic,
     truth_topic,
 )
+from lidar_scene_elm.scan.arrays import ROW_SECONDS
 from lidar_scene_elm.scan.frames import FrameReader
 from lidar_scene_elm.scan.messages import (
     Event,
@@ -38,7 +41,6 @@ from lidar_scene_elm.scan.messages import (
 
 NO_ODOMETRY = "none"
 _SECONDS_PER_ROW = 0.2  # a table has no times, so it gets a common lidar's
-_HOUR = 3600.0
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,11 @@ class Recording(NamedTuple):
 
 @contextmanager
 def open_recording(
-    argument: str, settings: SourceSettings | None = None, labels: Labels = Labels.REQUIRED
+    argument: str | Path, settings: SourceSettings | None = None, labels: Labels = Labels.OPTIONAL
 ) -> Iterator[Recording]:
     """Open PATH or LABEL=PATH."""
     settings = settings or SourceSettings()
-    label, path = split_argument(argument)
+    label, path = split_argument(str(argument))
     if path.is_file() and not bags.is_bag(path):
         if settings.places and not label:
             raise InputError(f"{path} is a table, which has no poses to find places by")
@@ -103,17 +105,16 @@ def open_recording(
             label_at = Itinerary(bag, scan_topic, places := load_places(settings.places)).label_at
             check = PoseCheck(stack.enter_context(bags.open_bag(path)), scan_topic, places)
         elif labels is not Labels.IGNORED:
-            label_file = _label_file_of(path)
-            if label_file:
+            if label_file := label_file_of(path):
                 label_at = LabelFile(label_file, bag.duration).label_at
             elif truth := truth_topic(bag, scan_topic):
                 topics.append(truth)
             elif labels is Labels.REQUIRED:
                 labelled = shlex.quote(f"LABEL={path}")
                 raise InputError(
-                    f"{path} has no labels: write it as {labelled}, put a {LABEL_FILE} "
-                    f"in its folder, record /{TRUTH_TOPIC}, or give --places; "
-                    "`scene_elm classify --report` needs no labels"
+                    f"{path} has no labels: give it some with `scene_elm label`, write it as "
+                    f"{labelled}, put a {LABEL_FILE} in its folder, record /{TRUTH_TOPIC}, or give "
+                    "--places; `scene_elm classify --report` needs no labels"
                 )
         entries = _bag_entries(bag, topics, FrameReader(wants_odometry), label_at)
         count = bag.topics[scan_topic].messages
@@ -143,22 +144,17 @@ def listed(arguments: Iterable[str | Path]) -> list[str]:
     """Python would take one path for a list of its letters."""
     if isinstance(arguments, str | Path):
         raise InputError(f"expected a list of recordings, such as [{str(arguments)!r}]")
-    return list(map(str, arguments))
+    paths = list(arguments)
+    if not all(isinstance(each, str | os.PathLike) for each in paths):
+        raise InputError(
+            "expected a list of recordings' paths; for arrays, use ELMClassifier().fit(X, y), or "
+            "write them as a scan table"
+        )
+    return list(map(str, paths))
 
 
 def paths_of(arguments: Iterable[str]) -> list[Path]:
     return [split_argument(argument)[1] for argument in arguments]
-
-
-def _label_file_of(path: Path) -> Path | None:
-    folder = path if path.is_dir() else path.parent
-    file = next((f for f in sorted(folder.iterdir()) if f.name.lower() == LABEL_FILE), None)
-    if file and len(bags.parts_in(folder)) > len(bags.storage_files(path)):
-        raise InputError(
-            f"{file} lies beside several bag files, so it may not describe {path.name}; "
-            "give the folder of a split bag, or give each bag its own folder"
-        )
-    return file
 
 
 def _bag_entries(
@@ -188,6 +184,5 @@ def _bag_entries(
 
 def _table_entries(table: Table, label: str | None) -> Iterator[Entry]:
     for row, (name, ranges) in enumerate(table):
-        # Rows may be in any order. Stamps an hour apart keep smoothing from joining them.
-        scan = Scan(row * _HOUR, -math.pi / 2, math.radians(1), 0.0, math.inf, ranges)
+        scan = Scan(row * ROW_SECONDS, -math.pi / 2, math.radians(1), 0.0, math.inf, ranges)
         yield Entry(row * _SECONDS_PER_ROW, scan, label or name)

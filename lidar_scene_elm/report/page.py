@@ -17,10 +17,12 @@ _STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em;
        color: #1a1a1a; background: #fff; overflow-wrap: anywhere }
 img { max-width: 100% }
+.wide { overflow-x: auto }
+.wide img, .labelled { min-width: 760px }
 .labelled { position: relative; width: fit-content; line-height: 0 }
 .labelled span { position: absolute; transform: translate(-50%, -50%); white-space: nowrap;
-                 font-size: min(13px, 1.6vw); line-height: 1;
-                  text-shadow: 0 0 3px #fff, 0 0 3px #fff }
+                 font-size: 13px; line-height: 1; text-shadow: 0 0 3px #fff, 0 0 3px #fff }
+.parts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(400px, 100%), 1fr)) }
 .tables { display: flex; flex-wrap: wrap; gap: 1.5em 3em; align-items: start; overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
 caption { font-weight: 600; text-align: left; padding-bottom: .3em }
@@ -32,7 +34,7 @@ tr > :first-child { text-align: left; padding-left: 0 }
 .swatch:first-child { margin-left: 0 }
 @media (max-width: 600px) {
   body { font-size: 13px; padding: 0 .5em }
-  table { font-size: 11px }
+  table { font-size: 12px }
   th, td { padding: .2em .35em }
 }
 """
@@ -73,6 +75,11 @@ def image(figure: Figure, description: str, *, crop: bool = True) -> str:
     return f'<img alt="{escape(description)}" src="data:image/png;base64,{data}">'
 
 
+def wide(picture: str) -> str:
+    """On a phone it scrolls sideways, so that its text stays readable."""
+    return f'<div class="wide">{picture}</div>'
+
+
 def labelled_image(figure: Figure, description: str, names: Iterable[tuple[complex, str]]) -> str:
     """Names at points of the first axes become the page's text: a browser has every script."""
     picture, axes = image(figure, description, crop=False), figure.axes[0]
@@ -83,13 +90,13 @@ def labelled_image(figure: Figure, description: str, names: Iterable[tuple[compl
         for (x, y), name in placed
         if 0 < x < 1 and 0 < y < 1  # a typed pose may lie anywhere
     )
-    return f'<div class="labelled">{picture}{"".join(spans)}</div>'
+    return wide(f'<div class="labelled">{picture}{"".join(spans)}</div>')
 
 
 def save_figure(figure: Figure, file: Any, picture_format: str, *, crop: bool = True) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
-        figure.savefig(file, format=picture_format, dpi=100, bbox_inches="tight" if crop else None)
+        figure.savefig(file, format=picture_format, bbox_inches="tight" if crop else None)
 
 
 def _table(table: Table) -> str:

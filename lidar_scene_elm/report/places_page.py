@@ -13,7 +13,7 @@ from lidar_scene_elm.base.labels import DOORWAY, SHUT_COLOUR, colours_of
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.places import MOST_ID, Places, place_colours
-from lidar_scene_elm.report.page import image, labelled_image, page, side_by_side
+from lidar_scene_elm.report.page import image, labelled_image, page, side_by_side, wide
 from lidar_scene_elm.report.tables import Table
 
 _WIDTH, _MARGIN = 11, 0.6  # inches and metres
@@ -30,13 +30,13 @@ def places_parts(
     grid: OccupancyGrid, places: Places, mask: np.ndarray, speeds: SpeedSettings
 ) -> Iterator[str]:
     yield f"<p>{summary(places)}. Correct them with <code>scene_elm edit</code>.</p>"
-    yield "<p>Corridors are blue, classes of your own violet, and doors orange.</p>"
+    yield "<p>Corridors are blue, classes of your own violet, doors orange, and spots dots.</p>"
     figure, names = places_figure(grid, places), _names(places)
     yield labelled_image(figure, "The map with its places, names and doors", names)
     yield side_by_side(_tables(places, speeds))
     if places.by_id:
         yield "<h2>Speed mask</h2>"
-        yield image(speed_figure(grid, places, mask), "The speed limit all over the map")
+        yield wide(image(speed_figure(grid, places, mask), "The speed limit all over the map"))
 
 
 def summary(places: Places) -> str:
@@ -56,7 +56,9 @@ def _tables(places: Places, speeds: SpeedSettings) -> list[Table]:
         numbers = (door.width, door.position.real, door.position.imag)
         name = places.door_names[door.id].text if door.id in places.door_names else ""
         doors.append([name, *(names[side] for side in sides), *(f"{each:.2f}" for each in numbers)])
-    return [Table("Places", rows), Table("Doors", doors)]
+    spots = [[name, *(f"{each:.2f}" for each in pose)] for name, pose in places.spots]
+    tables = [Table("Places", rows), Table("Doors", doors)]
+    return [*tables, Table("Spots", [["name", "x", "y", "yaw"], *spots])] if spots else tables
 
 
 def places_figure(grid: OccupancyGrid, places: Places) -> Figure:
@@ -69,6 +71,8 @@ def places_figure(grid: OccupancyGrid, places: Places) -> Figure:
     for door, _ in places.passages:
         jambs = along_the_image(places, np.array(door.jambs))
         axes.plot(jambs.real, jambs.imag, color=colours[DOORWAY], lw=4, solid_capstyle="butt")
+    spots = along_the_image(places, np.array([complex(*s.pose[:2]) for s in places.spots], complex))
+    axes.plot(spots.real, spots.imag, "o", color="#7b2cbf")
     for zone in places.keepouts:
         corners = along_the_image(places, np.array(zone.corners))
         axes.fill(corners.real, corners.imag, facecolor="none", edgecolor=SHUT_COLOUR, hatch="///")
@@ -77,7 +81,9 @@ def places_figure(grid: OccupancyGrid, places: Places) -> Figure:
 
 def _names(places: Places) -> list[tuple[complex, str]]:
     largest = sorted(places.by_id.values(), key=lambda each: -each.area)[:_MOST_NAMES]
-    return [(along_the_image(places, complex(*p.pose[:2])), p.name[:30]) for p in largest]
+    points = [(complex(*place.pose[:2]), place.name) for place in largest]
+    points += [(complex(*pose[:2]) + 0.25j, name) for name, pose in places.spots[:_MOST_NAMES]]
+    return [(along_the_image(places, point), name[:30]) for point, name in points]
 
 
 def speed_figure(grid: OccupancyGrid, places: Places, mask: np.ndarray) -> Figure:

@@ -22,7 +22,7 @@ _NO_TIME = 0.001  # seconds between two lidars that share a stamp
 _MIN_VALID_SHARE = 0.05  # of the degrees; the walls of any building return more
 _NONE_BLIND = np.zeros(RING_SIZE, bool)
 _MILLIMETRES = "the ranges seem to be in millimetres; a LaserScan's must be in metres"
-_DEAD = "almost no beam has a valid return: the lidar is dead, covered or out of range"
+DEAD = "almost no beam has a valid return: the lidar is dead, covered or out of range"
 
 
 class Lidars:
@@ -47,6 +47,10 @@ class Lidars:
 
         `odometry_at` takes the stamp and the seconds since the last scan.
         """
+        if np.ndim(scan.ranges) != 1:
+            raise InputError(
+                "a Scan holds one row of ranges; for many rows, use load_model().predict(ranges)"
+            )
         elapsed, lidar = self._advance(scan), self._lidar(scan.frame)
         try:
             ring, layout = resample(scan, lidar.mount, self._ignore_within)
@@ -62,7 +66,7 @@ class Lidars:
         if valid_share < 0.5 and in_millimetres(scan):
             return Sweep(elapsed, valid_share=valid_share, problem=_MILLIMETRES)
         if valid_share < _MIN_VALID_SHARE:
-            return Sweep(elapsed, part.ring, valid_share=valid_share, problem=_DEAD)
+            return Sweep(elapsed, part.ring, valid_share=valid_share, problem=DEAD)
         covered = (visible, lidar.blind) if part is own else (part.visible, _NONE_BLIND)
         facing = self._field.facing(*covered)
         sweep = self._sweep(part, facing, lidar.slits, elapsed, valid_share)

@@ -17,7 +17,13 @@ from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
 from lidar_scene_elm.recordings.playback import Seen, classified
-from lidar_scene_elm.recordings.recording import Recording, SourceSettings, listed, open_recording
+from lidar_scene_elm.recordings.recording import (
+    Labels,
+    Recording,
+    SourceSettings,
+    listed,
+    open_recording,
+)
 from lidar_scene_elm.scoring.metrics import Answer, Approach, Scores, announcements, score
 from lidar_scene_elm.scoring.surroundings import Surroundings
 
@@ -186,6 +192,6 @@ def _of_recording(
     argument: str,
 ) -> Evaluation:
     evaluation = Evaluation(model.classes)
-    with open_recording(argument, source) as recording:
+    with open_recording(argument, source, Labels.REQUIRED) as recording:
         evaluation.add_recording(recording, Pipeline(model, lidar, smoothing))
     return evaluation

@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.pipeline import Pipeline, Result
 from lidar_scene_elm.scan.ring import points_of
@@ -21,6 +22,7 @@ class Surroundings:
         self.glimpses: list[tuple[int, np.ndarray]] = []  # wall points in the poses' frame
         self.doors: list[tuple[int, Door]] = []  # as they were at each glimpse, if near
         self.log = DoorLog()
+        self.visits: list[tuple[float, str]] = []  # when each began, and the place's name
         self.views: Counter[str] = Counter()
         self.sources: Counter[str] = Counter()  # of the label doorway
         self.motions: Counter[str] = Counter()  # the sources of the poses
@@ -33,6 +35,10 @@ class Surroundings:
     def add(self, number: int, time: float, result: Result, pipeline: Pipeline) -> None:
         sweep, doors = result.observation.sweep, pipeline.known_doors
         self.log.add(time, doors, pipeline.tracks.withdrawn)
+        if any(event["event"] == "entered" for event in result.events):
+            self.visits.append((time, result.place))
+        elif self.visits and result.place != UNKNOWN:  # the name follows the class
+            self.visits[-1] = self.visits[-1][0], result.place
         self.views[result.observation.view.value] += 1
         self.sources[result.doorway_source.value] += 1
         self.motions[result.motion_from] += 1

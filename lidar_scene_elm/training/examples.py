@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.base.cores import in_parallel
+from lidar_scene_elm.base.cores import counted, in_parallel
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import scratch_in, writing_scratch
 from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN, check_classes, in_order
@@ -35,7 +35,7 @@ INDEX = np.dtype(
         ("rear", "?"),
     ]
 )
-_RUN_UP_SCANS = 1000  # before a label; by then nothing earlier is left in the local map
+_RUN_UP_SCANS = 400  # before a wanted one; by then earlier ones no longer change its label
 _ROWS_AT_ONCE, _SCANS_AT_ONCE = 2048, 256  # that are read, and encoded, in a few MB
 _FEW_SCANS = 20  # a class with fewer may be a misspelt one
 _log = logging.getLogger(__name__)
@@ -56,18 +56,19 @@ class Drive(NamedTuple):
     first: int  # among all examples
     rows: np.ndarray  # of the index
     labels: list[str]  # by a row's label; the first is unknown
+    wanted: np.ndarray  # the numbers of the scans that are asked for
 
-    def through(self, pipeline: Pipeline) -> Iterator[tuple[int, Seen, Result]]:
-        """As the robot would, with each example's number. Long unlabelled runs are left out."""
-        labelled = self.rows["scan"][self.rows["label"] > 0]
-        rows, number = {scan: row for row, scan in enumerate(self.rows["scan"].tolist())}, -1
+    def through(self, pipeline: Pipeline, what: str) -> Iterator[tuple[int, Seen, Result]]:
+        """As the robot would, with each example's number. Long unwanted runs are left out."""
+        rows = {scan: row for row, scan in enumerate(self.rows["scan"].tolist())}
+        numbers = counted(range(self.wanted[-1] + 1), self.wanted[-1] + 1, what)
         with self.source.open() as recording:
             for time, event, _ in recording.entries:
                 if not isinstance(event, Scan):
                     pipeline.add(event)
-                elif (number := number + 1) > labelled[-1]:
+                elif (number := next(numbers, -1)) < 0:
                     return
-                elif labelled[labelled.searchsorted(number)] - number <= _RUN_UP_SCANS:
+                elif self.wanted[self.wanted.searchsorted(number)] - number <= _RUN_UP_SCANS:
                     result = pipeline.process(event)
                     if (row := rows.get(number)) is not None:
                         truth = self.labels[self.rows["label"][row]]
@@ -177,7 +178,8 @@ class Examples:
         index, drives = self.index, []
         for track in np.unique(index["track"][wanted]).tolist():
             first, end = index["track"].searchsorted([track, track + 1]).tolist()
-            drives.append(Drive(self._sources[track], first, index[first:end], self._names))
+            rows, source = index[first:end], self._sources[track]
+            drives.append(Drive(source, first, rows, self._names, rows["scan"][wanted[first:end]]))
         return drives
 
     def rows(self, head: str, chosen: np.ndarray) -> np.ndarray:
@@ -201,7 +203,7 @@ def _encode_recording(
     """Its source, a file of its records, their index and their labels."""
     path, parts = folder / str(job[0]), [np.zeros(0, INDEX)]
     labels: list[str] = []
-    with open_recording(job[1], source) as recording:
+    with open_recording(job[1], source, Labels.REQUIRED) as recording:
         scans = observed(recording, lidar)
         while batch := list(itertools.islice(scans, _SCANS_AT_ONCE)):
             records, index, truths = encode(kind, batch, (len(parts) - 1) * _SCANS_AT_ONCE)

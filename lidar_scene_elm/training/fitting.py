@@ -17,6 +17,7 @@ from lidar_scene_elm.training.recipe import Recipe
 Columns = TypeVar("Columns", bound=Any)
 _UNCALIBRATED_SHARPNESS = 5.0  # typical of calibrated ELMs
 PILOT_NEURONS, _PILOT_ROUNDS = 800, 2  # enough to find directions, in a second or two
+_BLENDS, _BLEND_SHARES = 2000, (0.3, 0.6)  # how many; how far towards the lesson
 _SHARPNESS_CHOICES = np.arange(0.5, 10.1, 0.25)
 
 
@@ -43,6 +44,17 @@ class HeadFit:
         if len(rows):
             no_change = np.zeros((len(rows), self.start.output_weights.shape[1]))
             self.add_changes(rows, no_change, np.full(len(rows), weight))
+
+    def keep_local(self, changed: np.ndarray, weight: float) -> None:
+        """Keep the answers on the way from the replay buffer's rows towards the changed ones.
+
+        Other real buildings lie there, since they resemble a lesson more than simulation does.
+        """
+        rng, stored = np.random.default_rng(0), self.start.replay_buffer.rows
+        if len(changed) and len(stored):
+            near, far = (rows[rng.integers(len(rows), size=_BLENDS)] for rows in (changed, stored))
+            shares = rng.uniform(*_BLEND_SHARES, (_BLENDS, 1)).astype(np.float32)
+            self.keep_answers(far + shares * (near - far), weight)
 
     def result(self) -> Head:
         weights = self.start.output_weights + self._elm.output_weights

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lidar_scene_elm.base.labels import CORRIDOR, ROOM
 from lidar_scene_elm.doors.candidates import logits_of
-from lidar_scene_elm.learn.model import Head, Model
+from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.scan.inputs import FRONT, SURROUND
 from lidar_scene_elm.scoring.evaluation import Evaluation
 from lidar_scene_elm.training.scene_elm import SPARED
 
 _LOSS_WORTH_A_WARNING = 0.02  # of a class's stored rows; less is chance
+_LASTING_SCANS = 10
 _log = logging.getLogger(__name__)
 
 
@@ -39,16 +41,42 @@ class Kept(NamedTuple):
     after: int
     lost_to: str  # the commonest answer among those that were right
 
+    @property
+    def loss(self) -> float:
+        return (self.before - self.after) / self.rows
+
 
 class Gain(NamedTuple):
     before: Evaluation  # both on every taught scan
     after: Evaluation
     kept: list[Kept]
 
-    def spots(self) -> list[Spot]:
-        """The longest first."""
+    def summary(self) -> list[str]:
+        """Three lines: the labelled places, other buildings, and what to do next."""
+        before, after = self.before.scores().accuracy, self.after.scores().accuracy
+        worst = max(self.kept, key=lambda each: each.loss)
+        left = [s for s in self.spots(self.after) if s.scans > _LASTING_SCANS]
+        advice = "drive once more, and label what is still wrong; other places gain little"
+        if worst.loss > _LOSS_WORTH_A_WARNING:
+            name = worst.name.rpartition(" ")[0]
+            advice = f"label some {name!r} too, or keep this model to this building"
+        elif left:
+            where = f"{left[0].time:.0f} s of {left[0].recording}"
+            advice = (
+                f"at {where} it still says {left[0].said}; check that label, or drive there again"
+            )
+        return [
+            f"Where you labelled: {before:.0%} right before, and {after:.0%} now. "
+            "It has seen these scans, so a second drive there scores somewhat less.",
+            f"In other buildings: the largest loss is {100 * max(worst.loss, 0):.1f} points, "
+            f"of the stored {worst.name}.",
+            f"Next: {advice}.",
+        ]
+
+    def spots(self, of: Evaluation | None = None) -> list[Spot]:
+        """The mistakes before the training, or those of that evaluation. The longest first."""
         spots = []
-        for old, new in zip(self.before.tracks, self.after.tracks, strict=True):
+        for old, new in zip((of or self.before).tracks, self.after.tracks, strict=True):
             scans = zip(old.answers, new.answers, old.times, strict=True)
             for (truth, said), group in itertools.groupby(scans, lambda each: each[0][:2]):
                 if truth != said:
@@ -66,10 +94,16 @@ def kept_by(model: Model, base: Model) -> list[Kept]:
         np.array(m.classes)[m.logits_from(head, rows).argmax(axis=1)] for m in (base, model)
     )
     kept = _by_class(np.array(base.classes)[labels], old, new, "scans")
-    if base.door and model.door:
-        names, gaps = np.array(["no door", "door"]), base.door.replay_buffer
-        old, new = (names[_is_door(each, gaps.rows)] for each in (base.door, model.door))
-        kept += _by_class(names[gaps.labels], old, new, "gaps")
+    for was, now, answers, what in (
+        (base.door, model.door, ["no door", "door"], "gaps"),
+        (base.place, model.place, [ROOM, CORRIDOR], "grids"),
+    ):
+        if was and now:
+            names, stored = np.array(answers), was.replay_buffer
+            old, new = (
+                names[(logits_of(each, stored.rows) > 0).astype(int)] for each in (was, now)
+            )
+            kept += _by_class(names[stored.labels], old, new, what)
     for name, count, before, after, lost_to in kept:
         if before - after > _LOSS_WORTH_A_WARNING * count:
             _log.warning(
@@ -80,10 +114,6 @@ def kept_by(model: Model, base: Model) -> list[Kept]:
                 lost_to,
             )
     return kept
-
-
-def _is_door(elm: Head, rows: np.ndarray) -> np.ndarray:
-    return (logits_of(elm, rows) > 0).astype(np.intp)
 
 
 def _by_class(truths: np.ndarray, old: np.ndarray, new: np.ndarray, what: str) -> list[Kept]:

@@ -95,7 +95,7 @@ def _of_a_drive(model: Model, scored: Sequence[np.ndarray], drive: Drive) -> lis
     for evaluation in evaluations:
         evaluation.start(drive.source.name)
     pipeline = Pipeline(model, drive.source.lidar)
-    for number, seen, result in drive.through(pipeline):
+    for number, seen, result in drive.through(pipeline, "scoring"):
         for evaluation, chosen in zip(evaluations, scored, strict=True):
             if chosen[number]:
                 evaluation.add(seen, result, pipeline)

@@ -80,7 +80,7 @@ def _on_a_track(teacher: Model, drive: Drive) -> tuple[list[Lesson], list[Lesson
                 way.popleft()
             doors.append(_judged_by_the_way(look, list(way), seen_at))
 
-    for scan, seen, _ in drive.through(pipeline):
+    for scan, seen, _ in drive.through(pipeline, "looking for doors"):
         if (position := seen.observation.position) is None:
             continue
         if pipeline.local_map.driven < driven:  # a reset, after which the way is another

@@ -28,7 +28,10 @@ SPARED = np.s_[::4]
 """The replay buffer rows that join an adaptation last, once they have shown what it loses."""
 
 _LEAST_SHARE_WITH_REAR = 0.2  # of a class's scans, for the rear ELM to learn it
-_KEEP_WEIGHT = 3.0  # of a replay buffer row, beside a new scan, when a model is adapted
+_KEEP_WEIGHT, _LOCAL_WEIGHT = (
+    3.0,
+    3.0,
+)  # of a replay buffer row, beside a new scan, when a model is adapted
 _log = logging.getLogger(__name__)
 
 
@@ -110,11 +113,15 @@ def grid_teacher(recipe: Recipe, classes: tuple[str, ...], base: Model | None) -
     return teacher if ROOM in classes and CORRIDOR in classes else replace(teacher, place=None)
 
 
-def from_base(head: str, base: Model, classes: tuple[str, ...], recipe: Recipe) -> HeadFit:
+def from_base(
+    head: str, sample: Sample, base: Model, classes: tuple[str, ...], recipe: Recipe
+) -> HeadFit:
     numbers = [classes.index(each) for each in base.classes]
     fit = HeadFit(with_classes(base.heads[head], numbers, len(classes)), recipe.regularisation)
     rows = fit.start.replay_buffer.rows
     fit.keep_answers(np.delete(rows, SPARED, axis=0), _KEEP_WEIGHT)
+    is_wrong = fit.start.outputs(sample.rows).argmax(axis=1) != sample.labels
+    fit.keep_local(sample.rows[is_wrong], _LOCAL_WEIGHT)
     return fit
 
 

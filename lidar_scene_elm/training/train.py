@@ -48,7 +48,8 @@ def train(
 
     `workers` processes share the recordings. The model does not depend on their number.
     """
-    arguments, settings = listed(arguments), settings or TrainingSettings()
+    arguments = listed(arguments)
+    settings = settings or TrainingSettings()
     recipe = _adaptation_recipe(settings, base) if base else settings.resolved()
     with open_examples(recipe.inputs, workers) as examples:
         examples.read(
@@ -175,9 +176,9 @@ class Training:
 
     def _start(self, name: str, training: np.ndarray) -> HeadFit:
         lesson = self._lesson
-        if self._base:
-            return scene_elm.from_base(name, self._base, lesson.classes, self._recipe)
         sample = lesson.sample(name, training, 0.5, self._sample_rows)
+        if self._base:
+            return scene_elm.from_base(name, sample, self._base, lesson.classes, self._recipe)
         if not len(sample.rows):
             sample = lesson.sample(FRONT, training, 0.5, self._sample_rows)
         return scene_elm.from_nothing(name, sample, lesson.classes, self._recipe, self._simulated)

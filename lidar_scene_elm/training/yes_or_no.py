@@ -20,7 +20,7 @@ _CALIBRATION_SHARE = 0.04  # of the rows; one number is fitted to them
 # Teaching.
 _RIGHT_FROM = 0.5  # the score beyond which a row has nothing to teach; 1 is the usual target
 _PENALTY, _WEIGHT_OF_A_MISTAKE, _KEEP_WEIGHT = 300.0, 10.0, 1.0  # a few must not undo the rest
-_BYSTANDER_WEIGHT = 3.0
+_BYSTANDER_WEIGHT, _LOCAL_WEIGHT = 3.0, 3.0
 _MOST_TAUGHT = 3000  # neurons, since the time grows with their cube
 _MOST_KEPT = 1500  # rows of a lesson that join the replay buffer
 _log = logging.getLogger(__name__)
@@ -67,6 +67,7 @@ def corrected(elm: Head, lesson: Sample, bystanders: np.ndarray) -> Head:
         fit.add_changes(lesson.rows, changes, np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1))
         fit.keep_answers(elm.replay_buffer.rows, _KEEP_WEIGHT)
         fit.keep_answers(bystanders, _BYSTANDER_WEIGHT)
+        fit.keep_local(lesson.rows[wrong], _LOCAL_WEIGHT)
         taught[:] = fit.result().output_weights
     new = Sample(*(thinned(each, _MOST_KEPT) for each in lesson))
     old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in elm.replay_buffer))

@@ -1,16 +1,17 @@
 // The tools and the panel. Names are only ever set as text.
 
-import { listen } from "./gestures.js";
+import { guardPresses, listen } from "./gestures.js";
+import { button, element, input, offerUndo, say, showSaving } from "./page.js";
 import { Picture } from "./picture.js";
-import { Server } from "./server.js";
+import { Server, sleep } from "./server.js";
 
 /** @typedef {import("./server.js").Point} Point */
-/** @typedef {import("./server.js").View} View */
+/** @typedef {import("./picture.js").View} View */
 /** @typedef {import("./picture.js").Selection} Selection */
 
 /** @type {Record<string, string>} */
 const HINTS = {
-  select: "Click a place, a door, a spot or a zone to change it. Drag to pan; scroll or pinch to zoom.",
+  select: "Click a place, a door, a spot or a zone to change it, and again for what lies beneath. Drag to pan; scroll or pinch to zoom.",
   merge: "Click the place whose name stays, then the one to join to it.",
   split: "Drag a line across a place.",
   door: "Drag from one jamb to the other.",
@@ -20,16 +21,19 @@ const HINTS = {
   spot: "Click where the spot is, or drag from there the way the robot should face.",
 };
 const TITLES = { place: "Place", door: "Door", zone: "Keep-out zone", spot: "Spot" };
+const GONE = "it was removed or moved elsewhere";
 
-const element = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
-const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (element(id));
 const toolButtons = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-tool]"));
 const picture = new Picture(/** @type {HTMLCanvasElement} */ (element("map")));
-const server = new Server(showView, showState);
+/** @type {Server<View>} */
+const server = new Server("places", showView, showState);
 /** @type {Map<string, string>} The fields with text that is not saved, each with what it replaces. */
 const typed = new Map();
-/** @type {string[]} The steps of the history that this tab has made. */
-const ownSteps = JSON.parse(sessionStorage.getItem(location.href) ?? "[]");
+const goInHistory = offerUndo(
+  server,
+  (text) => say("notice", text),
+  (event) => typed.size > 0 || event.target === element("find"),
+);
 let tool = "select";
 let isMovingASpot = false;
 
@@ -40,8 +44,8 @@ let isMovingASpot = false;
  * @param {View | null} view
  */
 function thingsOf(view) {
-  /** @type {(type: Selection["type"], thing: {id?: number, name: string}, point: number[]) => Thing} */
-  const entry = (type, { id, name }, point) => ({ type, key: id ?? name, name, point });
+  /** @type {(type: Selection["type"], thing: {id: number | string, name: string}, point: number[]) => Thing} */
+  const entry = (type, { id, name }, point) => ({ type, key: id, name, point });
   return [
     ...(view?.places ?? []).map((each) => entry("place", each, each.pose)),
     ...(view?.spots ?? []).map((each) => entry("spot", each, each.pose)),
@@ -78,8 +82,6 @@ function placeOf(selection) {
 function send(verb, values, onDone) {
   say("error", "");
   return server.edit(verb, values, (view) => {
-    if (view.undo && verb !== "undo" && verb !== "redo") ownSteps.push(view.undo.id);
-    sessionStorage.setItem(location.href, JSON.stringify(ownSteps));
     say("notice", view.notice ?? "");
     onDone?.(view);
   });
@@ -99,7 +101,19 @@ async function edit(...given) {
  */
 function editSelected(verb, ...values) {
   const { selection } = picture;
-  return edit(verb, () => [thingOf(selection)?.name ?? "", ...values]);
+  let name = "";
+  const named = () => {
+    name = thingOf(selection)?.name ?? "";
+    return name ? [name, ...values] : GONE;
+  };
+  return edit(verb, named, (view) => {
+    const moved = thingsOf(view).find((each) => each.type === "spot" && each.name === name);
+    if (selection && moved && verb === "spot move") selection.key = moved.key;
+    if (!verb.endsWith("remove")) return;
+    const undo = () => (server.view?.undo?.id === view.undo?.id ? goInHistory("undo") : say("notice", ""));
+    say("notice", `Removed “${name}”.`);
+    element("notice").append(Object.assign(button("Undo", undo), { ariaLabel: `Undo the removal` }));
+  });
 }
 
 /**
@@ -116,30 +130,10 @@ function add(type, verb, ...values) {
   });
 }
 
-/** @param {"undo" | "redo"} verb */
-function goInHistory(verb) {
-  let what = "";
-  const asked = () => {
-    const step = picture.view?.[verb];
-    if (!step) return `there is nothing to ${verb}`;
-    what = step.what;
-    const isMeant = ownSteps.includes(step.id) || confirm(`“${what}” was not done in this tab. Really ${verb} it?`);
-    return isMeant ? [] : `“${what}” stays as it is`;
-  };
-  edit(verb, asked, () => say("notice", `${verb === "undo" ? "Undid" : "Redid"}: ${what}`));
-}
-
-/**
- * @param {string} id Of a line of the footer.
- * @param {string} text
- */
-function say(id, text) {
-  Object.assign(element(id), { textContent: text, hidden: !text });
-}
-
 /** @param {string} name */
 function useTool(name) {
   tool = name;
+  if (name !== "select") say("notice", "");
   for (const each of toolButtons) each.setAttribute("aria-pressed", `${each.dataset.tool === name}`);
   element("hint").textContent = HINTS[name];
   picture.canvas.classList.toggle("drawing", draws());
@@ -195,7 +189,7 @@ function shapeOf([[x1, y1], [x2, y2]]) {
 function finish(line) {
   const points = shapeOf(line);
   const [[x1, y1], [x2, y2]] = points;
-  const yaw = Math.atan2(y2 - y1, x2 - x1);
+  const yaw = x1 === x2 && y1 === y2 ? null : Math.atan2(y2 - y1, x2 - x1); // a tap keeps the heading
   if (tool === "split") edit("split", () => points);
   if (tool === "door") add("door", "door add", ...points);
   if (tool === "zone") add("zone", "keepout add", points);
@@ -207,24 +201,26 @@ function finish(line) {
 }
 
 /**
- * @param {string} text
- * @param {() => void} onClick
+ * An id can come back for another thing, so a selection ends with its thing.
+ * @param {View} view
  */
-function button(text, onClick) {
-  const made = Object.assign(document.createElement("button"), { type: "button", textContent: text });
-  made.addEventListener("click", onClick);
-  return made;
+function showKeepingTheSelection(view) {
+  const [{ selection }, was] = [picture, thingOf(picture.selection)];
+  picture.show(view);
+  if (!selection || !was) return;
+  const now = thingOf(selection);
+  const isNear = now && Math.hypot(now.point[0] - was.point[0], now.point[1] - was.point[1]) < 0.5;
+  const holds = selection.type === "place" && picture.placeAt(picture.toScreen(was.point))?.key === selection.key;
+  if (now && (isNear || holds || view.notice !== undefined)) return;
+  selection.key = "";
+  picture.show(view);
+  for (const id of typed.keys()) reasonOf(id).textContent = GONE;
 }
 
 /** @param {View} view */
 function showView(view) {
-  picture.show(view);
+  showKeepingTheSelection(view);
   document.title = `Places of ${view.name}`;
-  for (const verb of /** @type {const} */ (["undo", "redo"])) {
-    Object.assign(element(verb), { disabled: !view[verb], title: view[verb] ? `${verb}: ${view[verb].what}` : "" });
-  }
-  element("floor").hidden = view.floors.length < 2;
-  element("floor").replaceChildren(...view.floors.map((name) => new Option(name, name, false, name === view.floor)));
   element("names").replaceChildren(...thingsOf(view).map(({ name }) => new Option(name)));
   const [summary, list] = element("waiting").children;
   element("waiting").hidden = !view.waiting.length;
@@ -244,10 +240,11 @@ function showView(view) {
 function showPanel() {
   const { selection } = picture;
   const [place, type] = [placeOf(selection), selection?.type ?? "place"];
-  element("panel").hidden = !thingOf(selection) || tool !== "select";
-  element("of-a-place").hidden = !place;
+  element("panel").hidden = !(thingOf(selection) || typed.size) || tool !== "select";
+  element("of-a-place").hidden = type !== "place";
   element("move").hidden = type !== "door" && type !== "spot";
-  element("go").hidden = !picture.robot || type === "zone";
+  element("go").hidden = !picture.robot?.isHere || type === "zone";
+  for (const each of element("panel").querySelectorAll("button")) each.disabled = !thingOf(selection);
   element("title").textContent = TITLES[type] + (place ? ` of ${place.area.toFixed(1)} m²` : "");
   for (const [id, value] of Object.entries(valuesOf(selection))) {
     if (!typed.has(id) && !server.pending) input(id).value = value;
@@ -262,14 +259,7 @@ function showPanel() {
 }
 
 function showState() {
-  const [text, className] = server.trouble
-    ? [`Cannot save: ${server.trouble}`, "failed"]
-    : server.pending
-      ? ["Saving…", "busy"]
-      : typed.size
-        ? ["Not saved yet: press Enter", "busy"]
-        : ["All saved", ""];
-  Object.assign(element("saved"), { textContent: text, className });
+  showSaving(server, typed.size > 0);
   showPanel();
 }
 
@@ -287,6 +277,7 @@ function onTyping(id, verb, read) {
     const [{ selection }, text, replaced] = [picture, field.value, typed.get(id)];
     const clash = () => {
       const now = valuesOf(selection)[id];
+      if (!thingOf(selection)) return GONE;
       return now === replaced ? "" : `it was changed elsewhere to “${now}”; press Enter to make it “${text}”`;
     };
     const values = () => {
@@ -294,10 +285,7 @@ function onTyping(id, verb, read) {
       return clash() || (typeof more === "string" ? more : [thingOf(selection)?.name ?? "", ...more]);
     };
     typed.delete(id);
-    const error = await send(verb, values, (view) => {
-      const renamed = thingsOf(view).find((each) => each.type === selection?.type && !thingOf(each));
-      if (selection && renamed) selection.key = renamed.key; // a zone or a spot is known by its name
-    });
+    const error = await send(verb, values);
     const reason = error && (clash() || error);
     if (selection !== picture.selection) {
       if (error) say("error", `Not done for “${text}”: ${error}`);
@@ -348,15 +336,13 @@ for (const each of toolButtons) {
     useTool(isMovingASpot ? "spot" : (each.dataset.tool ?? "select"));
   });
 }
-element("undo").addEventListener("click", () => goInHistory("undo"));
-element("redo").addEventListener("click", () => goInHistory("redo"));
 element("go").addEventListener("click", async () => {
   const { selection } = picture;
   await server.queue; // it may be being renamed
   const name = thingOf(selection)?.name;
-  if (name) say("error", await server.go(name));
+  if (name) say("error", await server.post("go", { name }));
 });
-element("stop").addEventListener("click", async () => say("error", await server.go("")));
+element("stop").addEventListener("click", async () => say("error", await server.post("stop", {})));
 element("floor").addEventListener("change", () => {
   location.search = `?floor=${encodeURIComponent(input("floor").value)}`;
 });
@@ -376,16 +362,14 @@ element("find").addEventListener("change", () => {
 
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") useTool("select");
-  // A layout without Latin letters has the shortcut on the key where a US one has it.
-  const letter = /^[a-z]$/i.test(event.key) ? event.key : event.code.replace("Key", "");
-  const key = event.ctrlKey || event.metaKey ? letter.toLowerCase() : "";
-  if ((key !== "z" && key !== "y") || typed.size || event.target === element("find")) return;
-  event.preventDefault();
-  goInHistory(key === "y" || event.shiftKey ? "redo" : "undo");
 });
-new ResizeObserver(([{ target }]) => {
-  document.body.style.setProperty("--footer", `${target.clientHeight}px`);
-}).observe(/** @type {HTMLElement} */ (document.querySelector("footer")));
+const bars = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    document.body.style.setProperty(`--${target.localName}`, `${target.clientHeight}px`);
+    if (target.localName === "header" && picture.isFitted && !picture.selection) picture.fit();
+  }
+});
+for (const bar of document.querySelectorAll("header, footer")) bars.observe(bar);
 addEventListener("resize", () => picture.redraw());
 addEventListener("beforeunload", (event) => {
   if (server.pending || typed.size) event.preventDefault();
@@ -403,13 +387,32 @@ listen(picture, {
     if (line && isDone) finish(line);
   },
 });
+
+async function offerTheFloors() {
+  /** @type {string[]} */
+  const floors = await (await fetch("floors")).json();
+  const floor = new URLSearchParams(location.search).get("floor") || floors[0];
+  const choices = floors.includes(floor) ? floors : ["", ...floors];
+  element("floor").hidden = choices.length < 2;
+  element("floor").replaceChildren(...choices.map((name) => new Option(name, name, false, name === floor)));
+}
+
+async function watchTheRobot() {
+  for (;;) {
+    const lost = picture.robot && { isHere: false, pose: null, doors: {}, news: "" };
+    const robot = await fetch(server.url("robot")).then((answer) => (answer.ok ? answer.json() : lost), () => lost);
+    if (robot || picture.robot) {
+      picture.robot = robot;
+      element("stop").hidden = !robot;
+      say("news", robot?.news ?? "");
+      showPanel();
+      picture.redraw();
+    }
+    await sleep(robot ? 400 : 1000);
+  }
+}
+
+guardPresses();
 useTool("select");
-server.keepUp();
-server.watch((robot) => {
-  if (!robot && !picture.robot) return;
-  picture.robot = robot;
-  element("stop").hidden = !robot;
-  say("news", robot?.news ?? "");
-  showPanel();
-  picture.redraw();
-});
+offerTheFloors().then(() => server.keepUp());
+watchTheRobot();

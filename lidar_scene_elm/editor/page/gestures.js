@@ -3,11 +3,37 @@
 /** @typedef {import("./server.js").Point} Point */
 
 const STILL = 8; // pixels that a tap may slip
-const ECHO_MILLISECONDS = 600;
+const DOUBLE_MILLISECONDS = 500;
 
 /**
- * @param {import("./picture.js").Picture} picture
- * @param {{draws: () => boolean, tap: (at: Point) => void, hover: (at: Point) => void,
+ * A press that closely follows another at the same spot was aimed at the same thing. If something
+ * else lies there by now, it does not get the press.
+ */
+export function guardPresses() {
+  let aim = { target: /** @type {EventTarget | null} */ (null), at: /** @type {Point} */ ([0, 0]), until: 0 };
+  const controlOf = (/** @type {Event} */ { target }) =>
+    target instanceof Element ? (target.closest("button, label, summary, select") ?? target) : target;
+
+  /** @param {Event} event */
+  function guard(event) {
+    if (!(event instanceof MouseEvent) || (event.type === "click" && !event.detail)) return; // a key
+    /** @type {Point} */
+    const at = [event.clientX, event.clientY];
+    const isRepeated = event.timeStamp < aim.until && apart(aim.at, at) < 3 * STILL;
+    if (event.type === "pointerdown" && !isRepeated) aim = { target: controlOf(event), at, until: 0 };
+    if (event.type === "pointerup") aim.until = event.timeStamp + DOUBLE_MILLISECONDS;
+    else if (isRepeated && controlOf(event) !== aim.target) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  }
+
+  for (const type of ["pointerdown", "pointerup", "mousedown", "click"]) addEventListener(type, guard, { capture: true });
+}
+
+/**
+ * @param {{canvas: HTMLCanvasElement, pan: (by: Point) => void, zoom: (factor: number, about: Point) => void}} picture
+ * @param {{draws: (from: Point) => boolean, tap: (at: Point) => void, hover?: (at: Point) => void,
  *   drag: (line: [Point, Point] | null, isDone: boolean) => void}} on
  */
 export function listen(picture, on) {
@@ -17,10 +43,11 @@ export function listen(picture, on) {
   /** @type {Point} */
   let start = [0, 0];
   let state = "tap"; // or draw, or pan
-  let tappedAt = -Infinity;
 
-  const place = (/** @type {MouseEvent} */ event) =>
-    /** @type {Point} */ ([event.clientX, event.clientY]);
+  const place = (/** @type {MouseEvent} */ event) => {
+    const { left, top } = canvas.getBoundingClientRect();
+    return /** @type {Point} */ ([event.clientX - left, event.clientY - top]);
+  };
 
   canvas.addEventListener("pointerdown", (event) => {
     canvas.setPointerCapture(event.pointerId);
@@ -31,9 +58,9 @@ export function listen(picture, on) {
 
   canvas.addEventListener("pointermove", (event) => {
     const [was, now] = [down.get(event.pointerId), place(event)];
-    on.hover(now);
+    on.hover?.(now);
     if (!was || (state === "tap" && apart(start, now) < STILL)) return;
-    if (state === "tap") state = on.draws() ? "draw" : "pan";
+    if (state === "tap") state = on.draws(start) ? "draw" : "pan";
     down.set(event.pointerId, now);
     if (state === "draw") return on.drag([start, now], false);
     const other = [...down].find(([id]) => id !== event.pointerId)?.[1];
@@ -45,7 +72,6 @@ export function listen(picture, on) {
 
   canvas.addEventListener("pointerup", (event) => {
     if (!down.delete(event.pointerId)) return;
-    tappedAt = event.timeStamp;
     if (state === "tap") on.tap(place(event));
     if (state === "draw") on.drag([start, place(event)], true);
   });
@@ -55,18 +81,7 @@ export function listen(picture, on) {
     on.drag(null, false);
   });
 
-  // A browser follows a tap with a click, on whatever lies there by then. And a tap may be doubled.
-  canvas.addEventListener("touchend", (event) => event.preventDefault());
-  for (const type of ["mousedown", "click"]) {
-    const swallow = (/** @type {Event} */ event) => {
-      const isEcho = event.timeStamp - tappedAt < ECHO_MILLISECONDS && event.target !== canvas;
-      if (!isEcho || apart(start, place(/** @type {MouseEvent} */ (event))) > 3 * STILL) return;
-      event.preventDefault();
-      event.stopPropagation();
-    };
-    addEventListener(type, swallow, { capture: true });
-  }
-
+  canvas.addEventListener("touchend", (event) => event.preventDefault()); // or a click would follow
   canvas.addEventListener("contextmenu", (event) => event.preventDefault());
   canvas.addEventListener(
     "wheel",

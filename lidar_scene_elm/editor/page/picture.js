@@ -1,8 +1,16 @@
 // Draws the map, and converts between the screen, its cells and its frame.
 
+import { distance, stroke } from "./canvas.js";
+
 /** @typedef {import("./server.js").Point} Point */
-/** @typedef {import("./server.js").Shape} Shape */
-/** @typedef {import("./server.js").View} View */
+/** @typedef {{id: number, name: string, kind: string, area: number, pose: number[],
+ *   speed: number | null, usualSpeed: number, colour: string}} Place */
+/** @typedef {{id: number | string, name: string, points: Point[]}} Shape A door, or a keep-out zone. */
+/** @typedef {{id: string, name: string, pose: number[]}} Spot */
+/** @typedef {import("./server.js").Saved & {name: string, width: number, height: number, resolution: number,
+ *   origin: Point, cells: string, classes: string[], places: Place[], doors: Shape[], zones: Shape[],
+ *   spots: Spot[], waiting: string[], notice?: string}} View */
+/** @typedef {{isHere: boolean, pose: number[] | null, doors: Record<string, string>, news: string}} Robot */
 /** @typedef {{type: "place" | "door" | "zone" | "spot", key: number | string}} Selection */
 
 const WALL = 65536;
@@ -36,12 +44,13 @@ export class Picture {
     this.selection = null;
     /** @type {{points: Point[]} | null} What is being drawn. */
     this.sketch = null;
-    /** @type {import("./server.js").Robot | null} */
+    /** @type {Robot | null} */
     this.robot = null;
     this.scale = 1; // pixels a cell
     this.left = this.bottom = 0; // where the map's corner is on the screen
     this.box = [0, 0, 1, 1]; // of the floor, in cells
     this.isDue = false;
+    this.isFitted = true; // until the user pans or zooms
   }
 
   /** @param {View} view */
@@ -63,10 +72,11 @@ export class Picture {
   /** Shows the whole floor, clear of the bars and the panel. */
   fit() {
     const [left, bottom, right, top] = this.box;
-    const [header, panel] = overlays();
+    const [header, panel, footer] = overlays();
+    this.isFitted = true;
     const isBeside = panel.height > 0 && panel.left > innerWidth / 2;
     const above = header.bottom + 12;
-    const below = panel.height > 0 && !isBeside ? panel.top - 12 : innerHeight - 56;
+    const below = panel.height > 0 && !isBeside ? panel.top - 12 : footer.top - 12;
     const [width, height] = [(isBeside ? panel.left : innerWidth) - 24, below - above];
     this.scale = Math.min(width / (right - left), height / (top - bottom));
     this.left = 12 + width / 2 - (this.scale * (left + right)) / 2;
@@ -82,7 +92,7 @@ export class Picture {
     const scale = Math.min(Math.max(this.scale * factor, 0.02), 60);
     this.left = x - ((x - this.left) * scale) / this.scale;
     this.bottom = y - ((y - this.bottom) * scale) / this.scale;
-    this.scale = scale;
+    [this.scale, this.isFitted] = [scale, false];
     this.redraw();
   }
 
@@ -90,6 +100,7 @@ export class Picture {
   pan([x, y]) {
     this.left += x;
     this.bottom += y;
+    this.isFitted = false;
     this.redraw();
   }
 
@@ -162,14 +173,16 @@ export class Picture {
       const [x, y] = this.toScreen(pose);
       return Math.hypot(x - point[0], y - point[1]) < TOUCH;
     });
-    if (spot) return { type: "spot", key: spot.name };
+    if (spot) return { type: "spot", key: spot.id };
     const door = this.view?.doors.find(
       ({ points }) => distance(point, this.toScreen(points[0]), this.toScreen(points[1])) < reach,
     );
-    if (door) return { type: "door", key: door.id ?? 0 };
+    if (door) return { type: "door", key: door.id };
     const pen = this.floor.getContext("2d");
-    const zone = this.view?.zones.findLast((each) => pen?.isPointInPath(this.#path(each), ...point));
-    return zone ? { type: "zone", key: zone.name } : this.placeAt(point);
+    const zones = (this.view?.zones ?? []).filter((each) => pen?.isPointInPath(this.#path(each), ...point)).reverse();
+    /** @type {(Selection | null)[]} Each further tap goes one deeper. */
+    const layers = [...zones.map(({ id }) => /** @type {Selection} */ ({ type: "zone", key: id })), this.placeAt(point)];
+    return layers[layers.findIndex((each) => each && this.#isChosen(each.type, each.key)) + 1] ?? layers[0];
   }
 
   redraw() {
@@ -230,7 +243,7 @@ export class Picture {
     pen.fillStyle = `${ZONE}40`;
     for (const zone of view.zones) {
       pen.fill(this.#path(zone));
-      stroke(pen, this.#path(zone), this.#isChosen("zone", zone.name) ? CHOSEN : ZONE, 3);
+      stroke(pen, this.#path(zone), this.#isChosen("zone", zone.id) ? CHOSEN : ZONE, 3);
     }
     for (const door of view.doors) {
       const usual = DOOR_STATES[this.robot?.doors[door.name] ?? ""] ?? DOOR;
@@ -239,8 +252,8 @@ export class Picture {
     }
     const chosen = view.places.find((place) => this.#isChosen("place", place.id));
     if (chosen) this.#drawPose(pen, chosen.pose, CHOSEN, 6);
-    for (const { name, pose } of view.spots) {
-      this.#drawPose(pen, pose, this.#isChosen("spot", name) ? CHOSEN : SPOT, 5);
+    for (const { id, pose } of view.spots) {
+      this.#drawPose(pen, pose, this.#isChosen("spot", id) ? CHOSEN : SPOT, 5);
     }
     if (this.robot?.pose) this.#drawPose(pen, this.robot.pose, ROBOT, Math.max(perMetre / 5, 8));
     this.#drawNames(pen, view, perMetre);
@@ -320,26 +333,4 @@ export class Picture {
     path.closePath();
     return path;
   }
-}
-
-/**
- * @param {CanvasRenderingContext2D} pen
- * @param {Path2D} path
- * @param {string} strokeStyle
- * @param {number} lineWidth
- */
-function stroke(pen, path, strokeStyle, lineWidth) {
-  Object.assign(pen, { strokeStyle, lineWidth }).stroke(path);
-}
-
-/**
- * From a point to a line between two others.
- * @param {Point} point
- * @param {Point} start
- * @param {Point} end
- */
-function distance([x, y], [x1, y1], [x2, y2]) {
-  const [dx, dy] = [x2 - x1, y2 - y1];
-  const along = Math.min(Math.max(((x - x1) * dx + (y - y1) * dy) / (dx * dx + dy * dy), 0), 1);
-  return Math.hypot(x - x1 - along * dx, y - y1 - along * dy);
 }

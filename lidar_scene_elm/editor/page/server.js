@@ -1,40 +1,32 @@
-// Talks to the server, one request at a time, and knows whether all is saved.
+// Talks to the server, one edit at a time, and knows whether all is saved.
 
 /** @typedef {[number, number]} Point */
-/** @typedef {{id: number, name: string, kind: string, area: number, pose: number[],
- *   speed: number | null, usualSpeed: number, colour: string}} Place */
-/** @typedef {{id?: number, name: string, points: Point[]}} Shape A door, or a keep-out zone. */
-/** @typedef {{name: string, pose: number[]}} Spot */
 /** @typedef {{id: string, what: string}} Step Of the history. */
-/** @typedef {{revision: string, undo: Step | null, redo: Step | null, name: string, width: number,
- *   height: number, resolution: number, origin: Point, cells: string, floor: string,
- *   floors: string[], classes: string[], places: Place[], doors: Shape[], zones: Shape[],
- *   spots: Spot[], waiting: string[], notice?: string}} View */
-/** @typedef {{pose: number[] | null, doors: Record<string, string>, news: string}} Robot */
+/** @typedef {{revision: string, undo: Step | null, redo: Step | null}} Saved */
 
 const POLL_MILLISECONDS = 1000;
-const ROBOT_MILLISECONDS = 400;
-const sleep = (/** @type {number} */ time) => new Promise((resolve) => setTimeout(resolve, time));
-const post = (/** @type {unknown} */ fields) => ({
-  method: "POST",
-  headers: { "Content-Type": "application/json" },
-  body: JSON.stringify(fields),
-});
+export const sleep = (/** @type {number} */ time) => new Promise((resolve) => setTimeout(resolve, time));
 
+/** @template {Saved} View */
 export class Server {
+  /** @type {View | null} */
+  view = null;
+  pending = 0;
+  trouble = ""; // why what is saved cannot be shown
+  /** @type {Promise<unknown>} */
+  queue = Promise.resolve();
+  /** @type {Set<string>} The steps that this tab may undo or redo without asking. */
+  #own = new Set(JSON.parse(sessionStorage.getItem(location.pathname) ?? "[]"));
+
   /**
+   * @param {string} path Of the view.
    * @param {(view: View) => void} onView
    * @param {() => void} onState
    */
-  constructor(onView, onState) {
+  constructor(path, onView, onState) {
+    this.path = path;
     this.onView = onView;
     this.onState = onState;
-    this.floor = new URLSearchParams(location.search).get("floor") ?? "";
-    this.revision = "";
-    this.pending = 0;
-    this.trouble = ""; // why the folder cannot be shown as it is
-    /** @type {Promise<unknown>} */
-    this.queue = Promise.resolve();
   }
 
   async keepUp() {
@@ -44,39 +36,51 @@ export class Server {
     }
   }
 
-  /** @param {(robot: Robot | null) => void} onRobot */
-  async watch(onRobot) {
-    for (;;) {
-      const robot = await fetch(this.#url("robot")).then((r) => (r.ok ? r.json() : null), () => null);
-      onRobot(robot);
-      await sleep(robot ? ROBOT_MILLISECONDS : POLL_MILLISECONDS);
-    }
+  /** @param {string} path */
+  url(path) {
+    return `${path}?floor=${encodeURIComponent(new URLSearchParams(location.search).get("floor") ?? "")}`;
+  }
+
+  /** @param {"undo" | "redo"} verb */
+  isOwn(verb) {
+    return this.#own.has(`${verb} ${this.view?.[verb]?.id}`);
   }
 
   /**
    * It does not wait for any save.
-   * @param {string} name Where to; "" stops the robot.
+   * @param {string} path
+   * @param {unknown} fields
+   * @param {(view: View) => void} [onDone] Called before the view is shown.
+   * @returns {Promise<string>} What went wrong, if anything.
    */
-  go(name) {
-    return this.#ask(this.#url("go"), post({ name }));
+  post(path, fields, onDone) {
+    const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields) };
+    return this.#ask(this.url(path), options, onDone);
   }
 
   /**
    * @param {string} verb
    * @param {() => unknown[] | string} values Asked when its turn comes, since names may have changed
    *   by then. A text is a reason not to send it.
-   * @param {(view: View) => void} [onDone] Called before the view is shown.
+   * @param {(view: View) => void} [onDone]
    * @returns {Promise<string>} What went wrong, if anything.
    */
-  edit(verb, values = () => [], onDone = undefined) {
+  edit(verb, values, onDone) {
+    const noted = (/** @type {View} */ view) => {
+      if (verb === "undo" || verb === "redo") this.#own.delete(`${verb} ${this.view?.[verb]?.id}`);
+      this.#own.add(verb === "undo" ? `redo ${view.redo?.id}` : `undo ${view.undo?.id}`);
+      sessionStorage.setItem(location.pathname, JSON.stringify([...this.#own]));
+      onDone?.(view);
+    };
     this.pending += 1;
     this.onState();
     const done = this.queue.then(async () => {
       const given = values();
-      const request = post({ seen: this.revision, verb, values: given });
-      const error = typeof given === "string" ? given : await this.#ask(this.#url("edit"), request, onDone);
-      if (error) await this.#ask(this.#url("places"));
+      const fields = { seen: this.view?.revision ?? "", verb, values: given };
+      const error = typeof given === "string" ? given : await this.post("edit", fields, noted);
+      if (error) await this.#ask(this.url(this.path));
       this.pending -= 1;
+      setTimeout(this.onState);
       return error;
     });
     this.queue = done;
@@ -84,13 +88,8 @@ export class Server {
   }
 
   async #refresh() {
-    this.trouble = await this.#ask(`${this.#url("places")}&seen=${this.revision}`);
+    this.trouble = await this.#ask(`${this.url(this.path)}&seen=${this.view?.revision ?? ""}`);
     this.onState();
-  }
-
-  /** @param {string} path */
-  #url(path) {
-    return `${path}?floor=${encodeURIComponent(this.floor)}`;
   }
 
   /**
@@ -104,14 +103,15 @@ export class Server {
     try {
       const response = await fetch(url, options);
       if (response.status === 204) return "";
+      if (response.status === 403) return "scene_elm has started anew; open the new address that it has printed";
+      if (response.status === 413) return "that is too much at once; do it in parts";
       answer = await response.json();
     } catch {
-      return "the editor does not answer; is scene_elm edit still running?";
+      return "scene_elm does not answer; if you have started it again, open its new address";
     }
     if (answer.error) return answer.error;
-    this.revision = answer.revision;
     onDone?.(answer);
-    this.onView(answer);
+    this.onView((this.view = answer));
     return "";
   }
 }

@@ -14,8 +14,8 @@ from visualization_msgs.msg import MarkerArray
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.nodes.classifier.doors import DoorFrame, DoorTopics
 from lidar_scene_elm.nodes.classifier.markers import Localise, Sketch
-from lidar_scene_elm.nodes.common.protocol import DOOR_STATES, POSE_DOUBT, as_json
-from lidar_scene_elm.nodes.common.runtime import Notice, latched, side_publisher
+from lidar_scene_elm.nodes.common.protocol import DOOR_STATES, EVENTS, PLACE, POSE_DOUBT, as_json
+from lidar_scene_elm.nodes.common.runtime import Notice, latched, side_publisher, stamped
 from lidar_scene_elm.pipeline import Pipeline, Result
 from lidar_scene_elm.scan.ring import FAR, front_of
 from lidar_scene_elm.scan.sweep import Observation, View
@@ -33,6 +33,7 @@ class Outputs:
         self._confidence = side_publisher(node, Float32, "scene/confidence")
         self._scan = side_publisher(node, LaserScan, "scene/scan")
         self._markers = side_publisher(node, MarkerArray, "scene/markers")
+        self._node, self._events = node, side_publisher(node, String, EVENTS, 100)
         self._classification = None
         if Classification:
             self._classification = side_publisher(node, Classification, "scene/classification")
@@ -64,6 +65,9 @@ class Outputs:
         self._caution.say(result.caution)
         self._pose_doubt.say(result.caution if guide and guide.is_doubtful else "")
         self._door_states.say(as_json(pipeline.door_states) if guide else "{}")
+        if result.events and not self._node.count_publishers(self._node.resolve_topic_name(PLACE)):
+            for event in result.events:  # scene_places does not run
+                self._events.publish(stamped(self._node, event))
         self._frame.update(result.observation.sweep, frame)
         self._door_topics.publish_distance(result.door_distance)
         if self._door_topics.has_readers():

@@ -16,6 +16,7 @@ from rclpy.exceptions import InvalidHandle
 from rclpy.serialization import deserialize_message
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid, map_of
 from lidar_scene_elm.nodes.common.parameters import declare
 from lidar_scene_elm.nodes.common.runtime import LiveNode, latched, side_subscription
@@ -28,6 +29,12 @@ Prepared = TypeVar("Prepared")
 _POLL_SECONDS = 0.3  # between looks at the folder
 
 
+def _is_to_be_created(settings: FloorSettings) -> bool:
+    """A mistyped path must not pass for a building without keep-out zones."""
+    path = typed_path(settings.places_path)
+    return not any(path.glob("[!.]*")) if path.is_dir() else settings.create_places
+
+
 class LivePlaces(Generic[Prepared]):
     """`prepare` runs in the thread. `use` gets its result in the node's, or None for no floor."""
 
@@ -38,14 +45,14 @@ class LivePlaces(Generic[Prepared]):
         use: Callable[[Prepared | None], None],
         cut: Callable[[OccupancyGrid], Floor] | None = None,
     ) -> None:
-        """`cut` finds places in the live map, while there is no folder."""
+        """`cut` is the owner's. It finds places in the live map, while there is no folder."""
         self.settings = declare(node, FloorSettings, live=True)
         self.problem, self.maps_read, self.has_chosen = "", 0, threading.Event()
         self.floors: Floors | None = None
         self._node, self._prepare, self._use, self._cut = node, prepare, use, cut
         self._grid: OccupancyGrid | None = None
         self._newest: bytes | None = None
-        self._why_not = self._bad_map = self._warning = ""
+        self._why_not = self._bad_map = self._warning = self._not_followed = ""
         self._is_outdated, self._rested_at = True, 0.0
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._results: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -96,7 +103,7 @@ class LivePlaces(Generic[Prepared]):
     def _checked(self, changes: dict[str, Any]) -> Callable[[], None]:
         changes = {name: value for name, value in changes.items() if name in FloorSettings.specs()}
         settings = replace(self.settings, **changes)
-        if changes and settings.places_path:
+        if changes and settings.places_path and not _is_to_be_created(settings):
             from lidar_scene_elm.places.names import meant
             from lidar_scene_elm.places.storage.folder import floors_in
 
@@ -129,7 +136,9 @@ class LivePlaces(Generic[Prepared]):
             from lidar_scene_elm.places.navigation.floors import Floors
 
             self.floors = Floors(path)
-        if self._take_the_map() | bool(self.floors and self.floors.refresh()) or is_outdated:
+        if (is_outdated := self._take_the_map() | is_outdated) and self._cut:
+            self._follow_the_map()
+        if bool(self.floors and self.floors.refresh()) or is_outdated:
             try:
                 for choice in self._choices():
                     self._pass_on(choice)
@@ -138,7 +147,24 @@ class LivePlaces(Generic[Prepared]):
             self._rested_at = 2 * time.monotonic() - started  # so it has at most half a core
         broken = self.floors.problem if self.floors else ""
         kept = broken and f"the last good places stay in use, since {broken}"
-        self.problem = self._bad_map or self._why_not or kept or self._warning
+        self.problem = self._bad_map or self._why_not or kept or self._not_followed or self._warning
+
+    def _follow_the_map(self) -> None:
+        """A folder that has been read is never created anew, or its zones would be lost."""
+        if not (self.floors and self._grid):
+            return
+        folder, self._not_followed = typed_path(self.path).resolve(), ""
+        self.floors.refresh()
+        old = self.floors.folders.get(folder)
+        if (old and not self.floors.problem) or (
+            not self.floors.folders and _is_to_be_created(self.settings)
+        ):
+            from lidar_scene_elm.jobs.mapping import follow_the_live_map
+
+            try:
+                follow_the_live_map(self._grid, folder, old)
+            except (InputError, OSError) as error:
+                self._not_followed = f"{folder} does not follow the live map: {error}"
 
     def _choices(self) -> Iterator[Floor | str]:
         """A text says why there is no floor."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from action_msgs.msg import GoalInfo, GoalStatus, GoalStatusArray
 from action_msgs.srv import CancelGoal
@@ -42,13 +42,19 @@ class Nav2Goals:
         return frozenset(bytes(each.endpoint_gid) for each in publishers)
 
     def cancel_ours(self, but: Collection[bytes] = ()) -> None:
+        """Each once."""
         self._cancelled &= self._running.keys()
-        for key in self._running.keys() - self._cancelled:
-            if key.startswith(OUR_MARK) and key not in but and self._cancel.service_is_ready():
-                self._cancelled.add(key)
-                self._cancel.call_async(
-                    CancelGoal.Request(goal_info=GoalInfo(goal_id=self._running[key].goal_id))
-                )
+        spared = self._cancelled.union(but)
+        self._cancelled |= self.cancel(lambda key: key.startswith(OUR_MARK) and key not in spared)
+
+    def cancel(self, is_unwanted: Callable[[bytes], bool]) -> set[bytes]:
+        """Returns the ids that Nav2 was asked to cancel."""
+        goals = {key: goal for key, goal in self._running.items() if is_unwanted(key)}
+        if not (goals and self._cancel.service_is_ready()):
+            return set()
+        for goal in goals.values():
+            self._cancel.call_async(CancelGoal.Request(goal_info=GoalInfo(goal_id=goal.goal_id)))
+        return set(goals)
 
     def _on_statuses(self, goals: GoalStatusArray) -> None:
         running = (goal.goal_info for goal in goals.status_list if goal.status in _RUNNING)

@@ -22,6 +22,7 @@ from rclpy.subscription import Subscription
 from std_msgs.msg import String
 
 from lidar_scene_elm.base.errors import InputError
+from lidar_scene_elm.nodes.common.protocol import as_json
 
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -84,6 +85,12 @@ class Notice:
         if text != self._text:
             self._text = text
             self._publisher.publish(String(data=text))
+
+
+def stamped(node: Node, event: dict[str, object]) -> String:
+    """The message of an event, with the time of the node's clock."""
+    now = round(node.get_clock().now().nanoseconds / 1e9, 3)
+    return String(data=as_json({"time": now, **event}))
 
 
 def every(seconds: float, node: Node, callback: Callable[[], None]) -> None:

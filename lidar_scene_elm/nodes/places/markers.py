@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from visualization_msgs.msg import Marker, MarkerArray
 
-from lidar_scene_elm.base.labels import ROOM, SHUT_COLOUR
+from lidar_scene_elm.base.labels import ROOM, SHUT_COLOUR, usual_name
 from lidar_scene_elm.nodes.common.markers import (
     colour_of,
     door_markers,
@@ -17,7 +17,7 @@ from lidar_scene_elm.nodes.common.markers import (
     readable,
     with_points,
 )
-from lidar_scene_elm.places.places import Places, Pose, place_colours, usual_name
+from lidar_scene_elm.places.places import Places, Pose, place_colours
 from lidar_scene_elm.scan.rigid import Rigid
 
 _TILE = 0.1  # metres

@@ -20,7 +20,14 @@ from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid, in_words
 from lidar_scene_elm.nodes.common import protocol
 from lidar_scene_elm.nodes.common.live_places import LivePlaces
 from lidar_scene_elm.nodes.common.parameters import check_given_parameters, declare
-from lidar_scene_elm.nodes.common.runtime import LiveNode, Notice, every, latched, log_through
+from lidar_scene_elm.nodes.common.runtime import (
+    LiveNode,
+    Notice,
+    every,
+    latched,
+    log_through,
+    stamped,
+)
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
 from lidar_scene_elm.nodes.common.tf_input import HAS_TF, NO_TF, LiveLocalisation
 from lidar_scene_elm.nodes.places.requests import Requests
@@ -29,12 +36,13 @@ from lidar_scene_elm.nodes.settings import GoalSettings, RobotSettings
 from lidar_scene_elm.places.editing.edits import Edits
 from lidar_scene_elm.places.editing.moving import moved_pose
 from lidar_scene_elm.places.editing.pins import settled
-from lidar_scene_elm.places.navigation.events import Event, Events
+from lidar_scene_elm.places.navigation.events import Events
 from lidar_scene_elm.places.navigation.floors import Floor
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.scan.messages import StaticTransform
+from lidar_scene_elm.visits import Event
 
 try:
     from nav2_msgs.msg import CostmapFilterInfo
@@ -170,8 +178,7 @@ class ScenePlaces(LiveNode):
 
     def _tell(self, events: Iterable[Event]) -> None:
         for event in events:
-            now = round(self.get_clock().now().nanoseconds / 1e9, 3)
-            self._news.publish(String(data=protocol.as_json({"time": now, **event})))
+            self._news.publish(stamped(self, event))
 
     def _draw(self) -> None:
         in_use, here = self._situation.in_use, self._situation.place_id
@@ -193,6 +200,8 @@ class ScenePlaces(LiveNode):
                 "pose": pose,
                 "place": self._name,
                 "doors": situation.door_states,
+                "news": self._requests.news,
+                "doubt": "" if robot else f"the robot's pose is unknown: {self._state()[1]}",
             }
             self._robot.publish(String(data=protocol.as_json(facts)))
 

@@ -38,6 +38,7 @@ _ENDS_A_PATROL = (
 _STALL_SECONDS = protocol.SILENT_SECONDS - 1  # without a heartbeat; clients may have given up
 _BACKLOG_SECONDS = 1.0  # after a stall, in which their old requests come in
 _STALLED = Failure("ended", "scene_places had stalled")
+_NO_FOLDER = "there is no folder to save it in; set places_path, to an empty folder for a new map"
 _SECONDS_TO_REFUSE = 1.0  # within which Nav2 takes back a goal that it has accepted
 
 
@@ -121,7 +122,7 @@ class Requests:
     ) -> None:
         self.situation, self.navigator, self.door_wait_seconds = situation, Navigator(node), wait
         self.errands: list[Errand] = []  # the oldest first
-        self.name_here = ""  # how the last such request went
+        self.name_here = self.news = ""  # how the last such request went; the last response
         self._log, self._places, self._saver = node.get_logger(), places, ThreadPoolExecutor(1)
         self._cancels: list[tuple[str, list[Errand]]] = []  # their ids, and what they wait for
         self._used_ids: deque[str] = deque(maxlen=protocol.MOST_WAITING)
@@ -133,10 +134,11 @@ class Requests:
         node.create_subscription(String, "scene/name_here", self._on_name_here, 10)
 
     def respond(self, response: Response, *, as_status: bool = False) -> None:
-        self._log.info(response.message.encode(errors="replace").decode())
+        self.news = response.message.encode(errors="replace").decode()
+        self._log.info(self.news)
         self._responses.publish(String(data=response.as_json()))
         if as_status:
-            self._statuses.publish(String(data=response.message.encode(errors="replace").decode()))
+            self._statuses.publish(String(data=self.news))
 
     def with_places(self, work: Callable[[InUse], Any], then: Callable[[Any], None]) -> None:
         def attempt(in_use: InUse | None) -> Any:
@@ -195,7 +197,9 @@ class Requests:
                 if self.errands
                 else "nothing runs any more"
             )
+            news = self.news if cancel[1] else text  # the end of a trip says more
             self.respond(Response(cancel[0], DONE, message=text))
+            self.news = news
 
     def finish(self) -> bool:
         """The robot must not drive on with no one watching."""
@@ -304,7 +308,7 @@ class Requests:
             tell(
                 Failure(
                     "no_places",
-                    self._places.problem or "there is no folder to save it in; set places_path",
+                    self._places.problem or _NO_FOLDER,
                 )
             )
         elif not self.situation.place_id:

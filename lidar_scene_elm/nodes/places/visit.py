@@ -20,6 +20,7 @@ from lidar_scene_elm.places.places import Pose
 _AT_THE_SPOT = 0.45  # metres: Nav2's stock tolerance, and a localiser's error
 _SECONDS_TO_ARRIVE = 1.5  # by which TF may lag Nav2's result
 _SECONDS_TO_LOOK = 1.5  # at a door, before Nav2 is asked again
+_SECONDS_TO_CANCEL = 2.0  # after which Nav2 is asked again
 _SECONDS_TO_CLEAR = 6.0  # for which Nav2's costmap may still hold a leaf that has opened
 
 
@@ -78,12 +79,16 @@ class Visit:
             self._end(failure)
         elif self.state is not State.STOPPING:
             self._ending = failure
-            self._enter(State.STOPPING)
+            self._enter(State.STOPPING, _SECONDS_TO_CANCEL)
             self._host.navigator.cancel(self._trip)
 
     def check(self) -> None:
         """The transitions that time and the surroundings cause."""
         state, in_use, is_late = self.state, self._situation.in_use, self._now() > self._deadline
+        if state is State.STOPPING and is_late and self._trip:
+            self._enter(state, _SECONDS_TO_CANCEL)
+            self._on_news(f"Nav2 has not cancelled the goal, and may go on to {self.name}", "")
+            self._host.navigator.cancel(self._trip)
         if state in (State.PLANNING, State.STOPPING, State.ENDED):
             return
         if not in_use or in_use.floor.name != self._target.floor:

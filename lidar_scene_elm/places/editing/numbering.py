@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
+from lidar_scene_elm.base.labels import usual_name
 from lidar_scene_elm.doors.door import SAME_DOOR, Door
 from lidar_scene_elm.maps.occupancy_grid import Layout
 from lidar_scene_elm.places.names import with_door_names
@@ -20,7 +21,6 @@ from lidar_scene_elm.places.places import (
     Pose,
     Segments,
     sides_of,
-    usual_name,
 )
 
 _SHARE_OF_THE_OLD, _SHARE_OF_THE_NEW = 0.3, 0.5  # an overlap of either makes it the same place
@@ -40,6 +40,7 @@ def named(segments: Segments, layout: Layout, frame: str, earlier: Places | None
         if old:
             own_pose = old.own_pose and pose == old.pose
             place = old._replace(kind=old.kind if old.own_kind else kind, own_pose=own_pose)
+            place = place.with_a_fitting_name()
         else:
             last_id = next(fresh)
             place = Place(last_id, usual_name(kind, last_id), kind, 0.0, pose)

@@ -44,7 +44,9 @@ _log = logging.getLogger(__name__)
 def rename(folder: Folder, old: str, new: str) -> Folder:
     """A place, a door, a spot or a keep-out zone."""
     places = folder.places
-    old = meant(old, _all_names(places), "place, door, spot or zone")
+    old = meant(
+        old, dict.fromkeys([*_all_names(places), *places.by_name()]), "place, door, spot or zone"
+    )
     door = None if places.named(old) or old in places.marks else places.door_named(old)
     own = (name.text, *name.former) if door and (name := places.door_names[door.id]) else (old,)
     new = _free_name(places, checked_name(new, of_a_door=bool(door)), own)
@@ -74,8 +76,10 @@ def set_speed(folder: Folder, name: str, percent: float | None) -> Folder:
     return _set(folder, name, Verb.SPEED, speed=percent and float(percent))
 
 
-def set_goal(folder: Folder, name: str, point: complex, yaw: float = 0.0) -> Folder:
+def set_goal(folder: Folder, name: str, point: complex, yaw: float | None = None) -> Folder:
+    """Without a yaw, it faces as before."""
     place, point = place_meant(folder.places, name), *_checked(folder, point)
+    yaw = place.pose[2] if yaw is None else yaw
     if folder.places.without_furniture().at(point) != place or not cmath.isfinite(yaw):
         raise InputError(f"a goal must lie on the free floor of {place.name!r}, and face some way")
     if folder.places.layout.sample(kept_out(folder.places), point):
@@ -115,7 +119,10 @@ def split(folder: Folder, start: complex, end: complex) -> Folder:
 
 
 def remove(folder: Folder, name: str) -> Folder:
-    place = place_meant(folder.places, name)
+    place, places = place_meant(folder.places, name), folder.places
+    if spots := [s.name for s in places.spots if places.at(complex(*s.pose[:2]), NEAR) == place]:
+        names = ", ".join(map(repr, spots))
+        raise InputError(f"{place.name!r} holds spots, so first move or remove those: {names}")
     return _reshape(folder, Verb.REMOVE, point_in(folder.places, place), value={"area": place.area})
 
 
@@ -168,10 +175,12 @@ def remove_keepout(folder: Folder, name: str) -> Folder:
     return _with_items(folder, tuple(e for e in folder.edits.items if (e.verb, e.value) != zone))
 
 
-def add_spot(folder: Folder, name: str, point: complex, yaw: float = 0.0) -> Folder:
-    """A spot that has that name already is moved."""
+def add_spot(folder: Folder, name: str, point: complex, yaw: float | None = None) -> Folder:
+    """A spot that has that name already is moved. Without a yaw, it faces as before."""
     places, name, (point,) = folder.places, checked_name(name), _checked(folder, point)
     own = [spot.name for spot in places.spots if spot.name.casefold() == name.casefold()]
+    if yaw is None:
+        yaw = dict(places.spots)[own[0]][2] if own else 0.0
     if not places.at(point, NEAR) or not cmath.isfinite(yaw):
         raise InputError("a spot must lie in a place, and face some way")
     if places.layout.sample(kept_out(places), point):
@@ -182,7 +191,7 @@ def add_spot(folder: Folder, name: str, point: complex, yaw: float = 0.0) -> Fol
     )
 
 
-def add_unnamed_spot(folder: Folder, point: complex, yaw: float) -> Folder:
+def add_unnamed_spot(folder: Folder, point: complex, yaw: float | None) -> Folder:
     return add_spot(folder, _unused(folder.places, "spot"), point, yaw)
 
 
@@ -268,10 +277,27 @@ def _reshape(folder: Folder, verb: Verb, *points: complex, value: Any = None) ->
     edit = Edit(verb, points, value)
     on_purpose = PINS if verb in (Verb.MERGE, Verb.REMOVE, Verb.REMOVE_DOOR) else ()
     places = reshaped_on(folder.grid, folder.places, edit)
+    if not on_purpose:
+        _check_that_nothing_is_lost(folder.places, places)
     new = _settled(folder.with_edit(edit), places, *on_purpose)
     changed = [n for n, place in new.places.by_id.items() if place != folder.places.by_id.get(n)]
     new = new._replace(places=with_usable_goals(new.places, changed))
     return with_no_speed_raised(folder, new)
+
+
+def _check_that_nothing_is_lost(old: Places, new: Places) -> None:
+    """A door or a cut may move a border, but must take no other place or door with it."""
+    doors = {door.id for door in new.doors}
+    lost = [name for name, door in old.doors_by_name().items() if door.id not in doors]
+    for number, place in old.by_id.items():
+        heirs = np.bincount(new.ids[old.ids == number], minlength=1)
+        if number not in new.by_id or int(heirs.argmax()) in old.by_id.keys() - {number}:
+            lost.append(place.name)
+    if lost:
+        names = ", ".join(map(repr, lost))
+        raise InputError(
+            f"that would take {names} with it; if that is meant, merge or remove first"
+        )
 
 
 def _with_items(folder: Folder, items: tuple[Edit, ...]) -> Folder:

@@ -9,11 +9,12 @@ import cmath
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from lidar_scene_elm.base.labels import usual_name
 from lidar_scene_elm.doors.door import SAME_DOOR, Door
 from lidar_scene_elm.maps.occupancy_grid import nearest
 from lidar_scene_elm.places.editing.edits import SHAPES, Edit, Edits, Verb
 from lidar_scene_elm.places.names import renamed_door, with_door_names
-from lidar_scene_elm.places.places import KeepOut, Place, Places, Spot, usual_name
+from lidar_scene_elm.places.places import KeepOut, Place, Places, Spot
 
 PINS = frozenset(Verb) - SHAPES - {Verb.KEEPOUT, Verb.SPOT}
 NEAR = 0.4
@@ -71,8 +72,7 @@ def pinned_anew(places: Places, found: Places, edits: Edits) -> tuple[Places, Ed
     for number, place in places.by_id.items():
         plain = found.at(complex(*place.pose[:2]))
         kind = plain.kind if plain else place.kind
-        name = usual_name(kind, number) if place.own_name else place.name
-        by_id[number] = Place(number, name, kind, place.area, place.pose)
+        by_id[number] = Place(number, usual_name(kind, number), kind, place.area, place.pose)
     # An empty `after` fits no places, so a door whose pin does not take hold is named anew.
     names = {n: name._replace(after=name.after or ()) for n, name in places.door_names.items()}
     items = (

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from lidar_scene_elm.doors.leaf import OPEN, SHUT
-from lidar_scene_elm.places.navigation.guide import Guide
 from lidar_scene_elm.places.places import Place, Places
+from lidar_scene_elm.visits import Event, place_event
 
-Event = dict[str, object]
 _AT_THE_DOOR = 1.5  # metres from its middle; a robot that turns up further away has not passed it
+
+
+def _event(what: str, place: Place) -> Event:
+    return place_event(what, place.name, place.id, place.kind)
 
 
 class Events:
@@ -23,7 +26,7 @@ class Events:
     def on_floor(self, name: str) -> Iterator[Event]:
         if name != self._floor:
             if self._place:
-                yield {"event": "left", "name": self._place.name}
+                yield _event("left", self._place)
             self._floor, self._place, self._shut = name, None, set()
             yield {"event": "floor", "name": name}
 
@@ -36,7 +39,7 @@ class Events:
         if (old and old.id) == (new and new.id):
             return
         if old:
-            yield {"event": "left", "name": old.name}
+            yield _event("left", old)
         if old and new:
             doors = [door for door, sides in places.passages if set(sides) == {old.id, new.id}]
             door = min(doors, key=lambda each: abs(each.position - position), default=None)
@@ -44,12 +47,7 @@ class Events:
                 name = places.door_names[door.id].text
                 yield {"event": "passed", "name": name, "from": old.name, "to": new.name}
         if new:
-            yield {"event": "entered", "name": new.name}
-
-    def of(self, guide: Guide, states: Mapping[str, str]) -> Iterator[Event]:
-        """All that one scan of a pipeline brings."""
-        yield from self.at(guide.places, guide.where.id, guide.position)
-        yield from self.of_doors(guide.places, states)
+            yield _event("entered", new)
 
     def of_doors(self, places: Places, states: Mapping[str, str]) -> Iterator[Event]:
         """A door that is first seen open has not opened."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.maps.morphology import widened
+from lidar_scene_elm.places.navigation.events import Events
 from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.scan.messages import Odometry
@@ -32,7 +33,7 @@ class Guide:
         self.classes = sorted({place.kind for place in places.by_id.values()} - {UNKNOWN})
         self.onto: Rigid | None = None  # from the poses' frame, while the pose is believed
         self.position: complex | None = None  # of the robot, on the map
-        self.is_doubtful = False
+        self.is_doubtful, self.events = False, Events()
         self._claimed: Rigid | None = None
         self._seconds, self._against = math.inf, 0.0  # since a check; that it has said otherwise
         self._doors: dict[int, set[str]] = {}  # by their places
@@ -61,7 +62,7 @@ class Guide:
 
     def continues(self, earlier: Guide) -> None:
         """After an edit of the same map."""
-        was, now = earlier.places, self.places
+        was, now, self.events = earlier.places, self.places, earlier.events
         if was.layout == now.layout and np.array_equal(was.free, now.free):  # type: ignore[arg-type]
             self.is_doubtful, self._seconds = earlier.is_doubtful, earlier._seconds
             self._against, self.where.id = earlier._against, earlier.where.id

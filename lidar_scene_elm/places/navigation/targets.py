@@ -36,14 +36,16 @@ class Target(NamedTuple):
 
 def target_of(typed: str, robot: complex | None, here: int, ground: Ground) -> Target:
     places, floor = ground.floor.places, ground.floor.name
-    spots, by_name = dict(places.spots), {place.name: place for place in places.by_id.values()}
+    spots, by_name = dict(places.spots), places.by_name()
     try:
         name = meant(typed, dict.fromkeys([*by_name, *spots, *door_names_of(places)]), "place")
     except InputError as error:
         raise Failure("unknown_name", f"unknown name: {error}") from error
     if place := by_name.get(name):
         try:
-            return Target(name, goal_of(places, place, ground.radius, robot), place.id, True, floor)
+            return Target(
+                place.name, goal_of(places, place, ground.radius, robot), place.id, True, floor
+            )
         except InputError as error:
             raise Failure("no_free_floor", str(error)) from error
     if pose := spots.get(name):

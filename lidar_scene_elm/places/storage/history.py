@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import remove_drafts, replacing
+from lidar_scene_elm.places.editing.edits import EDITS_FILE
 
 HISTORY_FILE = "history.db"
 BACKUP = "backup"
@@ -255,8 +256,9 @@ class History:
 
 
 def _step(database: sqlite3.Connection, number: int) -> Step:
+    """After an undo its number is used again, so its id tells the edits that it saved too."""
     (what,) = database.execute("SELECT what FROM steps WHERE number = ?", (number,)).fetchone()
-    return Step(f"{number} {what}", what)
+    return Step(f"{number} {what} {_files_of(database, number).get(EDITS_FILE)}", what)
 
 
 def _state(database: sqlite3.Connection) -> tuple[int, Files | None]:
