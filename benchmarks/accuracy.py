@@ -1,4 +1,4 @@
-"""On real recordings: how early doors are announced and how well measured, people, and chance."""
+"""On real recordings: how early doors are announced and how well measured, and people."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from common import (
-    DATA,
     HALVES,
     LOCALISED,
     bag,
@@ -24,16 +23,14 @@ from common import (
 
 from lidar_scene_elm import Pipeline, Scan, open_recording, train
 from lidar_scene_elm.learn.model_file import shipped_model
-from lidar_scene_elm.local_map.grid import CELL
 from lidar_scene_elm.places.navigation.localisation import Localisation
 from lidar_scene_elm.recordings.bag import open_bag
 from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import Entry
-from lidar_scene_elm.scan.messages import Odometry, static_transforms
+from lidar_scene_elm.scan.messages import static_transforms
 from lidar_scene_elm.scoring.metrics import Scores
 
 DRIVES = (*HALVES, "saarbruecken_360", "intel", "csail")
-CHEAP = ("slambot_works", "blanding_house", "perceptor_house")
 DOORS = ["Doors found", "False doors"]
 
 
@@ -79,27 +76,6 @@ def people() -> None:
     print_table(["Recording", "Score", *DOORS], people_rows())
 
 
-def shifted(entries: list[Entry], x: float, y: float) -> Iterator[Entry]:
-    for entry in entries:
-        if isinstance(pose := entry.event, Odometry):
-            entry = entry._replace(event=pose._replace(x=pose.x + x, y=pose.y + y))
-        yield entry
-
-
-def spread_rows() -> Iterator[list[str]]:
-    model, shifts = shipped_model(), np.random.default_rng(0).uniform(0, CELL, (10, 2)).tolist()
-    for name in (*DRIVES, *(str(DATA / "cheap" / each) for each in CHEAP)):
-        entries = entries_of(name)
-        scores = [scores_of(model, shifted(entries, *shift)) for shift in shifts]
-        accuracies = [100 * each.accuracy for each in scores]
-        yield [Path(name).name, both(*scores), f"{min(accuracies):.1f} to {max(accuracies):.1f}"]
-
-
-def spread() -> None:
-    """The same drives with the odometry's origin moved by less than a cell of the grid."""
-    print_table(["Recording", "Mean score", "Accuracy"], spread_rows())
-
-
 def geometry() -> None:
     """Each tracked door as the robot comes within a metre of it, carried onto the map."""
     drive, frames, corrections = LOCALISED / "drive", Localisation("odom", timeout=np.inf), []
@@ -136,4 +112,4 @@ def geometry() -> None:
 
 
 if __name__ == "__main__":
-    run_parts({each.__name__: each for each in (real, people, spread, geometry)})
+    run_parts({each.__name__: each for each in (real, people, geometry)})

@@ -32,24 +32,24 @@ def cell(model: Model, drive: list[Entry]) -> str:
 
 def rows(scratch: Path) -> Iterator[list[str]]:
     shipped, east = load_model(), entries_of("fr079_east")
-    lessons = {"fr079_west": (entries_of("fr079_west"), east)}
+    sets = {"fr079_west": (entries_of("fr079_west"), east)}
     for trait, options in (("escort", {}), ("bystanders", WIDE_PEOPLE)):
-        taught, other = (
+        fine_tuned, other = (
             entries_of(spoiled(half, trait, scratch, **options))
             for half in ("fr079_west", "fr079_east")
         )
-        lessons[f"fr079_west, `{trait}`"] = taught, other
+        sets[f"fr079_west, `{trait}`"] = fine_tuned, other
     whole = entries_of("saarbruecken_360")
     middle = whole[-1].time / 2
     later = [
         each._replace(label=UNKNOWN) if each.time < middle + GUARD_SECONDS else each
         for each in whole
     ]
-    lessons["saarbruecken_360, first half"] = [each for each in whole if each.time < middle], later
-    for number, (name, (taught, other)) in enumerate(lessons.items()):
-        write_bag(path := scratch / str(number), taught)
+    sets["saarbruecken_360, first half"] = [each for each in whole if each.time < middle], later
+    for number, (name, (fine_tuned, other)) in enumerate(sets.items()):
+        write_bag(path := scratch / str(number), fine_tuned)
         models = shipped, train([str(path)], base=shipped).model
-        yield [name, *(cell(model, drive) for drive in (taught, other) for model in models)]
+        yield [name, *(cell(model, drive) for drive in (fine_tuned, other) for model in models)]
 
 
 def offices() -> None:

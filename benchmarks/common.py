@@ -7,7 +7,7 @@ import platform
 import re
 import runpy
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
@@ -24,11 +24,13 @@ from lidar_scene_elm.places.derive import derived
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.segmentation.segment import segment
 from lidar_scene_elm.recordings.recording import Entry, Recording, SourceSettings, open_recording
+from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scoring.evaluation import Evaluation
 from lidar_scene_elm.scoring.metrics import Scores
 
 DATA = Path(os.environ.get("SCENE_ELM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LOCALISED = DATA / "localised" / "fr079"
+OFFSETS = int(os.environ.get("OFFSETS", "3"))
 LEAST_CELLS = 100
 HALVES = ("fr079_west", "fr079_east")
 
@@ -48,7 +50,8 @@ def tool(name: str) -> dict[str, Any]:
 
 def spoiled(name: str, trait: str, folder: Path, **options: Any) -> str:
     """A copy of a bag with one trait of a real robot."""
-    script = next(each for each in map(tool, ("spoil", "optics")) if trait in each["TRAITS"])
+    scripts = map(tool, ("spoil", "optics", "glitches"))
+    script = next(each for each in scripts if trait in each["TRAITS"])
     copy = Path(mkdtemp(dir=folder), f"{Path(name).name}_{trait}")
     script["write"](copy, script["TRAITS"][trait](script["read"](bag(name)), **options))
     return str(copy)
@@ -72,6 +75,21 @@ def evaluated(
 
 def scores_of(model: Model, *drives: Iterable[Entry], lidar: LidarSettings | None = None) -> Scores:
     return evaluated(model, *drives, lidar=lidar).scores()
+
+
+def shifted(entries: Iterable[Entry], x: float, y: float) -> Iterator[Entry]:
+    for entry in entries:
+        if isinstance(pose := entry.event, Odometry):
+            entry = entry._replace(event=pose._replace(x=pose.x + x, y=pose.y + y))
+        yield entry
+
+
+def over_offsets(
+    model: Model, drives: Sequence[list[Entry]], lidar: LidarSettings | None = None
+) -> list[Scores]:
+    """The same drives with the odometry's origin moved by less than a cell of the CNN's output."""
+    offsets = np.random.default_rng(0).uniform(0, 0.1, (OFFSETS, 2)).tolist()
+    return [scores_of(model, *(shifted(d, *at) for d in drives), lidar=lidar) for at in offsets]
 
 
 def both(*scores: Scores) -> str:

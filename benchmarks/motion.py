@@ -61,7 +61,7 @@ def rows(name: str, paths: list[str], traits: list[Trait]) -> Iterator[list[str]
     for trait, options in (CLEAN, *traits):
         jobs = [(path, (trait, options)) for path in paths]
         whole = Evaluation.joined(shipped_model(), in_parallel(with_a_trait, jobs, usable_cores()))
-        said = [[*track.surroundings.doubts] for track in whole.tracks]
+        said = [[*track.drive_log.warnings] for track in whole.tracks]
         faults = [first for each in said for first in each[:1] if first.startswith("odometry")]
         named = faults[0].partition(":")[0] if faults else "nothing"
         named += f" ({len(faults)} of {len(paths)})" if faults and paths[1:] else ""

@@ -18,7 +18,7 @@ from lidar_scene_elm import Pipeline, open_recording
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES, UNKNOWN, colours_of
 from lidar_scene_elm.doors.candidates import candidates_of, logits_of
 from lidar_scene_elm.jobs.mapping import map_places
-from lidar_scene_elm.learn import filters
+from lidar_scene_elm.learn import cnn
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.recordings.playback import classified, with_places
 from lidar_scene_elm.recordings.recording import SourceSettings
@@ -41,11 +41,11 @@ def drive() -> None:
         map_places(LOCALISED, Path(scratch))
         with with_places(plain, bag, SourceSettings(places=scratch), pipeline) as recording:
             for seen, result in classified(recording, pipeline):
-                if (guide := pipeline.guide) and guide.onto and guide.position:
-                    scans.append((guide.position, result.label, seen.truth))
+                if (labeller := pipeline.labeller) and labeller.onto and labeller.position:
+                    scans.append((labeller.position, result.label, seen.truth))
                     for door in pipeline.tracks.near:
-                        if abs(guide.onto(door.position) - guide.position) < 1.5:
-                            doors[door.id] = door.moved(guide.onto).jambs
+                        if abs(labeller.onto(door.position) - labeller.position) < 1.5:
+                            doors[door.id] = door.moved(labeller.onto).jambs
                 for number in pipeline.tracks.withdrawn:
                     doors.pop(number, None)
     positions, said, truths = map(np.array, zip(*scans, strict=True))
@@ -78,18 +78,18 @@ def draw_the_grid(axes: Any, bag: Path) -> None:
             if number >= half and (lidar := seen.observation.position) is not None:
                 break
     model, window = pipeline.model, pipeline.local_map.window(lidar or 0j)
-    assert model.filters and model.door and model.place  # noqa: PT018
-    look = model.filters.look(window)
-    floor, wall = filters.INPUTS[window.levels].transpose(2, 0, 1)
+    assert model.cnn and model.door and model.place  # noqa: PT018
+    feature_map = model.cnn.infer(window)
+    floor, wall = cnn.INPUTS[window.levels].transpose(2, 0, 1)
     picture = np.dstack([0.82 + 0.18 * floor] * 3)
-    leads = logits_of(model.place, look.features(*np.indices(filters.CENTRES.shape)))
-    colours = np.where(leads[..., None] > 0, to_rgb(COLOURS[CORRIDOR]), to_rgb(COLOURS[ROOM]))
-    middle = np.s_[(rim := len(picture) // 2 - filters.SIDE) : -rim]
+    margins = logits_of(model.place, feature_map.features(*np.indices(cnn.CENTRES.shape)))
+    colours = np.where(margins[..., None] > 0, to_rgb(COLOURS[CORRIDOR]), to_rgb(COLOURS[ROOM]))
+    middle = np.s_[(rim := len(picture) // 2 - cnn.SIDE) : -rim]
     tint = 0.55 * (floor[middle, middle, None] > 0)
     picture[middle, middle] += tint * (colours.repeat(2, 0).repeat(2, 1) - picture[middle, middle])
     picture *= 1 - np.minimum(2.5 * wall, 1)[..., None]
     axes.imshow(picture, origin="lower", extent=(-6.4, 6.4) * 2)
-    found = candidates_of(look)
+    found = candidates_of(feature_map)
     for jambs in window.pose.inverse()(found.jambs[logits_of(model.door, found.features) > 0]):
         axes.plot(jambs.real, jambs.imag, color=DOOR, lw=3)
     axes.plot(0, 0, "k*")

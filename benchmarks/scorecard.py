@@ -1,10 +1,12 @@
 """Every accuracy figure of a model in one table: scorecard.py [MODEL ...] [WORD ...]
 
 Models stand side by side, and `shipped` is the default. Words choose the rows that hold them.
+A recorded drive gives the mean over OFFSETS positions of the grid; 3 unless that variable is set.
 """
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Callable, Iterable
 from functools import cache, partial
@@ -12,9 +14,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import DATA, evaluated, print_table, recall_and_precision, spoiled, true_doors
+from common import (
+    DATA,
+    entries_of,
+    over_offsets,
+    print_table,
+    recall_and_precision,
+    scores_of,
+    spoiled,
+    true_doors,
+)
 
-from lidar_scene_elm import LidarSettings, evaluate, load_model
+from lidar_scene_elm import LidarSettings, load_model
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES
 from lidar_scene_elm.maps.images import read_numbers
@@ -31,6 +42,14 @@ from lidar_scene_elm.sim.tour import Tour
 
 DOOR_WITHIN = 0.4  # metres
 TRAITS = ("dark_surfaces", "glossy_walls", "tilted", "skewed", "veiled", "sunlight")
+FAULTS: tuple[str, ...] = (
+    "no_odometry",
+    "odometry_backwards",
+    "turns_reversed",
+    "wrong_wheel_size",
+)
+FAULTS += ("wrong_wheel_base", "odometry_late", "odometry_frozen", "two_odometries")
+FAULTS += ("republished", "blank_scans", "noisy_limit")
 model_of = cache(partial(load_model, replay_buffers=False))
 
 
@@ -38,23 +57,26 @@ def percents(*shares: float) -> str:
     return " / ".join("–" if np.isnan(share) else f"{100 * share:.1f}" for share in shares)
 
 
-def of_drives(scores: Scores) -> str:
-    """Recall of room / doorway / corridor; accuracy / balanced; passages found; false doors."""
-    recall = scores.as_dict()["recall"]
-    recalls = percents(*(recall.get(name, np.nan) for name in SCENE_CLASSES))
-    both = percents(scores.accuracy, scores.balanced_accuracy)
-    return f"{recalls}; {both}; {scores.doors_found} of {scores.doors}; {scores.false_doors}"
+def of_drives(*runs: Scores) -> str:
+    """Room / doorway / corridor; accuracy / balanced; passages found; false doors; changes."""
+    rows = [
+        [*(s.recall.get(name, np.nan) for name in SCENE_CLASSES), s.accuracy, s.balanced_accuracy]
+        + [s.doors_found, s.false_doors, s.label_changes]
+        for s in runs
+    ]
+    *shares, found, false, changes = np.mean(rows, axis=0)
+    spread = f"{100 * np.ptp([each.balanced_accuracy for each in runs]):.1f}"
+    both, doors = percents(*shares[3:]), f"{found:.3g} of {runs[0].doors}; {false:.3g}"
+    labels = f"{changes:.0f} for {runs[0].true_changes}"
+    return f"{percents(*shares[:3])}; {both} (range {spread}); {doors}; {labels}"
 
 
-def bags(pattern: str, path: str, motion: str = "auto") -> str:
-    found, lidar = sorted(map(str, DATA.glob(pattern))), LidarSettings(motion=motion)
-    return of_drives(evaluate(found, model_of(path), lidar=lidar).scores())
-
-
-def with_a_trait(pattern: str, trait: str, path: str) -> str:
+def bags(pattern: str, path: str, motion: str = "auto", trait: str = "") -> str:
+    logging.disable()
     with TemporaryDirectory() as scratch:
-        copies = [spoiled(str(bag), trait, Path(scratch)) for bag in sorted(DATA.glob(pattern))]
-        return of_drives(evaluate(copies, model_of(path)).scores())
+        found = map(str, sorted(DATA.glob(pattern)))
+        drives = [entries_of(spoiled(b, trait, Path(scratch)) if trait else b) for b in found]
+    return of_drives(*over_offsets(model_of(path), drives, LidarSettings(motion=motion)))
 
 
 def tours(pattern: str, metres: float, optics: Optics | None, path: str) -> str:
@@ -62,7 +84,7 @@ def tours(pattern: str, metres: float, optics: Optics | None, path: str) -> str:
         rng = np.random.default_rng(0)
         return tour_entries(Tour(load_map(folder), Lidar(360.0), rng, metres, optics=optics))
 
-    return of_drives(evaluated(model_of(path), *map(tour, sorted(DATA.glob(pattern)))).scores())
+    return of_drives(scores_of(model_of(path), *map(tour, sorted(DATA.glob(pattern)))))
 
 
 def counts_of(file: Path, path: str) -> list[tuple[float, float]]:
@@ -95,18 +117,22 @@ def maps(pattern: str, path: str) -> str:
 HOMES, WEST = "plans/homes/*/drive", "labelled/fr079_west"
 REAL = ["cheap/blanding_house", "cheap/perceptor_house", "cheap/slambot_works", WEST]
 REAL += ["labelled/fr079_east", "labelled/intel", "labelled/csail", "localised/fr079/drive"]
+REAL += ["drives/zaragoza", "drives/mines_lab"]
 ROWS: dict[str, Callable[[str], str]] = {
     **{f"real: {name}": partial(bags, name) for name in REAL},
-    **{f"spoiled: fr079_west, {trait}": partial(with_a_trait, WEST, trait) for trait in TRAITS},
+    **{f"spoiled: fr079_west, {trait}": partial(bags, WEST, trait=trait) for trait in TRAITS},
+    **{f"fault: fr079_west, {trait}": partial(bags, WEST, trait=trait) for trait in FAULTS},
     "ray-cast: saarbruecken_360": partial(bags, "labelled/saarbruecken_360"),
+    "ray-cast: flats": partial(bags, "plans/flats/*/drive"),
     "ray-cast: homes": partial(bags, HOMES),
     "ray-cast: homes, no odometry": partial(bags, HOMES, motion="scans"),
-    **{f"spoiled: homes, {trait}": partial(with_a_trait, HOMES, trait) for trait in TRAITS},
+    **{f"spoiled: homes, {trait}": partial(bags, HOMES, trait=trait) for trait in TRAITS},
     "simulated: campus": partial(tours, "plans/campus/*", 200, None),
     "simulated: office maps": partial(tours, "maps/*", 100, None),
     "simulated: homes, cheap lidar": partial(tours, "plans/homes/*[0-2]/furnished.yaml", 50, CHEAP),
     "maps: homes, furnished": partial(maps, "plans/homes/*/furnished.yaml"),
     "maps: homes, empty": partial(maps, "plans/homes/*/empty.yaml"),
+    "maps: flats": partial(maps, "plans/flats/*/map.yaml"),
     "maps: vacuums": partial(maps, "plans/vacuums/*/map.yaml"),
     "maps: campus": partial(maps, "plans/campus/*/map.yaml"),
     "maps: unfinished": partial(maps, "unfinished/*/map.yaml"),

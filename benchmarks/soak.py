@@ -22,7 +22,7 @@ from lidar_scene_elm.demo.process import node_command, running, stay_on_loopback
 from lidar_scene_elm.nodes.common.runtime import latched, ros_started
 from lidar_scene_elm.recordings.writer import serialised
 from lidar_scene_elm.scan.messages import Scan
-from lidar_scene_elm.scan.rigid import driven_along
+from lidar_scene_elm.scan.se2 import driven_along
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.maps import map_of_building
 from lidar_scene_elm.sim.styles import random_building

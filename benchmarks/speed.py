@@ -77,7 +77,7 @@ def tour_at(rate: float) -> list[TourStep]:
 
 
 def one_core_rows() -> Iterator[Row]:
-    """A scan also waits for the work after the last label, such as the filters."""
+    """A scan also waits for the work after the last label, such as the CNN."""
     steps = tour_at(FAST_RATE)
     messages = as_messages([event for step in steps for event in step[:2]])
     for case, with_odometry in (("With odometry", True), ("With none", False)):

@@ -94,7 +94,7 @@ def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
     if is_true("rviz"):
         parameters = [file, *([clock] if clock else [])]
         rviz = partial(Node, package="rviz2", executable="rviz2", parameters=parameters, **shared)
-        frame = given["fixed_frame"] or "map" * ("scene_places" in nodes)
+        frame = given["fixed_frame"] or ("map" if "scene_places" in nodes else "")
         actions += (
             [view(rviz, frame)]
             if frame
@@ -103,7 +103,7 @@ def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
     if given["bag"]:
         bag = str(typed_path(given["bag"]))
         play = ["ros2", "bag", "play", bag, "--delay", DISCOVERY_SECONDS]
-        play += ["--clock"] * clock["use_sim_time"]
+        play += ["--clock"] if clock["use_sim_time"] else []
         actions.append(ExecuteProcess(cmd=play, output="screen", on_exit=fail_at_once))
     return actions
 

@@ -6,21 +6,24 @@ import math
 from enum import Enum
 
 from lidar_scene_elm.base.labels import UNKNOWN
-from lidar_scene_elm.doors.candidates import Verdicts
+from lidar_scene_elm.doors.candidates import Detections
 from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.model_file import shipped_model
 from lidar_scene_elm.learn.smoothing import NOMINAL_SPEED, Decision, Smoother, SmoothingSettings
 from lidar_scene_elm.legacy.reader import GapReader
 from lidar_scene_elm.local_map.local_map import LocalMap, MapUpdate
-from lidar_scene_elm.reader import FilterReader, Reader
+from lidar_scene_elm.reader import CNNReader, Reader
 from lidar_scene_elm.scan.sweep import Observation, Pose
 
 _STEP, _SCENE_STEP = 0.045, 0.2  # metres between votes; and between the scene ELM's, off doors
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
 _RUN_UP = 0.7  # metres, until a lidar with a blind side has seen the spot where it started
 _SCENE_REACH = 0.15  # metres beyond a tracked doorway, whose depth the scene ELM sees better
-_FIRST_DOUBT, _DOUBT_METRES = 0.7, 2.0  # the share of a margin that is discounted; it fades so
+_FIRST_DISCOUNT, _DISCOUNT_METRES = (
+    0.7,
+    2.0,
+)  # the share of a margin that is discounted; it fades so
 _TOWARDS_ROOM = 0.2  # both ELMs learn from balanced classes, and rooms are the commoner
 _SPARSE_TRUST = 0.77  # with sparse scans, neither the scan nor the tracks are certain alone
 
@@ -42,7 +45,7 @@ class Classifier:
         self._model, self._map, self._tracks = model, local_map, tracks
         self._smoother = Smoother(model.classes)
         self.source = DoorwaySource.STARTING
-        self.detections: Verdicts | None = None  # if the CNN ran for the last scan
+        self.detections: Detections | None = None  # if the CNN ran for the last scan
         self.logits: list[float] = []  # of the scene ELM's last reading
         self._seconds = math.inf  # since the last vote
         self.reset()
@@ -54,7 +57,7 @@ class Classifier:
         self._has_read_the_grid = False
         # A model without a door ELM borrows the shipped one, for the doors but not the label.
         of_the_grid = model if model.door or not model.heads else shipped_model()
-        self.reader: Reader = (FilterReader if of_the_grid.filters else GapReader)(of_the_grid)
+        self.reader: Reader = (CNNReader if of_the_grid.cnn else GapReader)(of_the_grid)
 
     def detect_doors(self, pose: Pose | None, update: MapUpdate) -> None:
         self.detections = None
@@ -73,7 +76,7 @@ class Classifier:
             return Decision(UNKNOWN, 0.0, [1 / len(classes)] * len(classes))
         self._seconds += math.inf if update.is_new_scene else sweep.elapsed
         if sweep.pose:
-            base = sweep.pose.robot.pose.shift  # unlike the lidar, it stays put in a turn
+            base = sweep.pose.robot.pose.xy  # unlike the lidar, it stays put in a turn
             is_stale = update.is_new_scene or sweep.elapsed >= 5 * settings.smoothing_seconds
             if (metres := math.inf if is_stale else abs(base - self._voted_at)) < _STEP:
                 return self._smoother.decide(settings)
@@ -105,9 +108,9 @@ class Classifier:
             trust = _SPARSE_TRUST if self.source is DoorwaySource.SPARSE else 1.0
             doorway = 1 - (1 - trust * by_the_scene) * (1 - trust * tracked)
         if model.place:
-            joint = self.reader.margin(model.lead_of(logits), lidar, self._tracks.doors)
-            joint *= 1 - _FIRST_DOUBT * math.exp(-self._map.driven / _DOUBT_METRES)
-            logits = model.with_lead(logits, joint - _TOWARDS_ROOM)
+            joint = self.reader.margin(model.margin_of(logits), lidar, self._tracks.doors)
+            joint *= 1 - _FIRST_DISCOUNT * math.exp(-self._map.driven / _DISCOUNT_METRES)
+            logits = model.with_margin(logits, joint - _TOWARDS_ROOM)
         smoother.add(logits, metres, settings, doorway)
 
     def _source(self, observation: Observation) -> DoorwaySource:

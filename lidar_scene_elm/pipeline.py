@@ -26,12 +26,12 @@ from lidar_scene_elm.motion.poses import AUTO, MOTIONS, NONE, ODOMETRY, SCANS, P
 from lidar_scene_elm.scan.lidars import Lidars
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform, yaw_of
 from lidar_scene_elm.scan.mount import MountSettings
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import HOLD_SECONDS, NOMINAL_PERIOD, Observation, Sweep
 from lidar_scene_elm.visits import Event, Visits
 
 if TYPE_CHECKING:  # these need Pillow
-    from lidar_scene_elm.places.navigation.guide import Guide
+    from lidar_scene_elm.places.navigation.map_labeller import MapLabeller
     from lidar_scene_elm.places.places import Places
 
 LIDAR, MAP = "lidar", "map"
@@ -69,7 +69,7 @@ class Result(NamedTuple):
     door_distance: float  # metres to the door that the robot is heading for
     doorway_source: DoorwaySource
     motion_from: str  # odometry while that is trusted, else scans or none
-    doubts: Sequence[str]  # about the poses
+    warnings: Sequence[str]  # about the poses
     caution: str  # why a door ahead could be missed just now
     label_from: str  # map or lidar
     place: str  # its name, or unknown
@@ -103,14 +103,14 @@ class Pipeline:
         self._last: Result | None = None
         self._seconds_held = 0.0
         self.label_from = label_from
-        self.localise: Callable[[Odometry], Rigid | None] = self._by_the_added_frames
+        self.localise: Callable[[Odometry], SE2 | None] = self._by_the_added_frames
         """Takes the robot's pose, and gives the change from that pose's frame to the map's."""
-        self.guide: Guide | None = None
-        self._correction: tuple[str, Rigid] | None = None  # the frame that the map's holds
+        self.labeller: MapLabeller | None = None
+        self._correction: tuple[str, SE2] | None = None  # the frame that the map's holds
         if places:
-            from lidar_scene_elm.places.navigation import guide
+            from lidar_scene_elm.places.navigation import map_labeller
 
-            self.use_guide(guide.Guide(places))
+            self.use_map(map_labeller.MapLabeller(places))
 
     def process(self, scan: Scan, on_label: Callable[[str], None] = lambda _: None) -> Result:
         """Label one scan. Nothing is raised: one that cannot be used is soon `unknown`.
@@ -153,22 +153,25 @@ class Pipeline:
             self.poses.odometry.add(self.lidars.mounts.of_the_base(event))
         else:
             self.lidars.mounts.add(event)
-            if self.guide and event.parent.lstrip("/") == self.guide.places.frame:
+            if self.labeller and event.parent.lstrip("/") == self.labeller.places.frame:
                 shift = complex(*event.translation[:2])
-                self._correction = event.child.lstrip("/"), Rigid(shift, yaw_of(*event.rotation))
+                self._correction = event.child.lstrip("/"), SE2(shift, yaw_of(*event.rotation))
 
     @property
     def classes(self) -> tuple[str, ...]:
         """The model's, and then those that only the map has."""
-        classes, mapped = self.model.classes, (DOORWAY, *self.guide.classes) if self.guide else ()
+        classes, mapped = (
+            self.model.classes,
+            (DOORWAY, *self.labeller.classes) if self.labeller else (),
+        )
         return (*classes, *(name for name in mapped if name not in classes))
 
     @property
-    def why_the_lidar(self) -> str:
+    def fallback_reason(self) -> str:
         """Empty while the map decides."""
         if self.label_from == LIDAR:
             return "label_from is lidar"
-        return self.guide.why_not if self.guide else "no places are in use"
+        return self.labeller.why_not if self.labeller else "no places are in use"
 
     @property
     def doors(self) -> list[Door]:
@@ -187,9 +190,9 @@ class Pipeline:
         """Of the map's doors that are known, by their names."""
         return self.register.states()
 
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """What a user should hear about the frames, the clocks and the odometry."""
-        return self.lidars.doubts() + self.poses.doubts()
+        return self.lidars.warnings() + self.poses.warnings()
 
     def blind_bearings(self) -> str:
         return self.lidars.blind_bearings()
@@ -199,13 +202,13 @@ class Pipeline:
         self.model, self._last = model, None
         self.classifier = Classifier(model, self.local_map, self.tracks)
 
-    def use_guide(self, guide: Guide | None) -> None:
+    def use_map(self, labeller: MapLabeller | None) -> None:
         """Swap the places."""
-        if guide and self.guide:
-            guide.continues(self.guide)
-        self.guide, self.register.onto_the_map, self.register.map_decides = guide, None, False
+        if labeller and self.labeller:
+            labeller.continues(self.labeller)
+        self.labeller, self.register.onto_the_map, self.register.map_decides = labeller, None, False
         self._last = None
-        self.register.use_map(guide.places.doors_by_name() if guide else {})
+        self.register.use_map(labeller.places.doors_by_name() if labeller else {})
 
     def _holds_the_label(self, sweep: Sweep, last: Result) -> bool:
         """A scan that is unusable, or has suddenly no pose, is bridged for a moment."""
@@ -215,38 +218,43 @@ class Pipeline:
         self._seconds_held = self._seconds_held + seconds if is_bad else 0.0
         return is_bad and round(self._seconds_held, 3) <= HOLD_SECONDS
 
-    def _by_the_added_frames(self, robot: Odometry) -> Rigid | None:
+    def _by_the_added_frames(self, robot: Odometry) -> SE2 | None:
         odometry = robot if robot.frame else self.poses.odometry.at(robot.stamp)
         frame = odometry.frame.lstrip("/") if odometry else ""
-        if odometry and self.guide and frame == self.guide.places.frame:
-            return robot.pose.onto(odometry.pose)
+        if odometry and self.labeller and frame == self.labeller.places.frame:
+            return robot.pose.align_to(odometry.pose)
         if not self._correction:
             return None
         child, correction = self._correction
-        on_the_map = correction.then(odometry.pose) if odometry and frame == child else correction
-        return robot.pose.onto(on_the_map)
+        on_the_map = (
+            correction.compose(odometry.pose) if odometry and frame == child else correction
+        )
+        return robot.pose.align_to(on_the_map)
 
     def _by_the_map(self, sweep: Sweep, by_the_lidar: Decision) -> Decision:
-        if not (guide := self.guide):
+        if not (labeller := self.labeller):
             return by_the_lidar
-        guide.update(sweep, self.localise)
-        self.register.onto_the_map, self.register.map_decides = guide.onto, not self.why_the_lidar
-        classes, kind = self.classes, guide.where.kind
+        labeller.update(sweep, self.localise)
+        self.register.onto_the_map, self.register.map_decides = (
+            labeller.onto,
+            not self.fallback_reason,
+        )
+        classes, kind = self.classes, labeller.where.kind
         if self.register.map_decides:
             return Decision(kind, 1.0, [float(name == kind) for name in classes])
         others = [0.0] * (len(classes) - len(self.model.classes))
         return by_the_lidar._replace(probabilities=by_the_lidar.probabilities + others)
 
     def _result(self, decision: Decision, observation: Observation, caution: str) -> Result:
-        guide, pose = self.guide, observation.sweep.pose
+        labeller, pose = self.labeller, observation.sweep.pose
         motion = SCANS if pose else NONE
         if pose and pose.odometry:
             sensor = self.lidars.mounts.sensor_of_the_odometry()
             motion = f"{ODOMETRY} of {sensor}" if sensor else ODOMETRY
-        at_hand = guide.doors_at_hand if guide else ()
-        if guide:
-            events = list(guide.events.at(guide.places, guide.where.id, guide.position))
-            events += guide.events.of_doors(guide.places, self.door_states)
+        at_hand = labeller.doors_at_hand if labeller else ()
+        if labeller:
+            events = list(labeller.events.at(labeller.places, labeller.where.id, labeller.position))
+            events += labeller.events.of_doors(labeller.places, self.door_states)
         else:
             events = list(self._visits.update(decision.label, observation.position))
         return Result(
@@ -255,9 +263,9 @@ class Pipeline:
             self.register.distance(pose.position, at_hand) if pose else math.inf,
             self.classifier.source,
             motion,
-            self.poses.doubts(),
-            guide.why_not if guide and guide.is_doubtful else caution,
+            self.poses.warnings(),
+            labeller.why_not if labeller and labeller.is_mislocalised else caution,
             MAP if self.register.map_decides else LIDAR,
-            guide.where.name if guide else self._visits.name,
+            labeller.where.name if labeller else self._visits.name,
             events,
         )

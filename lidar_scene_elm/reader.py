@@ -8,9 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
-from lidar_scene_elm.doors.candidates import REACH, Verdicts, candidates_of, logits_of
+from lidar_scene_elm.doors.candidates import REACH, Detections, candidates_of, logits_of
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.learn.filters import Look
+from lidar_scene_elm.learn.cnn import FeatureMap
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.local_map.local_map import LocalMap
 
@@ -24,26 +24,26 @@ class Reader(Protocol):
     features: np.ndarray | None
     """What the place ELM read for the last margin, which training learns from."""
 
-    def detect(self, local_map: LocalMap, lidar: complex) -> Verdicts:
+    def detect(self, local_map: LocalMap, lidar: complex) -> Detections:
         """Read the grid anew, and judge the doors round the lidar."""
 
     def margin(self, by_the_scene: float, lidar: complex, doors: Sequence[Door]) -> float:
         """By both ELMs, given the scene ELM's."""
 
 
-class FilterReader:
+class CNNReader:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._outputs: deque[Look] = deque(maxlen=_WINDOWS)  # the newest first
+        self._outputs: deque[FeatureMap] = deque(maxlen=_WINDOWS)  # the newest first
         self.features: np.ndarray | None = None
 
-    def detect(self, local_map: LocalMap, lidar: complex) -> Verdicts:
-        assert self._model.filters
+    def detect(self, local_map: LocalMap, lidar: complex) -> Detections:
+        assert self._model.cnn
         assert self._model.door
-        self._outputs.appendleft(self._model.filters.look(local_map.window(lidar)))
+        self._outputs.appendleft(self._model.cnn.infer(local_map.window(lidar)))
         found = candidates_of(self._outputs[0])
         near = found.at(np.abs(found.middles - lidar) < REACH)
-        return Verdicts(near, logits_of(self._model.door, near.features), REACH)
+        return Detections(near, logits_of(self._model.door, near.features), REACH)
 
     def margin(self, by_the_scene: float, lidar: complex, doors: Sequence[Door]) -> float:
         rows = [each.features(*cell) for each in self._outputs if (cell := each.cell_of(lidar))]

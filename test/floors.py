@@ -12,7 +12,7 @@ from lidar_scene_elm.maps.paint import COLOURS
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import Moving
 from lidar_scene_elm.scan.messages import Odometry, Scan
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.sim.building import FREE, SOLID, Box, Building
 from lidar_scene_elm.sim.door_plays import add_leaf
 
@@ -144,7 +144,7 @@ def walled(grid):
 
 def bent(grid, pivot, degrees):
     """The part to the right of the pivot is turned about it. Also that move."""
-    move, (rows, columns) = Rigid(pivot).onto(Rigid(pivot, np.radians(-degrees))), grid.cells.shape
+    move, (rows, columns) = SE2(pivot).align_to(SE2(pivot, np.radians(-degrees))), grid.cells.shape
     points = grid.layout.to_map(np.arange(columns + 30) + 0.5 + 1j * (np.c_[:rows] + 0.5))
     sources = np.where(points.real > pivot.real, move.inverse()(points), points)
     return grid._replace(cells=grid.layout.sample(grid.cells, sources, -1).astype(np.int8)), move

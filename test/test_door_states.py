@@ -15,7 +15,7 @@ from lidar_scene_elm import LidarSettings, Odometry, Pipeline, Scan
 from lidar_scene_elm.doors import tracks
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.leaf import state_of
-from lidar_scene_elm.places.navigation.speed import Governor, SpeedSettings
+from lidar_scene_elm.places.navigation.speed import SpeedLimiter, SpeedSettings
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import tour_entries
@@ -205,16 +205,16 @@ def test_simulated_tours_have_doors_that_shut():
 
 
 def test_the_limit_falls_at_once_and_rises_gently():
-    governor, labels = Governor(SpeedSettings()), ["corridor"] * 50 + ["doorway"] * 5
+    limiter, labels = SpeedLimiter(SpeedSettings()), ["corridor"] * 50 + ["doorway"] * 5
     labels += ["corridor"] * 10 + ["room"] * 20  # the label catches up a second late
-    limits = [governor.limit(n / 10, label, math.inf) for n, label in enumerate(labels)]
+    limits = [limiter.limit(n / 10, label, math.inf) for n, label in enumerate(labels)]
     assert (limits[49], limits[50], limits[64], max(limits[50:])) == (100, 30, 50, 60)
 
 
 def test_whole_numbers_in_settings_become_the_floats_that_messages_need():
-    governor = Governor(SpeedSettings(careful_percent=20))
-    governor.limit(0, "room", math.inf)
-    assert repr(governor.limit(1, "room", math.inf, doubtful=True)) == "20.0"
+    limiter = SpeedLimiter(SpeedSettings(careful_percent=20))
+    limiter.limit(0, "room", math.inf)
+    assert repr(limiter.limit(1, "room", math.inf, doubtful=True)) == "20.0"
 
 
 def test_a_map_has_no_doors_to_play(refusal, flat, tmp_path):
@@ -223,10 +223,10 @@ def test_a_map_has_no_doors_to_play(refusal, flat, tmp_path):
 
 
 def test_what_becomes_unknown_never_raises_a_limit_below_the_careful_one():
-    governor = Governor(SpeedSettings())
-    assert governor.limit(0, "corridor", math.inf, 10.0) == 10
-    assert governor.limit(5, "corridor", math.inf, None, doubtful=True) == 10
-    assert governor.limit(6, "unknown", math.inf) == governor.limit(7, "room", math.nan) == 10
+    limiter = SpeedLimiter(SpeedSettings())
+    assert limiter.limit(0, "corridor", math.inf, 10.0) == 10
+    assert limiter.limit(5, "corridor", math.inf, None, doubtful=True) == 10
+    assert limiter.limit(6, "unknown", math.inf) == limiter.limit(7, "room", math.nan) == 10
 
 
 @cache
@@ -237,12 +237,12 @@ def clean_drive():
 
 def limits_along(entries):
     """By time. Like the node, it is careful while no label comes."""
-    governor, limits, last = Governor(SpeedSettings()), {}, math.inf
+    limiter, limits, last = SpeedLimiter(SpeedSettings()), {}, math.inf
     for seen, result in played(entries, Pipeline()):
         if seen.time - last > 0.7:
-            governor.limit(seen.time - 0.01, result.label, math.inf, doubtful=True)
+            limiter.limit(seen.time - 0.01, result.label, math.inf, doubtful=True)
         doubtful, last = bool(result.caution), seen.time
-        limits[last] = governor.limit(last, result.label, result.door_distance, doubtful=doubtful)
+        limits[last] = limiter.limit(last, result.label, result.door_distance, doubtful=doubtful)
     return limits
 
 
@@ -296,6 +296,6 @@ def test_a_door_that_opens_again_leaves_no_leaf_in_the_grid():
 
 
 def test_an_unconfirmed_gap_that_gets_a_leaf_is_a_door(monkeypatch):
-    monkeypatch.setattr(tracks, "_weight", lambda _: 0.01)  # no verdict of the ELM counts enough
+    monkeypatch.setattr(tracks, "_weight", lambda _: 0.01)  # no detection of the ELM counts enough
     changes = run(shut_during(WAITING[:80], range(60, 80)))[1]
     assert [change[1:] for change in changes] == [(1, "shut")]

@@ -48,7 +48,7 @@ def test_a_bare_corridor_blames_no_odometry_and_its_door_is_not_met_fast(length,
     results = [r for _, r in played(entries if odometry else only_scans(entries), Pipeline())]
     before_the_door = results[-31:-4]
     if odometry:
-        assert {(r.motion_from, r.caution, *r.doubts) for r in results} == {("odometry", "")}
+        assert {(r.motion_from, r.caution, *r.warnings) for r in results} == {("odometry", "")}
         assert all(result.door_distance < 1.7 for result in before_the_door)
     else:
         assert all(result.door_distance < 1.7 or result.caution for result in before_the_door)
@@ -90,7 +90,7 @@ def doubts_of(seed, scale=1.0, **optics):
     rng = np.random.default_rng(seed)
     tour = Tour(office(5 + seed)[0], Lidar(360.0), rng, 40, optics=Optics(**optics))
     steps = (s._replace(scan=s.scan._replace(ranges=s.scan.ranges * scale)) for s in tour)
-    return [*played(tour_entries(steps), Observer())][-1][1].doubts
+    return [*played(tour_entries(steps), Observer())][-1][1].warnings
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -128,6 +128,6 @@ def test_a_report_and_the_csv_have_one_frame_after_the_odometry_returns(scene_el
     for seen, result in played(entries, pipeline := Pipeline()):
         drawn.add(seen, result, pipeline)
     (track,) = drawn.tracks
-    walls = np.concatenate([points for _, points in track.surroundings.glimpses])
+    walls = np.concatenate([points for _, points in track.drive_log.keyframes])
     assert walls.real.max() < 9.2 and max(at.real for at in track.positions) < 8.1
-    assert all(abs(d.position.real - float(door["x"])) < 0.2 for _, d in track.surroundings.doors)
+    assert all(abs(d.position.real - float(door["x"])) < 0.2 for _, d in track.drive_log.doors)

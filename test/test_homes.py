@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from floors import CORRIDOR, ROOMS, hotel, place_at
 from floors import flat as flat_map
+from PIL import Image
 from scenes import box_scan
 
 from lidar_scene_elm import LidarSettings, Pipeline, load_model, load_places
 from lidar_scene_elm.maps.morphology import widened
-from lidar_scene_elm.maps.nav2_file import write_map
+from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, UNEXPLORED
 from lidar_scene_elm.places.derive import derived
 from lidar_scene_elm.places.segmentation import segment as segmenting
@@ -98,6 +99,20 @@ def test_an_image_named_on_another_computer_is_found_beside_the_file(scene_elm, 
     assert "4 places" in printed.out and printed.err.count("beside it is used") == 1
 
 
+@pytest.mark.parametrize("resolution, likelier", [(0.025, "0.05"), (0.05, ""), (0.1, "0.05")])
+def test_a_wrong_resolution_is_named(scene_elm, flat, resolution, likelier):
+    flat.write_text(flat.read_text().replace("resolution: 0.05", f"resolution: {resolution}"))
+    printed = scene_elm("map", flat, "-o", flat.parent / "out").err
+    assert f"many at {likelier} m" in printed if likelier else not printed
+
+
+def test_a_jpeg_gives_the_same_places(scene_elm, flat):
+    Image.open(flat.with_suffix(".pgm")).save(flat.with_suffix(".jpg"), quality=70)
+    flat.write_text(flat.read_text().replace(".pgm", ".jpg"))
+    assert "4 places and 3 doors" in scene_elm("map", flat, "-o", flat.parent / "out").out
+    assert np.mean(read_map(flat).cells == flat_map().cells) > 0.995
+
+
 def test_the_outdoors_of_a_flattened_point_cloud_is_no_place():
     faces = flat_map().walls & widened(flat_map().free, 3)
     places = places_of(changed(np.pad(faces, 60).astype(np.int8) * np.int8(OCCUPIED)))
@@ -146,8 +161,8 @@ def test_the_place_elm_finds_the_halls_that_the_ring_misses():
 
 def test_other_classes_keep_their_odds():
     model = load_model()
-    assert model.with_lead([0.0, 2.0, 0.5], -3.0) == [0.5, 2.0, -2.5]
-    assert model.lead_of(model.with_lead([0.0, 2.0, 0.5], 4.0)) == 4
+    assert model.with_margin([0.0, 2.0, 0.5], -3.0) == [0.5, 2.0, -2.5]
+    assert model.margin_of(model.with_margin([0.0, 2.0, 0.5], 4.0)) == 4
 
 
 @pytest.mark.slow

@@ -155,7 +155,7 @@ def test_by_mouse_from_no_labels_to_a_model(open_page, drive):
     command = page.text_content("#command")
     path = subprocess.check_output(["sh", "-c", f'ros2() {{ echo "$5"; }}; {command}'], text=True)
     assert "<b>work shop" in load_model(path.strip()).classes
-    after = page.evaluate("import('./labelling.js').then(m => m.state.drive.after)")
+    after = page.evaluate("import('./labelling.js').compose(m => m.state.drive.after)")
     assert after[25] == "<b>work shop" and after[230] == "room"
 
 
@@ -173,7 +173,6 @@ def test_by_touch_on_a_phone_with_recorded_labels(open_page, drive):
             session.send(
                 "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers}
             )
-        one.page.wait_for_timeout(600)  # a tap straight after a flick only stops it
 
     one.shows("#now", "0.0 s: room")
     touch([one.on_the_timeline(10, 0.1)], [one.on_the_timeline(120, 0.1)])  # the ruler scrubs
@@ -196,5 +195,7 @@ def test_by_touch_on_a_phone_with_recorded_labels(open_page, drive):
     touch([(170, y), (220, y)], [(145, y), (245, y)])
     one.page.touchscreen.tap(2, y)
     assert (
-        5 < float(one.page.evaluate("import('./labelling.js').then(m => m.state.cursor)")) / 10 < 7
+        5
+        < float(one.page.evaluate("import('./labelling.js').compose(m => m.state.cursor)")) / 10
+        < 7
     )

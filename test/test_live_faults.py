@@ -30,7 +30,7 @@ from lidar_scene_elm.maps.nav2_file import write_map
 from lidar_scene_elm.maps.occupancy_grid import map_of
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.writer import Moving, serialised
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 OWNER, SPEED, ZONE, SLOW = "scene_places", "scene_speed_limit", 11.5 + 5j, 15
 
@@ -144,7 +144,7 @@ FAULTS = {
     "the floor is copied": copy_the_floor,
     "a map fits no floor": lambda house: house.show(hotel(1.5)),
     "a typo": mistype_another_floor,
-    "the map is turned": lambda house: house.show(remade(flat_map(), Rigid(0j, 0.009))),
+    "the map is turned": lambda house: house.show(remade(flat_map(), SE2(0j, 0.009))),
     "the map is back": lambda house: house.show(flat_map()),
     "the localiser is lost": lose_the_localiser,
     "the localiser is back": lambda house: setattr(house, "position", CORRIDOR),
@@ -202,7 +202,7 @@ def test_a_map_that_turns_a_little_disturbs_no_trip(house):
     navigator, count = Navigator(house.robot), len(house.masks)
     ask(house.robot, id="a", command="go", name="kitchen")
     navigator.wait_for(1)
-    house.show(remade(flat_map(), Rigid(0j, math.radians(1.5))))
+    house.show(remade(flat_map(), SE2(0j, math.radians(1.5))))
     house.robot.wait_until(lambda: len(house.masks) > count, "the new mask")
     navigator.end("succeed")
     assert answers(house.robot, "a", "done") and house.floors[-1].data == "ground"
@@ -220,7 +220,7 @@ def test_a_zone_follows_a_bent_map_and_that_is_said(house):
 
 
 def test_a_near_twin_in_the_other_ones_frame_is_told_apart(house, scene_elm, tmp_path):
-    write_map(tmp_path / "up.yaml", remade(walled(flat_map()), Rigid(20 + 5j, 1.0)))
+    write_map(tmp_path / "up.yaml", remade(walled(flat_map()), SE2(20 + 5j, 1.0)))
     scene_elm("map", tmp_path / "up.yaml", "-o", house.path / "upper")
     house.start(OWNER)
     house.is_well()

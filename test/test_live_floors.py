@@ -22,12 +22,12 @@ from lidar_scene_elm.maps.nav2_file import write_map
 from lidar_scene_elm.maps.occupancy_grid import map_of
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.recordings.writer import Moving, serialised
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.sim.maps import map_of_building
 from lidar_scene_elm.sim.styles import random_building
 
 NODES = ("scene_classifier", "scene_places", "scene_speed_limit")
-UPSTAIRS = remade(map_of_building(random_building(np.random.default_rng(0), "home")), Rigid())
+UPSTAIRS = remade(map_of_building(random_building(np.random.default_rng(0), "home")), SE2())
 
 
 @pytest.fixture
@@ -132,7 +132,7 @@ def test_a_wrong_pose_makes_the_place_unknown_and_the_speed_careful(standing):
 def test_a_live_map_in_another_frame_is_aligned_and_the_listing_and_mask_follow_edits(
     robot, scene_elm, house
 ):
-    move, ground = Rigid(5 - 3j, 0.7), house / "ground"
+    move, ground = SE2(5 - 3j, 0.7), house / "ground"
     live = remade(flat_map(), move)
     with node(robot, "scene_places", places_path=str(ground), robot_radius=0.4):
         listings = robot.listen(String, "scene/places", latched(10))

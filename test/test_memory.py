@@ -9,8 +9,8 @@ from scenes import BEHIND, Observer, box_ranges, box_scan, link
 from lidar_scene_elm.local_map.memory import MAX_POINTS, ScanMemory
 from lidar_scene_elm.pipeline import LidarSettings
 from lidar_scene_elm.scan.messages import Odometry
-from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import BEARINGS, FAR
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import View
 
 
@@ -72,7 +72,7 @@ def test_standing_for_an_hour_while_the_odometry_creeps():
         robot.error += (0.0005, 0, math.radians(0.05))
         robot.step(seconds=1)
     assert robot.seen.view is View.MEMORY and robot.rear_error() < 0.1
-    assert not robot.observer.doubts()
+    assert not robot.observer.warnings()
 
 
 def test_drift_does_not_pile_up():
@@ -146,5 +146,5 @@ def test_the_memory_is_bounded():
     memory, visible = ScanMemory(), np.arange(360) < 181
     ring = np.where(visible, 2, 1000).astype(np.float32)
     for step in range(500):
-        memory.complete(ring, visible, Rigid(0.2 * step))
+        memory.complete(ring, visible, SE2(0.2 * step))
     assert 500 < len(memory.points) <= MAX_POINTS

@@ -25,7 +25,7 @@ from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scoring.door_log import DoorLog
 from lidar_scene_elm.sim.lidar import Lidar, add_legs
 from lidar_scene_elm.sim.tour import Tour
@@ -42,7 +42,7 @@ def run(entries, pipeline=None):
         results.append(result)
         withdrawn = pipeline.tracks.withdrawn
         log.add(seen.time, pipeline.known_doors, withdrawn)
-    return results, list(dict.fromkeys(each for r in results for each in r.doubts)), log.rows()
+    return results, list(dict.fromkeys(each for r in results for each in r.warnings)), log.rows()
 
 
 def bare(entries):
@@ -50,14 +50,14 @@ def bare(entries):
 
 
 def lidar_poses(results):
-    return [Rigid(*result.observation.sweep.pose[:2]) for result in results]
+    return [SE2(*result.observation.sweep.pose[:2]) for result in results]
 
 
 @pytest.mark.parametrize("field_of_view", [180.0, 360.0])
 def test_a_lidar_alone_announces_measures_and_labels_a_door(field_of_view):
-    results, doubts, doors = run(bare(through_a_door(THERE, field_of_view)))
+    results, warnings, doors = run(bare(through_a_door(THERE, field_of_view)))
     ((_, door),) = doors
-    assert abs(door.position - (DOOR_X - THERE[0])) < 0.08 and not doubts
+    assert abs(door.position - (DOOR_X - THERE[0])) < 0.08 and not warnings
     assert results[50].door_distance == pytest.approx(DOOR_X - THERE[50], abs=0.08)
     in_the_door = results[70]
     assert (in_the_door.label, in_the_door.motion_from) == ("doorway", "scans")
@@ -81,8 +81,8 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_named_once_and_does_no_harm(fault):
     spoil, *words = FAULTS[fault]
-    results, doubts, _ = run(spoil(drive(360.0)))
-    assert len(doubts) == 1 and all(each in doubts[0] for each in words)
+    results, warnings, _ = run(spoil(drive(360.0)))
+    assert len(warnings) == 1 and all(each in warnings[0] for each in words)
     truth = np.array([label for _, event, label in drive(360.0) if isinstance(event, Scan)])
     right = np.mean(truth == [result.label for result in results])
     assert right > np.mean(truth == honest_labels(360.0)) - 0.025
@@ -116,9 +116,9 @@ def test_a_footprint_and_a_base_link_that_differ_draw_no_warning(yaw, x):
     ]
     entries = wrong.each_pose(through_a_door(THERE), of_the_footprint)
     entries = [*(Entry(0, each) for each in frames), *entries]
-    doubts, results = run(entries)[1], run(entries, Observer(LidarSettings(motion="odometry")))[0]
-    poses = [pose.shift for pose in lidar_poses(results)]
-    assert not doubts and poses == pytest.approx(THERE + 3j, abs=1e-3)
+    warnings, results = run(entries)[1], run(entries, Observer(LidarSettings(motion="odometry")))[0]
+    poses = [pose.xy for pose in lidar_poses(results)]
+    assert not warnings and poses == pytest.approx(THERE + 3j, abs=1e-3)
 
 
 def test_a_late_mount_or_a_bag_that_loops_is_no_loss():
@@ -131,15 +131,15 @@ def test_odometry_that_stops_and_returns_elsewhere_loses_no_door():
     def resumed(pose, number):
         """In a frame that has moved and turned meanwhile."""
         if number < 60 or number >= 200:
-            by = Rigid(5 + 2j, 1.0) if number >= 200 else Rigid()
+            by = SE2(5 + 2j, 1.0) if number >= 200 else SE2()
             place = by(complex(pose.x, pose.y))
-            return pose._replace(x=place.real, y=place.imag, yaw=by.turn)
+            return pose._replace(x=place.real, y=place.imag, yaw=by.yaw)
         return None
 
-    results, doubts, doors = run(wrong.each_pose(through_a_door(THERE_AND_BACK), resumed))
+    results, warnings, doors = run(wrong.each_pose(through_a_door(THERE_AND_BACK), resumed))
     assert [results[n].motion_from for n in (55, 100, 200)] == ["odometry", "scans", "odometry"]
     ((_, door),) = doors
-    assert abs(door.position - DOOR_X - 3j) < 0.08 and not doubts
+    assert abs(door.position - DOOR_X - 3j) < 0.08 and not warnings
     for number in (*range(45, 66), *range(190, 206)):
         distance = abs(DOOR_X - THERE_AND_BACK[number])
         assert results[number].door_distance == pytest.approx(distance, abs=0.12)
@@ -153,7 +153,7 @@ def test_odometry_that_freezes_before_a_door_loses_no_door():
 def test_odometry_that_is_mended_is_used_again():
     results, (doubt,), _ = run(wrong.frozen(drive(360.0), 20, 60), Observer())
     assert "stands still" in doubt and results[55].motion_from == "scans"
-    assert (results[-1].motion_from, results[-1].doubts) == ("odometry", [])
+    assert (results[-1].motion_from, results[-1].warnings) == ("odometry", [])
 
 
 @pytest.mark.parametrize("seconds, losses", [(0.3, 0), (1.5, 1)])
@@ -164,17 +164,17 @@ def test_a_covered_lidar_finds_its_door_again(seconds, losses):
         if 52 <= number < 52 + 10 * seconds:
             ranges = np.random.default_rng(number).uniform(0.7, 9, 360).astype(np.float32)
         noise.append(entry._replace(event=entry.event._replace(ranges=ranges)))
-    results, doubts, doors = run(noise)
-    assert len(doubts) == losses and all("lost its way" in doubt for doubt in doubts)
+    results, warnings, doors = run(noise)
+    assert len(warnings) == losses and all("lost its way" in doubt for doubt in warnings)
     assert [door.id for _, door in doors] == [1, 2][: 1 + losses] and results[90].label == "doorway"
-    assert not results[-1].doubts
+    assert not results[-1].warnings
 
 
 @cache
 def crowded(**lidar):
     rng = np.random.default_rng(3)
     tour = Tour(office(5)[0], Lidar(**lidar), rng, 20, crowded=True)
-    return list(tour_entries(tour)), [*map(Rigid, tour.positions, tour.headings)]
+    return list(tour_entries(tour)), [*map(SE2, tour.positions, tour.headings)]
 
 
 @pytest.mark.parametrize(
@@ -182,15 +182,15 @@ def crowded(**lidar):
 )
 def test_cheap_lidars_among_people(lidar):
     entries, truth = crowded(**{"field_of_view": 360.0} | lidar)
-    results, doubts, _ = run(entries, Observer())
-    assert not doubts and {result.motion_from for result in results} == {"odometry"}
-    results, doubts, _ = run(bare(entries), Observer())
+    results, warnings, _ = run(entries, Observer())
+    assert not warnings and {result.motion_from for result in results} == {"odometry"}
+    results, warnings, _ = run(bare(entries), Observer())
     found, true = lidar_poses(results[1:]), truth[1:]
     errors = [
-        found[n].step_to(found[n + 20]).step_to(true[n].step_to(true[n + 20]))
+        found[n].between(found[n + 20]).between(true[n].between(true[n + 20]))
         for n in range(len(found) - 20)
     ]
-    assert not doubts and max(abs(shift) for shift, _ in errors) < 0.08
+    assert not warnings and max(abs(shift) for shift, _ in errors) < 0.08
     assert max(abs(turn) for _, turn in errors) < 0.03
 
 
@@ -202,9 +202,9 @@ def test_a_5_hz_lidar_that_turns_at_1_5_radians_a_second(field_of_view):
     bearings = headings[:, None] + angles + during
     rows = two_rooms().ray_caster().cast(np.full(50, 3 + 2j), bearings, 12)
     scans = (Scan(n / 5, angles[0], math.radians(1), 0.05, 12.0, r) for n, r in enumerate(rows))
-    results, doubts, doors = run([Entry(scan.stamp, scan) for scan in scans])
-    shift, turn = lidar_poses(results[-1:])[0].step_to(Rigid(0j, headings[-1]))
-    assert abs(shift) < 0.15 and abs(turn) < 0.31 and not doubts and len(doors) <= 1
+    results, warnings, doors = run([Entry(scan.stamp, scan) for scan in scans])
+    shift, turn = lidar_poses(results[-1:])[0].between(SE2(0j, headings[-1]))
+    assert abs(shift) < 0.15 and abs(turn) < 0.31 and not warnings and len(doors) <= 1
 
 
 def in_a_bare_corridor(speeds):
@@ -219,8 +219,8 @@ def in_a_bare_corridor(speeds):
 def test_a_bare_corridor_draws_no_warning_and_no_door():
     entries = in_a_bare_corridor(np.repeat([0.5, 0, 1.2, -0.3], 60))
     for drive_there, source in ((entries, "odometry"), (bare(entries), "scans")):
-        results, doubts, doors = run(drive_there)
-        assert not doubts and not doors
+        results, warnings, doors = run(drive_there)
+        assert not warnings and not doors
         assert {(r.label, r.motion_from) for r in results[1:]} == {("corridor", source)}
 
 
@@ -234,8 +234,8 @@ def test_a_parked_robot_among_people_stays_put_and_is_not_doubted():
             add_legs(ranges, ANGLES[None], np.array([body]), 0.2)
         pose = Odometry(scan.stamp, 0.0, 0.0, 0.0)
         entries += [Entry(scan.stamp, pose), Entry(scan.stamp, scan._replace(ranges=ranges[0]))]
-    results, doubts, _ = run(entries, Observer())
-    assert not doubts and {result.motion_from for result in results} == {"odometry"}
+    results, warnings, _ = run(entries, Observer())
+    assert not warnings and {result.motion_from for result in results} == {"odometry"}
     assert abs(run(bare(entries), Observer())[0][-1].observation.position) < 0.05
 
 

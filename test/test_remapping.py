@@ -16,7 +16,7 @@ from lidar_scene_elm import load_places
 from lidar_scene_elm.maps.alignment import Walls, placements
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.maps.occupancy_grid import UNEXPLORED, Layout, OccupancyGrid
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.sim.maps import map_of_building
 from lidar_scene_elm.sim.styles import random_building
 
@@ -32,7 +32,7 @@ def home(seed):
 @pytest.mark.parametrize("degrees", [0, 37, 90, -141, 180])
 def test_every_kind_of_edit_follows_a_remade_map(scene_elm, folder, tmp_path, degrees):
     names = [place_at(load_places(folder), p).name for p in ROOMS]
-    move = Rigid(4 - 9j, np.radians(degrees))
+    move = SE2(4 - 9j, np.radians(degrees))
     for words in (
         ("rename", names[0], "kitchen"),
         ("class", "kitchen", "lift"),
@@ -62,7 +62,7 @@ def test_every_kind_of_edit_follows_a_remade_map(scene_elm, folder, tmp_path, de
     ):
         assert (
             abs(complex(*pose[:2]) - move(point)) < 0.08
-            and np.cos(pose[2] - yaw - move.turn) > 0.999
+            and np.cos(pose[2] - yaw - move.yaw) > 0.999
         )
     assert place_at(places, move(7 + 4j)) != place_at(places, move(7 + 7j))
     assert abs(places.doors_by_name()["front door"].position - move(DOORS[2])) < 0.15
@@ -88,7 +88,7 @@ def test_a_symmetric_building_asks_which_way(scene_elm, refusal, tmp_path):
     half = flat_map().cells[26:]
     hotel = OccupancyGrid(np.vstack([half[::-1, ::-1], half]), Layout(0.05))
     write_map(tmp_path / "a.yaml", hotel)
-    write_map(tmp_path / "b.yaml", remade(hotel, Rigid(3j, 1.0)))
+    write_map(tmp_path / "b.yaml", remade(hotel, SE2(3j, 1.0)))
     scene_elm("map", tmp_path / "a.yaml", "-o", folder := tmp_path / "places")
     before = contents(folder)
     said = refusal("map", tmp_path / "b.yaml", "-o", folder)
@@ -117,7 +117,7 @@ def test_a_door_is_found_by_each_name_that_it_has_had(scene_elm, folder):
 def test_no_door_comes_or_goes_when_the_map_shifts_by_a_cell(scene_elm, tmp_path, seed):
     names = []
     for shift in (0, 0.05, 0.02 + 0.05j):
-        write_map(tmp_path / "map.yaml", remade(home(seed), Rigid(shift)))
+        write_map(tmp_path / "map.yaml", remade(home(seed), SE2(shift)))
         scene_elm("map", tmp_path / "map.yaml", "-o", tmp_path / "places")
         names.append({door.id for door in load_places(tmp_path / "places").doors})
     assert names[0] == names[1] == names[2]
@@ -139,7 +139,7 @@ def test_real_pairs_are_laid_right(data, name):
         (found,) = placements(
             Walls(first), Walls(read_map(data / "remade" / name / f"{row['map']}.yaml"))
         )
-        true = Rigid(complex(float(row["x"]), float(row["y"])), np.radians(float(row["degrees"])))
+        true = SE2(complex(float(row["x"]), float(row["y"])), np.radians(float(row["degrees"])))
         assert np.abs(found.move(floor) - true(floor)).max() < 0.25
 
 
@@ -175,7 +175,7 @@ def test_no_new_door_and_no_merge_raises_a_speed_without_a_word(scene_elm, folde
 
 def test_a_kill_between_renames_leaves_each_mask_with_its_own_image(scene_elm, folder, tmp_path):
     scene_elm("edit", folder, "keepout", "add", 11, 4.5, 12, 5.5)
-    grid = floors.remade(floors.flat(), Rigid(5 + 1j))
+    grid = floors.remade(floors.flat(), SE2(5 + 1j))
     write_map(tmp_path / "new.yaml", grid)
     rename, pairs = Path.replace, []
 

@@ -6,7 +6,7 @@ import pytest
 from scenes import Observer, Page, box_scan, rows_of, through_a_door
 
 from lidar_scene_elm import LidarSettings, Odometry
-from lidar_scene_elm.recordings.playback import Seen
+from lidar_scene_elm.recordings.playback import LabelledScan
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scoring.evaluation import Evaluation
 
@@ -74,6 +74,6 @@ def test_the_mistakes_shown_are_the_longest_and_at_different_places():
         label, confidence = "corridor" if short or long else "room", 0.99 if short else 0.6
         pipeline.add(Odometry(number / 5, x, 0.0, 0.0))
         result = pipeline.process(box_scan(stamp=number / 5))
-        seen = Seen(number / 5, "room", result.observation)
+        seen = LabelledScan(number / 5, "room", result.observation)
         evaluation.add(seen, result._replace(label=label, confidence=confidence), pipeline)
     assert [round(run.position.real / 10) for run in evaluation.wrong_runs] == [1, 0]

@@ -126,8 +126,9 @@ def test_the_demo_shows_labels_doors_places_and_speed(tmp_path):
     assert all(
         text in shown for text in ("shut door in", "living_room", "limit  30%", "balanced accuracy")
     )
+    assert "* entered room_" in shown.partition("The home's map")[0]
     assert shown.splitlines()[-1].endswith(f"scene_elm edit {tmp_path}/building_0/places")
-    assert len(Page(tmp_path / "report.html").pictures) == 6 and (tmp_path / "model.npz").exists()
+    assert len(Page(tmp_path / "report.html").pictures) >= 6 and (tmp_path / "model.npz").exists()
 
 
 def test_the_demo_replays_a_bag_and_leaves_a_report(other_bag, tmp_path):

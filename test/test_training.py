@@ -10,8 +10,8 @@ from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry
+from lidar_scene_elm.training.grid_examples import GridExamples
 from lidar_scene_elm.training.holdout import GUARD_SECONDS, hold_out
-from lidar_scene_elm.training.lessons import Lesson
 from lidar_scene_elm.training.recipe import TrainingSettings
 
 pytestmark = pytest.mark.slow
@@ -194,19 +194,19 @@ def test_a_careful_lesson_unlearns_doors_and_learns_none():
     door = load_model().door
     rows, labels = door.replay_buffer
     wrong = (door.outputs(rows)[:, 0] > 0) != labels
-    gaps = Lesson(rows[wrong], labels[wrong], np.zeros(wrong.sum(), int))
+    gaps = GridExamples(rows[wrong], labels[wrong], np.zeros(wrong.sum(), int))
 
     def rise(label, **options):
         own = gaps.rows[gaps.labels == label]
-        lesson = gaps.taught(door, np.ones(1, bool), **options)
-        return np.mean(lesson.outputs(own)[:, 0] - door.outputs(own)[:, 0])
+        data = gaps.fine_tuned(door, np.ones(1, bool), **options)
+        return np.mean(data.outputs(own)[:, 0] - door.outputs(own)[:, 0])
 
     assert rise(1) > 0.1 and rise(1, only_no=True) <= 0 and rise(0, only_no=True) < -0.1
 
 
 def test_a_class_that_takes_from_others_draws_a_warning(scene_elm, bag, other_bag, tmp_path):
-    lessons = f"lobby={bag}", f"lobby={other_bag}"
-    printed = scene_elm("train", *lessons, "--from", "shipped", "-o", tmp_path / "m.npz")
+    sets = f"lobby={bag}", f"lobby={other_bag}"
+    printed = scene_elm("train", *sets, "--from", "shipped", "-o", tmp_path / "m.npz")
     assert "of its stored doorway scans, most of them to" in printed.err
     assert "of its stored door gaps, most of them to 'no door'" in printed.err
 

@@ -24,7 +24,7 @@ def runs(values):
 def test_the_name_is_steady_at_a_threshold_and_follows_a_jump(folder):
     where, names = Whereabouts(places := load_places(folder)), []
     for position in (ROOMS[0], *(DOORS[0] + 0.1j * np.sin(np.arange(50))), ROOMS[2], 20j, None):
-        where.follow(position)
+        where.update(position)
         names.append(where.name)
     assert runs(names) == [*(place_at(places, ROOMS[n]).name for n in (0, 2)), "unknown"]
     assert names[-3] == place_at(places, ROOMS[2]).name
@@ -112,8 +112,8 @@ def corrected(corrections, seconds=60):
 
 
 def test_a_rare_correction_holds_until_it_has_really_stopped():
-    xs, doubts = corrected(lambda step: [1.0] * (step % 80 == 0 and step < 300))
-    assert set(xs[80:440]) == {1.0} and set(xs[441:]) == {None} and not any(doubts)
+    xs, warnings = corrected(lambda step: [1.0] * (step % 80 == 0 and step < 300))
+    assert set(xs[80:440]) == {1.0} and set(xs[441:]) == {None} and not any(warnings)
 
 
 @pytest.mark.parametrize("first", [True, False], ids=["stand-in first", "localiser first"])
@@ -123,14 +123,16 @@ def test_of_two_localisers_the_one_that_corrects_is_followed(first, other):
         real, stand_in = [2 + step / 1e6] * (step % 2), [other] * (step % 7 == 3 * (not first))
         return stand_in + real
 
-    xs, doubts = corrected(both)
-    assert set(xs[10:]) == {2.0} and "two localisers publish map → odom" in doubts[30]
+    xs, warnings = corrected(both)
+    assert set(xs[10:]) == {2.0} and "two localisers publish map → odom" in warnings[30]
 
 
 @pytest.mark.parametrize("afterwards", [0.0, 5.0])
 def test_a_localiser_that_jumps_or_strays_once_is_followed_and_not_doubted(afterwards):
-    xs, doubts = corrected(lambda step: [9.0 if step == 50 else 2.0 if step < 450 else afterwards])
-    assert set(xs[51:450]) == {2.0} and set(xs[451:]) == {afterwards} and not any(doubts)
+    xs, warnings = corrected(
+        lambda step: [9.0 if step == 50 else 2.0 if step < 450 else afterwards]
+    )
+    assert set(xs[51:450]) == {2.0} and set(xs[451:]) == {afterwards} and not any(warnings)
 
 
 def test_classify_names_two_localisers(scene_elm, folder, tmp_path):
@@ -173,9 +175,9 @@ def test_a_real_localiser_is_followed_when_it_corrects_close_to_a_stand_in():
     def real(step):
         return max(2 - step / 100, 0.05) if step < 250 else 1.5
 
-    xs, doubts = corrected(lambda step: [real(step), 0.0])
+    xs, warnings = corrected(lambda step: [real(step), 0.0])
     assert xs[10:] == pytest.approx([real(step) for step in range(10, len(xs))], abs=0.01)
-    assert "two localisers" in doubts[-1]
+    assert "two localisers" in warnings[-1]
 
 
 def test_a_localiser_that_flips_between_two_hypotheses_is_one_and_takes_a_new_pose():

@@ -13,7 +13,7 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 
 from lidar_scene_elm.nodes.common.runtime import latched
-from lidar_scene_elm.nodes.common.spinning import Inbox
+from lidar_scene_elm.nodes.common.spinning import PolledSubscription
 from lidar_scene_elm.nodes.common.wire import read_odometry, read_scan
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scan.messages import odometry_of, scan_of
@@ -76,7 +76,7 @@ def test_xcdr2_aligns_doubles_to_four_bytes(order, encoding):
 def test_rclpy_still_has_the_private_call_that_the_inbox_needs(ros):
     node = Node("inbox")
     cause = "rclpy's Subscription.handle.take_message has changed; see spinning.py"
-    inbox = Inbox(node, String, "inbox", latched(5))
+    inbox = PolledSubscription(node, String, "inbox", latched(5))
     (subscription,) = node.subscriptions
     assert hasattr(getattr(subscription, "handle", None), "take_message"), cause
     node.create_publisher(String, "inbox", latched(5)).publish(String(data="here"))

@@ -10,7 +10,7 @@ from scenes import link
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.scan.frames import matrix_of
 from lidar_scene_elm.scan.messages import Odometry, StaticTransform
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 
 def each_pose(entries, change):
@@ -25,14 +25,14 @@ def each_pose(entries, change):
 
 def each_step(entries, change):
     """Sum the odometry anew. `change` takes a step's shift, turn and number."""
-    true, wrong = None, Rigid()
+    true, wrong = None, SE2()
 
     def summed(pose, number):
         nonlocal true, wrong
-        before, true = true, Rigid(complex(pose.x, pose.y), pose.yaw)
+        before, true = true, SE2(complex(pose.x, pose.y), pose.yaw)
         if before:
-            wrong = wrong.then(Rigid(*change(*before.step_to(true), number)))
-        return pose._replace(x=wrong.shift.real, y=wrong.shift.imag, yaw=wrong.turn)
+            wrong = wrong.compose(SE2(*change(*before.between(true), number)))
+        return pose._replace(x=wrong.xy.real, y=wrong.xy.imag, yaw=wrong.yaw)
 
     return each_pose(entries, summed)
 

@@ -38,6 +38,11 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def use_one_blas_thread() -> None:
+    """Before numpy loads. A scan's small products gain nothing from threads, which spin."""
+    os.environ.update(dict.fromkeys(BLAS_THREAD_SETTINGS, "1"))
+
+
 def in_parallel(
     work: Callable[[Job], Outcome], jobs: Sequence[Job], workers: int
 ) -> Iterator[Outcome]:
@@ -49,7 +54,7 @@ def in_parallel(
     # A plain fork would copy the threads of DDS and BLAS. The server imports once for all pools.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([getattr(work, "func", work).__module__])
-    pool = ProcessPoolExecutor(min(workers, len(jobs)), context, _follow_the_parent)
+    pool = ProcessPoolExecutor(min(workers, len(jobs)), context, _end_with_the_parent)
     try:
         with _one_blas_thread():
             outcomes = pool.map(partial(_with_warnings, work), jobs)
@@ -73,7 +78,7 @@ def _with_warnings(work: Callable[[Job], Outcome], job: Job) -> tuple[Outcome, l
     return work(job), [record.getMessage() for record in handler.buffer]
 
 
-def _follow_the_parent() -> None:
+def _end_with_the_parent() -> None:
     """Ctrl-C is the parent's business, and a worker must not outlive a parent that is killed."""
 
     def wait() -> None:
@@ -89,7 +94,7 @@ def _follow_the_parent() -> None:
 def _one_blas_thread() -> Iterator[None]:
     """Each worker has a core to itself. Workers read this as they start."""
     before = dict(os.environ)
-    os.environ.update(dict.fromkeys(BLAS_THREAD_SETTINGS, "1"))
+    use_one_blas_thread()
     try:
         yield
     finally:

@@ -14,6 +14,8 @@ from typing import TextIO
 from lidar_scene_elm.base.errors import InputError
 
 INTERRUPTED, CLOSED_PIPE = 130, 141
+# By its import name, each library of which a workspace may have an old version, or none.
+_NEEDED = {"rosbags": "rosbags>=0.11.7", "backports": "rosbags>=0.11.7", "mcap": "mcap>=1.6"}
 
 
 def run(program: str, work: Callable[[], None]) -> int:
@@ -36,6 +38,10 @@ def run(program: str, work: Callable[[], None]) -> int:
         return CLOSED_PIPE
     except MemoryError:
         return _failed(program, "out of memory; close other programs, or ask for less at once")
+    except ImportError as error:
+        if not (needed := _NEEDED.get((error.name or "").partition(".")[0])):
+            raise
+        return _failed(program, f"{error}; this needs {needed}: pip install '{needed}'")
     except InputError as error:
         return _failed(program, str(error))
     except OSError as error:

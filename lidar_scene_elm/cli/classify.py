@@ -46,14 +46,14 @@ def run(options: argparse.Namespace) -> None:
         drive = Evaluation(pipeline.classes)
         drive.start(recording.name)
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        more = _DETAILS * options.details + _PLACES * bool(itinerary)
+        more = (_DETAILS if options.details else []) + (_PLACES if itinerary else [])
         writer.writerow(["time", "label", "confidence", *more])
         for seen, result in classified(recording, pipeline):
             row = [f"{seen.time:.3f}", as_cell(result.label), f"{result.confidence:.4f}"]
             row += _details(result) if options.details else []
-            if itinerary and (guide := pipeline.guide):
+            if itinerary and (labeller := pipeline.labeller):
                 row += map(
-                    as_cell, (UNKNOWN,) * 2 if guide.is_doubtful else itinerary.at(seen.time)
+                    as_cell, (UNKNOWN,) * 2 if labeller.is_mislocalised else itinerary.at(seen.time)
                 )
             writer.writerow(row)
             if options.report:
@@ -62,7 +62,7 @@ def run(options: argparse.Namespace) -> None:
         from lidar_scene_elm.report.drive_page import drive_tables, write_report
 
         drive.describe(pipeline)
-        log = drive.tracks[0].surroundings.log
+        log = drive.tracks[0].drive_log.log
         tables = [
             *drive_tables(drive.tracks[0]),
             door_table(log.rows()),

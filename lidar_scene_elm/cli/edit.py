@@ -14,7 +14,6 @@ from lidar_scene_elm.cli.options import add_namespace, add_page, namespace_of
 from lidar_scene_elm.jobs.saving import PlacesFolder
 from lidar_scene_elm.places.editing import operations
 from lidar_scene_elm.places.storage.folder import Folder
-from lidar_scene_elm.report.places_page import summary
 
 _LINE = ("X1", "Y1", "X2", "Y2")
 _EPILOG = """Without a verb, it opens the editor in a browser. Coordinates are metres in the map's
@@ -80,7 +79,7 @@ def run(options: argparse.Namespace) -> None:
         words = [word for name in options.names for word in _as_list(getattr(options, name))]
         what = " ".join([options.verb, *_as_list(getattr(options, "action", None)), *words])
         saved = folder.change(lambda old: options.operation(old, *words), what)
-        print(f"Saved {summary(saved.places)} to {folder.path}")
+        print(f"Saved {saved.places.summary()} to {folder.path}")
     with suppress(InputError, OSError):  # it may be read-only, and the verb has done its work
         folder.refresh_report()
 

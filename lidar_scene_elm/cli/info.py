@@ -6,6 +6,7 @@ import argparse
 import json
 import zipfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,15 @@ from lidar_scene_elm.places.storage.folder import is_places, load_places
 from lidar_scene_elm.recordings.bag import is_bag, open_bag
 from lidar_scene_elm.recordings.playback import classified
 from lidar_scene_elm.recordings.recording import (
+    Entry,
     Labels,
     SourceSettings,
     open_recording,
     split_argument,
 )
+from lidar_scene_elm.scan.messages import Scan
+
+_SCANS_VIEWED = 400  # from the start; enough to learn the blind bearings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,8 +79,8 @@ def _of_model(path: Path) -> dict[str, Any]:
             name: f"{len(head.hidden.biases)} {head.hidden.activation} neurons"
             for name, head in model.heads.items()
         },
-        "filters": f"{sum(each.size for each in model.filters.weights.values())} weights"
-        if model.filters
+        "filters": f"{sum(each.size for each in model.cnn.weights.values())} weights"
+        if model.cnn
         else "none",
         "door_elm": f"{len(model.door.hidden.biases)} neurons" if model.door else "none",
         "place_elm": f"{len(model.place.hidden.biases)} neurons" if model.place else "none",
@@ -89,10 +94,12 @@ def _of_recording(options: argparse.Namespace) -> dict[str, Any]:
     views: Counter[str] = Counter()
     source, lidar = SourceSettings.pick(vars(options)), LidarSettings.pick(vars(options))
     with open_recording(options.path, source, Labels.OPTIONAL) as recording:
-        for seen, _ in classified(recording, pipeline := Pipeline(UNTRAINED, lidar)):
+        start = recording._replace(entries=_up_to(_SCANS_VIEWED, recording.entries))
+        for seen, _ in classified(start, pipeline := Pipeline(UNTRAINED, lidar)):
             labels[seen.truth] += 1
             views[seen.observation.view.value] += 1
-        lidar_facts = {"blind_bearings": pipeline.blind_bearings()}
+        labels.update(label for _, event, label in recording.entries if isinstance(event, Scan))
+        lidar_facts = {"scans_viewed": views.total(), "blind_bearings": pipeline.blind_bearings()}
         facts = {"recording": recording.name, "scans": recording.scan_count}
     path = split_argument(options.path)[1]
     if is_bag(path):
@@ -100,6 +107,13 @@ def _of_recording(options: argparse.Namespace) -> dict[str, Any]:
             topics = {name: f"{t.messages} {t.message_type}" for name, t in bag.topics.items()}
             facts |= {"seconds": round(bag.duration, 1), "topics": topics}
     return facts | {"labels": dict(labels), "views": dict(views), **lidar_facts}
+
+
+def _up_to(scans: int, entries: Iterator[Entry]) -> Iterator[Entry]:
+    for entry in entries:
+        yield entry
+        if isinstance(entry.event, Scan) and not (scans := scans - 1):
+            return
 
 
 def _lines(facts: dict[str, Any]) -> list[str]:

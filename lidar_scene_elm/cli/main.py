@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import lidar_scene_elm
 from lidar_scene_elm.base import exits
+from lidar_scene_elm.base.cores import use_one_blas_thread
 
 COMMANDS = {
     "train": "train a model on labelled recordings, or adapt one",
@@ -31,6 +32,7 @@ COMMANDS = {
     "label": "label a bag in a browser; or, with ROS, a live drive from the keyboard",
     "demo": "run the nodes on a simulated tour, or on your bag (needs ROS)",
 }
+_FITS_LARGE_MATRICES = ("train", "study", "convert", "rebuild", "demo")
 _RESULT_IS_THE_OUTPUT = ("classify", "doors", "events", "evaluate", "info", "study")
 
 
@@ -47,6 +49,8 @@ def _run(words: list[str]) -> None:
         print(f"scene_elm {lidar_scene_elm.__version__}")
         return
     parser.add_argument("--version", action="store_true", help="print the version")
+    if words[:1] and words[0] not in _FITS_LARGE_MATRICES and "numpy" not in sys.modules:
+        use_one_blas_thread()
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)

@@ -15,7 +15,6 @@ from lidar_scene_elm.jobs.mapping import map_places
 from lidar_scene_elm.places.navigation.localisation import RADII
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.storage.folder import REPORT
-from lidar_scene_elm.report.places_page import summary
 
 _log = logging.getLogger(__name__)
 
@@ -48,5 +47,5 @@ def run(options: argparse.Namespace) -> None:
     places = map_places(source, folder, options.model, options.map_topic, speeds, **more)
     if not places.by_id:
         _log.warning("the map has no free space to speak of; check its negate and free_thresh")
-    print(f"Saved {summary(places)} to {folder}; see {folder / REPORT}")
+    print(f"Saved {places.summary()} to {folder}; see {folder / REPORT}")
     print(f"To correct them in a browser: scene_elm edit {shlex.quote(str(folder))}")

@@ -26,10 +26,10 @@ from lidar_scene_elm.nodes.common.runtime import ros_started
 from lidar_scene_elm.pipeline import LIDAR, Pipeline
 from lidar_scene_elm.places.editing.operations import rename
 from lidar_scene_elm.places.navigation.mask import speed_mask
-from lidar_scene_elm.places.navigation.speed import Governor, SpeedSettings
+from lidar_scene_elm.places.navigation.speed import SpeedLimiter, SpeedSettings
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.storage.folder import Folder
-from lidar_scene_elm.recordings.playback import Seen, played
+from lidar_scene_elm.recordings.playback import LabelledScan, played
 from lidar_scene_elm.recordings.recording import (
     Entry,
     Labels,
@@ -41,12 +41,12 @@ from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.report.drive_page import write_report
 from lidar_scene_elm.report.page import heading, image
-from lidar_scene_elm.report.places_page import places_parts, summary
+from lidar_scene_elm.report.places_page import places_parts
 from lidar_scene_elm.report.plots import speed_timeline
 from lidar_scene_elm.report.tables import announcement_tables, as_text, score_tables, state_tables
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
 from lidar_scene_elm.scan.mount import MountFinder, MountSettings
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scoring.evaluation import Evaluation
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.maps import map_of_building
@@ -78,7 +78,7 @@ def run_demo(
     report = output / "report.html"
     check_outputs([str(report)])
     with scratch_in() as scratch:
-        places, poses = None, iter(list[Rigid]())
+        places, poses = None, iter(list[SE2]())
         if not bag:
             bag = str(scratch / f"building_{seed}")
             places, poses = _simulate(Path(bag), output / f"building_{seed}", seed)
@@ -89,7 +89,7 @@ def run_demo(
         )
         if not scores:
             print("\nThe bag has no labels, so there is no score.")
-        tables += state_tables(evaluation.tracks[0].surroundings.log.changes())
+        tables += state_tables(evaluation.tracks[0].drive_log.log.changes())
         print(f"\n{as_text(tables)}")
         more = list(_speed_parts(evaluation, limits, distances))
         if places:
@@ -129,7 +129,7 @@ def demo_tour(seed: int) -> tuple[Tour, Iterator[Entry]]:
             )
 
 
-def _simulate(bag: Path, folder: Path, seed: int) -> tuple[Places, Iterator[Rigid]]:
+def _simulate(bag: Path, folder: Path, seed: int) -> tuple[Places, Iterator[SE2]]:
     """Write a tour and the building's map. Return its places, and the true pose at each scan."""
     tour, entries = demo_tour(seed)
     write_bag(bag, entries)
@@ -144,8 +144,8 @@ def _simulate(bag: Path, folder: Path, seed: int) -> tuple[Places, Iterator[Rigi
     write_map(folder / "map.yaml", map_of_building(tour.floor))
     map_places(folder / "map.yaml", folder / "places")
     places = PlacesFolder(folder / "places").change(_named, "name the rooms").places
-    _say(f"The home's map has {summary(places)}; the demo names its rooms by their size")
-    return places, map(Rigid, tour.positions.tolist(), tour.headings.tolist())
+    _say(f"The home's map has {places.summary()}; the demo names its rooms by their size")
+    return places, map(SE2, tour.positions.tolist(), tour.headings.tolist())
 
 
 def _named(folder: Folder) -> Folder:
@@ -169,7 +169,7 @@ def _teach(bag: str, model: Path) -> None:
 
 
 def _classify(
-    bag: str, source: SourceSettings, speed: float, places: Places | None, poses: Iterator[Rigid]
+    bag: str, source: SourceSettings, speed: float, places: Places | None, poses: Iterator[SE2]
 ) -> _Replayed:
     parameters = {"scan_timeout": 60.0, **_mount_parameters(bag, source)}
     _say(f"Replaying {Path(bag).name} to scene_classifier, {speed:g} times as fast")
@@ -204,16 +204,16 @@ def _replay(
     player: Player,
     speed: float,
     places: Places | None,
-    poses: Iterator[Rigid],
+    poses: Iterator[SE2],
 ) -> _Replayed:
     """Labels and distances are the live node's, by the lidar alone.
 
     A local pipeline adds the rest. The true `poses` stand in for its localiser.
     """
     evaluation, pipeline = Evaluation(SCENE_CLASSES), Pipeline(places=places, label_from=LIDAR)
-    pipeline.localise = lambda robot: robot.pose.onto(pose)
+    pipeline.localise = lambda robot: robot.pose.align_to(pose)
     evaluation.start(recording.name)
-    governor, limits = Governor(_SPEEDS), list[float]()
+    limiter, limits = SpeedLimiter(_SPEEDS), list[float]()
     player.connect()
     shown, previous, sent = ("", False, False), 0.0, time.monotonic()
     for moment, event, truth in recording.entries:
@@ -223,13 +223,13 @@ def _replay(
                 player.send(event)
             continue
         player.pause(sent + min((moment - previous) / speed, _LONGEST_PAUSE) - time.monotonic())
-        previous, sent, pose = moment, time.monotonic(), next(poses, Rigid())
+        previous, sent, pose = moment, time.monotonic(), next(poses, SE2())
         local = pipeline.process(event)
         label, confidence = player.ask(event)
         distance = player.door_distances[-1]
         result = local._replace(label=label, confidence=confidence, door_distance=distance)
-        evaluation.add(Seen(moment, truth, result.observation), result, pipeline)
-        limit = governor.limit(moment, label, result.door_distance, doubtful=bool(result.caution))
+        evaluation.add(LabelledScan(moment, truth, result.observation), result, pipeline)
+        limit = limiter.limit(moment, label, result.door_distance, doubtful=bool(result.caution))
         limits.append(limit)
         name = result.place
         for news in result.events:
@@ -237,7 +237,11 @@ def _replay(
         is_shut = any(known.shut for known in pipeline.known_doors)
         if (state := (label, result.door_distance < math.inf, is_shut)) != shown:
             shown = state
-            ahead = f"{'shut ' * is_shut}door in {result.door_distance:.1f} m" if state[1] else ""
+            ahead = (
+                f"{('shut ' if is_shut else '')}door in {result.door_distance:.1f} m"
+                if state[1]
+                else ""
+            )
             remark = "" if truth in (label, UNKNOWN) else f"(truly {truth})"
             print(
                 f"{moment:7.1f} s  {label:<9} {name:<12} limit {limit:3.0f}%  {ahead:<19} {remark}",

@@ -1,4 +1,4 @@
-"""The spots that the filters take for the middle of a door, and the door ELM's verdicts on them."""
+"""The spots that the CNN takes for the middle of a door, and the door ELM's detections on them."""
 
 from __future__ import annotations
 
@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.learn import filters
-from lidar_scene_elm.learn.filters import Look
+from lidar_scene_elm.learn import cnn
+from lidar_scene_elm.learn.cnn import FeatureMap
 from lidar_scene_elm.learn.model import Head
 
 REACH = 2.8
 """Metres round the lidar in which doors are judged."""
 
-_FAINTEST = -4.0  # the logit of a peak; so low that a lesson can still make a door of it
-_MOST = 16  # peaks of one look, the highest
+_LOWEST = -4.0  # the logit of a peak; so low that fine-tuning can still make a door of it
+_MOST = 16  # peaks of one inference, the highest
 _WIDTHS, _DEPTHS, _FARTHEST_MIDDLE = (0.5, 2.1), (0.05, 1.3), 0.3  # metres
 
 
@@ -31,29 +31,29 @@ class Candidates(NamedTuple):
         return Candidates(*(each[chosen] for each in self))
 
 
-class Verdicts(NamedTuple):
+class Detections(NamedTuple):
     candidates: Candidates
     logits: np.ndarray  # [N], above 0 for a door
     reach: float  # metres from the lidar within which no candidate was left out
 
 
-def candidates_of(look: Look) -> Candidates:
-    heat = look.last[..., filters.DOOR_MIDDLE]
+def candidates_of(feature_map: FeatureMap) -> Candidates:
+    heat = feature_map.last[..., cnn.DOOR_MIDDLE]
     highest = np.maximum(np.maximum(heat[:-2], heat[2:]), heat[1:-1])
     highest = np.maximum(np.maximum(highest[:, :-2], highest[:, 2:]), highest[:, 1:-1])
-    rows, columns = (heat[1:-1, 1:-1] >= np.maximum(highest, _FAINTEST)).nonzero()
+    rows, columns = (heat[1:-1, 1:-1] >= np.maximum(highest, _LOWEST)).nonzero()
     best = np.argsort(-highest[rows, columns], kind="stable")[:_MOST]
     cells = rows[best] + 1, columns[best] + 1
-    last = look.last[cells].astype(float)
-    offsets = np.clip(last[:, filters.OFFSET], -_FARTHEST_MIDDLE, _FARTHEST_MIDDLE) @ (1, 1j)
-    # A threshold has no front, so the filters give twice its angle.
-    along = np.exp(0.5j * np.angle(last[:, filters.DIRECTION] @ (1, 1j)))
-    halves = along * np.clip(last[:, filters.WIDTH], *_WIDTHS) / 2
-    jambs = (filters.CENTRES[cells] + offsets)[:, None] + halves[:, None] * (1, -1)
-    depths = np.clip(last[:, filters.DEPTH], *_DEPTHS)
-    return Candidates(look.features(*cells), look.pose(jambs), depths)
+    last = feature_map.last[cells].astype(float)
+    offsets = np.clip(last[:, cnn.OFFSET], -_FARTHEST_MIDDLE, _FARTHEST_MIDDLE) @ (1, 1j)
+    # A threshold has no front, so the CNN gives twice its angle.
+    along = np.exp(0.5j * np.angle(last[:, cnn.DIRECTION] @ (1, 1j)))
+    halves = along * np.clip(last[:, cnn.WIDTH], *_WIDTHS) / 2
+    jambs = (cnn.CENTRES[cells] + offsets)[:, None] + halves[:, None] * (1, -1)
+    depths = np.clip(last[:, cnn.DEPTH], *_DEPTHS)
+    return Candidates(feature_map.features(*cells), feature_map.pose(jambs), depths)
 
 
 def logits_of(elm: Head, features: np.ndarray) -> np.ndarray:
     """Of a door ELM or a place ELM."""
-    return np.asarray(elm.outputs(features)[..., 0] * elm.sharpness)
+    return np.asarray(elm.outputs(features)[..., 0] * elm.inverse_temperature)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 SAME_DOOR, SAME_DIRECTION = 0.5, 0.75
 """Metres, and a cosine, within which two sightings or two maps show one door."""
@@ -50,7 +50,7 @@ class Door(NamedTuple):
         """How far the doorway reaches on each side of the line between the jambs."""
         return max(_BAND, self.depth / 2 + _BEYOND_THE_WALL)
 
-    def moved(self, by: Callable[[Any], Any] | Rigid) -> Door:
+    def moved(self, by: Callable[[Any], Any] | SE2) -> Door:
         return self._replace(jambs=(by(self.jambs[0]), by(self.jambs[1])))
 
     def offset(self, point: Any) -> Any:

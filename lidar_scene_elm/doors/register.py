@@ -15,12 +15,12 @@ from lidar_scene_elm.doors.door import SAME_DIRECTION, SAME_DOOR, Door
 from lidar_scene_elm.doors.leaf import OPEN, SHUT
 from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.local_map.local_map import LocalMap
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import Pose, Sweep
 
 _PERIOD = 0.18  # seconds between looks at the leaves
-_LOOKS_TO_CHANGE = 2  # in a row, so that one odd scan changes nothing
-_LOOKS_TO_DOUBT = 8  # in a row in which something like a wall blocks it
+_CHECKS_TO_CHANGE = 2  # in a row, so that one odd scan changes nothing
+_CHECKS_TO_UNKNOWN = 8  # in a row in which something like a wall blocks it
 _LATELY = 20.0  # seconds for which a state holds without a look
 _LOCALISER_SLACK = 0.12  # metres by which a map's door may be off
 
@@ -46,7 +46,7 @@ class _State:
     def hear(self, state: str | None, now: float) -> None:
         self.against = self.against + 1 if state == self.other else 1
         self.other = state
-        needed = _LOOKS_TO_DOUBT if state == UNKNOWN else _LOOKS_TO_CHANGE
+        needed = _CHECKS_TO_UNKNOWN if state == UNKNOWN else _CHECKS_TO_CHANGE
         if state and (state == self.last or self.against >= needed):
             self.last, self.seen_at = state, now
 
@@ -56,13 +56,13 @@ class DoorRegister:
 
     def __init__(self, tracks: Tracks, local_map: LocalMap) -> None:
         self._tracks, self._map = tracks, local_map
-        self.onto_the_map: Rigid | None = None  # from the poses' frame, while that is believed
+        self.onto_the_map: SE2 | None = None  # from the poses' frame, while that is believed
         self.map_decides = False  # then its doors are the only ones
         self._states: dict[int | str, _State] = {}  # by a track's id, or by a name
         self._ids: dict[str, int] = {}
         self._names: dict[int, str] = {}  # of the tracks that lie on the map's doors
         self._gaps: dict[Door, _State] = {}  # of the unconfirmed doors
-        self._seconds = self._now = 0.0  # since the last look, and since the start
+        self._seconds = self._now = 0.0  # since the last inference, and since the start
         self._looked_at: set[int] = set()
         self._mapped: dict[str, Door] = {}
         self.use_map({})

@@ -1,4 +1,4 @@
-"""Tracks: the verdicts of many looks, summed into doors with lasting ids."""
+"""Tracks: the detections of many inferences, summed into doors with lasting ids."""
 
 from __future__ import annotations
 
@@ -8,20 +8,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lidar_scene_elm.doors.candidates import Verdicts
+from lidar_scene_elm.doors.candidates import Detections
 from lidar_scene_elm.doors.door import SAME_DIRECTION, Door, confidence_of
 
 KEPT_METRES = 60.0
 """The tracker's reach: a door is forgotten after this much driving without a sight of it."""
 
-_MOST_TRACKS = 100  # bounds the work of each look
+_MOST_TRACKS = 100  # bounds the work of each inference
 _SIDEWAYS, _THROUGH = 0.4, 0.35  # metres
 _DRIFT_PER_METRE, _MOST_DRIFT = 0.05, 1.5  # metres that a door may seem to have moved
-_SURE_LOGIT, _MISSING_LOGIT = 5.0, -1.0  # the most one look says, and what a lost gap says
-_FAINTEST_LOGIT = -3.0  # below it a gap is not even watched for a leaf
-_NEAR = 1.2  # metres from the door, at which a verdict counts half
-_DOUBT = 0.3  # the weight of "no door" before any look
-_MOST_WEIGHT = 1.5  # of all looks; little, since the last one reads all that the others have seen
+_LARGEST_LOGIT, _MISSING_LOGIT = 5.0, -1.0  # the most one inference says, and what a lost gap says
+_LOWEST_LOGIT = -3.0  # below it a gap is not even watched for a leaf
+_NEAR = 1.2  # metres from the door, at which a detection counts half
+_PRIOR_WEIGHT = 0.3  # the weight of "no door" before any inference
+_MOST_WEIGHT = (
+    1.5  # of all inferences; little, since the last one reads all that the others have seen
+)
 _CONFIRMED_AT, _WITHDRAWN_AT = 0.4, -0.9  # mean logits; far apart, so that no door flickers
 _SHAPE_METRES = 1.5  # of driving, over which the place of a door is averaged
 
@@ -37,12 +39,12 @@ class _Track:
 
     @property
     def logit(self) -> float:
-        return (self.logit_sum - _DOUBT) / (self.weight + _DOUBT)
+        return (self.logit_sum - _PRIOR_WEIGHT) / (self.weight + _PRIOR_WEIGHT)
 
     def vote(self, logit: float, weight: float) -> None:
         kept = min(1.0, _MOST_WEIGHT / (self.weight + weight))
         self.logit_sum = kept * (
-            self.logit_sum + weight * max(-_SURE_LOGIT, min(logit, _SURE_LOGIT))
+            self.logit_sum + weight * max(-_LARGEST_LOGIT, min(logit, _LARGEST_LOGIT))
         )
         self.weight = kept * (self.weight + weight)
 
@@ -65,9 +67,9 @@ class _Track:
 class Tracks:
     def __init__(self) -> None:
         self.doors: list[Door] = []  # the confirmed ones
-        self.near: list[Door] = []  # those of them that the last look could judge
-        self.withdrawn: list[int] = []  # the ids that the last look took back
-        self.unconfirmed: list[Door] = []  # the last look's other gaps, with their confidences
+        self.near: list[Door] = []  # those of them that the last inference could judge
+        self.withdrawn: list[int] = []  # the ids that the last inference took back
+        self.unconfirmed: list[Door] = []  # the last inference's other gaps, with their confidences
         self.shut: set[int] = set()  # ids; such a door shows no gap, and is none the less one
         self._tracks: list[_Track] = []
         self._ids = itertools.count(1)
@@ -94,8 +96,8 @@ class Tracks:
     def open_doors(self) -> list[Door]:
         return [door for door in self.near if door.id not in self.shut]
 
-    def add(self, verdicts: Verdicts, lidar: complex, driven: float) -> None:
-        candidates, logits, reach = verdicts
+    def add(self, detections: Detections, lidar: complex, driven: float) -> None:
+        candidates, logits, reach = detections
         self._tracks = [t for t in self._tracks if driven - t.seen_at < KEPT_METRES][-_MOST_TRACKS:]
         near = [
             t
@@ -126,7 +128,7 @@ class Tracks:
         self.unconfirmed = [
             _facing_away(jambs, lidar)._replace(confidence=confidence_of(logit + 1))
             for jambs, logit in zip(candidates.jambs.tolist(), logits.tolist(), strict=True)
-            if logit > _FAINTEST_LOGIT and not any(_overlaps(track, jambs) for track in near)
+            if logit > _LOWEST_LOGIT and not any(_overlaps(track, jambs) for track in near)
         ]
 
     def confirm(self, door: Door, driven: float) -> int:
@@ -134,7 +136,7 @@ class Tracks:
         track = _owner(self._tracks, list(door.jambs), driven, drifted=False)
         if not track:
             self._tracks.append(track := _Track(door, driven))
-        track.vote(_SURE_LOGIT, 10 * _MOST_WEIGHT)
+        track.vote(_LARGEST_LOGIT, 10 * _MOST_WEIGHT)
         self._decide([track])
         self.near.append(track.door)
         self.unconfirmed = []
@@ -181,7 +183,7 @@ def _owner(
         if abs(middle - door.position) > 1 + slack:
             continue
         offset = door.offset(middle)
-        cost = abs(offset) - _SIDEWAYS * bool(door.id)
+        cost = abs(offset) - (_SIDEWAYS if door.id else 0.0)
         if (
             abs(offset.imag) < max(_SIDEWAYS, door.width / 3) + slack
             and abs(offset.real) < _THROUGH + door.depth / 2 + slack

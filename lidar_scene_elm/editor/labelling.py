@@ -23,7 +23,7 @@ from lidar_scene_elm.learn.model_file import load_model, save_model
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
 from lidar_scene_elm.recordings import bag as bags
 from lidar_scene_elm.recordings.labelling import LabelEditor, Stretch
-from lidar_scene_elm.recordings.playback import Seen, classified
+from lidar_scene_elm.recordings.playback import LabelledScan, classified
 from lidar_scene_elm.recordings.recording import Labels, SourceSettings, open_recording
 from lidar_scene_elm.recordings.topics import chosen_topic, truth_topic
 from lidar_scene_elm.training.recipe import TrainingSettings
@@ -136,7 +136,7 @@ class Labelling:
 
         threading.Thread(target=run, daemon=True).start()
 
-    def _played(self, model: Model) -> Iterator[tuple[Seen, Result, Pipeline]]:
+    def _played(self, model: Model) -> Iterator[tuple[LabelledScan, Result, Pipeline]]:
         pipeline = Pipeline(model, self._lidar)
         with open_recording(self._bag, self._source, Labels.IGNORED) as recording:
             yield from ((*each, pipeline) for each in classified(recording, pipeline))

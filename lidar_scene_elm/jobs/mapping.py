@@ -27,12 +27,12 @@ from lidar_scene_elm.places.editing.pins import NEAR
 from lidar_scene_elm.places.navigation.mask import kept_out
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.places import Places, Segments
-from lidar_scene_elm.places.segmentation.segment import segment
+from lidar_scene_elm.places.segmentation.segment import likelier_resolution, segment
 from lidar_scene_elm.places.storage.folder import FILES, Folder, is_places
 from lidar_scene_elm.places.storage.record import RECORD_FILE
 from lidar_scene_elm.recordings.bag import is_bag
 from lidar_scene_elm.recordings.topics import last_map
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 LIVE_MAP = "the live map"
 """The map's name in the record of a folder that follows it."""
@@ -59,15 +59,24 @@ def map_places(
         raise InputError(f"cannot write into {folder}: it is not a folder")
     move_onto = partial(_move_onto, grid, placement)
     inputs = [] if in_a_bag else list(files_of(source))
-    return _saved(grid, source.name, folder, move_onto, inputs, model, speeds, robot_radius)
+    places = _saved(grid, source.name, folder, move_onto, inputs, model, speeds, robot_radius)
+    if likelier := likelier_resolution(grid, places.doors):
+        _log.warning(
+            "%s has few doors of a usual width at its resolution of %g m, and many at %g m; "
+            "measure a door on the map, and correct the resolution if that is wrong",
+            source,
+            grid.layout.resolution,
+            likelier,
+        )
+    return places
 
 
 def follow_the_live_map(grid: OccupancyGrid, folder: Path, old: Folder | None) -> None:
     """Create the folder, or update one that was made so, unless it knows more than the live map."""
 
-    def move_onto(old: Folder) -> Rigid:
-        near = fit_near(Walls(old.grid), Walls(grid), Rigid())
-        return near.move if near else _move_onto(grid, None, old) if old.edits.items else Rigid()
+    def move_onto(old: Folder) -> SE2:
+        near = fit_near(Walls(old.grid), Walls(grid), SE2())
+        return near.move if near else _move_onto(grid, None, old) if old.edits.items else SE2()
 
     def area_of(each: OccupancyGrid) -> float:
         return np.count_nonzero(each.free) * each.layout.resolution**2
@@ -83,17 +92,17 @@ def _saved(
     grid: OccupancyGrid,
     name: str,
     folder: Path,
-    move_onto: Callable[[Folder], Rigid],
+    move_onto: Callable[[Folder], SE2],
     inputs: list[Path],
     model: str = "",
     speeds: Mapping[str, Any] | None = None,
     robot_radius: float | None = None,
 ) -> Places:
-    found: dict[str, tuple[Rigid, Segments]] = {}  # by the digest of the folder's map
+    found: dict[str, tuple[SE2, Segments]] = {}  # by the digest of the folder's map
 
-    def cut(old: Folder | None) -> tuple[Rigid, Segments]:
+    def cut(old: Folder | None) -> tuple[SE2, Segments]:
         if (key := old.grid.digest if old else "") not in found:
-            move = move_onto(old) if old else Rigid()
+            move = move_onto(old) if old else SE2()
             doors = [door.moved(move) for door in old.places.doors] if old else []
             found[key] = move, segment(grid, load_model(model, replay_buffers=False), doors)
         return found[key]
@@ -127,12 +136,12 @@ def _saved(
     return target.replace(updated, f"map {name}", report=name != LIVE_MAP).places
 
 
-def _move_onto(grid: OccupancyGrid, placement: int | None, old: Folder) -> Rigid:
+def _move_onto(grid: OccupancyGrid, placement: int | None, old: Folder) -> SE2:
     """From the frame of the folder's map. One that has only been updated keeps its frame."""
     walls = Walls(old.grid), Walls(grid)
-    near = fit_near(*walls, Rigid())
-    if not old.places.by_id or (placement is None and near and near.move == Rigid()):
-        return Rigid()
+    near = fit_near(*walls, SE2())
+    if not old.places.by_id or (placement is None and near and near.move == SE2()):
+        return SE2()
     if not (fits := placements(*walls)):
         raise InputError(
             "this is not a map of the folder's building, so nothing was changed; for another "
@@ -149,12 +158,12 @@ def _move_onto(grid: OccupancyGrid, placement: int | None, old: Folder) -> Rigid
     return chosen.move
 
 
-def _carried_onto(grid: OccupancyGrid, old: Folder, move: Rigid) -> Folder:
+def _carried_onto(grid: OccupancyGrid, old: Folder, move: SE2) -> Folder:
     local = partial(move_at, Walls(old.grid), Walls(grid), move)
     edits, warning = realigned(old.edits, move, local)
     if warning:
         _log.warning("%s", warning)
-    return (old if move == Rigid() else old.moved(move))._replace(edits=edits)
+    return (old if move == SE2() else old.moved(move))._replace(edits=edits)
 
 
 def _warn_of_changes(old: Folder, new: Folder) -> None:

@@ -55,7 +55,7 @@ def held_out_tables(trained: Trained) -> list[Table]:
     if trained.before:
         columns = {"before": trained.before.scores(), "after": columns[""]}
     note = (
-        ", by a model that was not taught them: like places without labels"
+        ", by a model that was not trained on them, as for places without labels"
         if trained.before
         else ""
     )

@@ -1,4 +1,4 @@
-"""A trained model: its classes, a scene ELM for each view, and the filters with their two ELMs."""
+"""A trained model: its classes, a scene ELM for each view, and the CNN with its two ELMs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import CORRIDOR, ROOM, SCENE_CLASSES, UNKNOWN
-from lidar_scene_elm.learn.filters import Filters
+from lidar_scene_elm.learn.cnn import CNN
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.local_map.local_map import LocalMap
 from lidar_scene_elm.scan.arrays import scans_of
@@ -35,7 +35,7 @@ class Head:
 
     hidden: HiddenLayer
     output_weights: np.ndarray
-    sharpness: float  # turns outputs into calibrated logits
+    inverse_temperature: float  # turns outputs into calibrated logits
     replay_buffer: Sample  # features of some training scans, which stand in for them all
 
     def outputs(self, inputs: np.ndarray) -> np.ndarray:
@@ -51,7 +51,7 @@ class Model:
     trained_on: tuple[dict[str, Any], ...]  # one record for each training or adaptation
     door: Head | None = None  # its replay buffer's labels are 1 for a door, else 0
     place: Head | None = None  # its labels are 1 for a corridor, 0 for a room
-    filters: Filters | None = None  # whose features those two read; older models have none
+    cnn: CNN | None = None  # whose features those two read; older models have none
 
     def predict(self, ranges: ArrayLike, angles: ArrayLike | None = None) -> np.ndarray:
         """The class of each row of ranges, or unknown if it has almost no return."""
@@ -87,15 +87,15 @@ class Model:
         door, place = (head and bare(head) for head in (self.door, self.place))
         return replace(self, heads=heads, door=door, place=place)
 
-    def lead_of(self, logits: list[float]) -> float:
+    def margin_of(self, logits: list[float]) -> float:
         """The logit of corridor less that of room."""
         return logits[self.classes.index(CORRIDOR)] - logits[self.classes.index(ROOM)]
 
-    def with_lead(self, logits: list[float], lead: float) -> list[float]:
+    def with_margin(self, logits: list[float], margin: float) -> list[float]:
         """The higher of the two logits stays, so that other classes neither gain nor lose."""
         room, corridor = self.classes.index(ROOM), self.classes.index(CORRIDOR)
         both, top = list(logits), max(logits[room], logits[corridor])
-        both[room], both[corridor] = top - max(lead, 0), top + min(lead, 0)
+        both[room], both[corridor] = top - max(margin, 0), top + min(margin, 0)
         return both
 
     def head_for(self, has_rear: bool) -> str:
@@ -106,7 +106,7 @@ class Model:
         return list(self.logits_from(head, inputs_of(self.inputs, head, [observation]))[0].tolist())
 
     def logits_from(self, head: str, inputs: np.ndarray) -> np.ndarray:
-        return self.heads[head].outputs(inputs) * self.heads[head].sharpness
+        return self.heads[head].outputs(inputs) * self.heads[head].inverse_temperature
 
 
 UNTRAINED = Model(SCENE_CLASSES, GEOMETRIC, {}, 0.0, ())

@@ -15,7 +15,7 @@ from lidar_scene_elm.base.errors import MAX_NEURONS, InputError
 from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.base.labels import check_classes
 from lidar_scene_elm.learn.archive import Arrays, checked, read_archive, write_archive
-from lidar_scene_elm.learn.filters import FEATURE_COUNT, LAYERS, Filters
+from lidar_scene_elm.learn.cnn import CNN, FEATURE_COUNT, LAYERS
 from lidar_scene_elm.learn.hidden import HiddenLayer
 from lidar_scene_elm.learn.model import DOOR, PLACE, Head, Model, Sample
 from lidar_scene_elm.scan.inputs import FEATURE_SETS, FRONT, heads_of, input_count
@@ -54,7 +54,7 @@ def save_model(model: Model, path: str | Path) -> None:
         )
     others = {DOOR: model.door, PLACE: model.place}
     heads = model.heads | {name: head for name, head in others.items() if head}
-    of_the_grid = _WITH_FILTERS if model.filters else _WITHOUT_FILTERS
+    of_the_grid = _WITH_FILTERS if model.cnn else _WITHOUT_FILTERS
     meta = {
         "classes": model.classes,
         "regularisation": model.regularisation,
@@ -62,7 +62,7 @@ def save_model(model: Model, path: str | Path) -> None:
             name: {
                 "inputs": of_the_grid[name][0] if name in of_the_grid else model.inputs,
                 "activation": head.hidden.activation,
-                "sharpness": head.sharpness,
+                "sharpness": head.inverse_temperature,
             }
             for name, head in heads.items()
         },
@@ -73,9 +73,9 @@ def save_model(model: Model, path: str | Path) -> None:
         for name, head in heads.items()
         for part, array in _arrays_of(head).items()
     }
-    for name, weights in model.filters.weights.items() if model.filters else ():
+    for name, weights in model.cnn.weights.items() if model.cnn else ():
         arrays[f"filters.{name}.weights"] = weights.astype(np.float16)
-    for name, biases in model.filters.biases.items() if model.filters else ():
+    for name, biases in model.cnn.biases.items() if model.cnn else ():
         arrays[f"filters.{name}.biases"] = biases
     write_archive(Path(path), "model", FORMAT_VERSION, meta, arrays)
 
@@ -99,13 +99,13 @@ def load_model(path: str | Path = "", *, replay_buffers: bool = True) -> Model:
         def head(name: str, inputs: int, outputs: int) -> Head:
             hidden = _hidden(arrays, name, inputs, described[name]["activation"])
             weights = checked(arrays, f"{name}.output_weights", len(hidden.biases), outputs)
-            sharpness = float(described[name]["sharpness"])
-            if not 0 < sharpness < _LARGEST_VALUE:
-                raise InputError(f"damaged: its sharpness is {sharpness}")
+            inverse_temperature = float(described[name]["sharpness"])
+            if not 0 < inverse_temperature < _LARGEST_VALUE:
+                raise InputError(f"damaged: its sharpness is {inverse_temperature}")
             rows = Sample(np.empty((0, inputs), np.float32), np.empty(0, np.intp))
             if replay_buffers:
                 rows = _replay_buffer(arrays, name, inputs, max(outputs, 2))
-            return Head(hidden, weights.astype(np.float32), sharpness, rows)
+            return Head(hidden, weights.astype(np.float32), inverse_temperature, rows)
 
         views = (name for name in heads_of(kind) if name in described)
         return Model(
@@ -121,7 +121,7 @@ def load_model(path: str | Path = "", *, replay_buffers: bool = True) -> Model:
 
 
 def shipped_model() -> Model:
-    """Whose filters and ELMs read the grid for a model that cannot."""
+    """Whose CNN and ELMs read the grid for a model that cannot."""
     return _loaded_once(model_path(""))
 
 
@@ -130,12 +130,12 @@ def _loaded_once(path: Path) -> Model:
     return load_model(path, replay_buffers=False)
 
 
-def _filters(arrays: Arrays) -> Filters:
+def _filters(arrays: Arrays) -> CNN:
     weights, biases = {}, {}
     for name, layer in LAYERS.items():
         weights[name] = checked(arrays, f"filters.{name}.weights", *layer.shape).astype(np.float32)
         biases[name] = checked(arrays, f"filters.{name}.biases", layer.outputs).astype(np.float32)
-    return Filters(weights, biases)
+    return CNN(weights, biases)
 
 
 def _heads_of_format_1(meta: dict[str, Any]) -> dict[str, Any]:
@@ -149,7 +149,7 @@ _HEADS_BY_VERSION: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
     1: _heads_of_format_1,
     2: lambda meta: meta["heads"],
     3: lambda meta: meta["heads"],  # it may have a place ELM, which older releases would ignore
-    4: lambda meta: meta["heads"],  # it may have filters
+    4: lambda meta: meta["heads"],  # it may have a CNN
 }
 
 

@@ -86,8 +86,8 @@ class Smoother:
             return Decision(UNKNOWN, max(odds), odds)
         if self._held is not None:
             both = odds[self._held] + max(p for n, p in enumerate(odds) if n != self._held)
-            lead = min(settings.hysteresis, 0.99 * both)  # that a rival needs to outweigh it
-            odds[self._held] *= (both + lead) / (both - lead)
+            margin = min(settings.hysteresis, 0.99 * both)  # that a rival needs to outweigh it
+            odds[self._held] *= (both + margin) / (both - margin)
         total, self._held = sum(odds), odds.index(max(odds))
         odds = [each / total for each in odds]
         return Decision(self._classes[self._held], odds[self._held], odds)

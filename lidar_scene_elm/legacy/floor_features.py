@@ -73,10 +73,10 @@ def building_length(rows: np.ndarray) -> float:
     return float(np.sinh(rows[:, FLOOR_FEATURE_COUNT - 5].max()))
 
 
-def with_leads(rows: np.ndarray, leads: np.ndarray) -> np.ndarray:
-    """The whole rows, given the scene ELM's lead at each spot."""
-    leads = np.clip(leads, -MOST_LEAD, MOST_LEAD)
-    return np.column_stack([rows, leads, np.tanh(leads / 2)]).astype(np.float32)
+def with_leads(rows: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """The whole rows, given the scene ELM's margin at each spot."""
+    margins = np.clip(margins, -MOST_LEAD, MOST_LEAD)
+    return np.column_stack([rows, margins, np.tanh(margins / 2)]).astype(np.float32)
 
 
 @lru_cache(maxsize=2)

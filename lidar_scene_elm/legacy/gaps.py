@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from lidar_scene_elm.doors.candidates import Candidates, Verdicts
+from lidar_scene_elm.doors.candidates import Candidates, Detections
 from lidar_scene_elm.doors.door import SAME_DIRECTION
 from lidar_scene_elm.learn.model import Head
 from lidar_scene_elm.legacy.gap_features import gap_features
@@ -91,7 +91,7 @@ def _distinct(ends: np.ndarray) -> np.ndarray:
     return ends[kept]
 
 
-def judge_gaps(elm: Head, plan: Plan, lidar: complex) -> Verdicts:
+def judge_gaps(elm: Head, plan: Plan, lidar: complex) -> Detections:
     """The outputs are a score, each jamb's shift along, then through the gap, and the depth."""
     ends = _find_gaps(plan, lidar, _REACH)
     distances = np.abs((ends[:, 0] + ends[:, 1]) / 2 - lidar)
@@ -100,9 +100,9 @@ def judge_gaps(elm: Head, plan: Plan, lidar: complex) -> Verdicts:
     features, gaps = gap_features(plan, ends[nearest], lidar)
     outputs = elm.outputs(features).astype(float)
     shifts = np.clip(outputs[:, 1:5], -_LARGEST_CORRECTION, _LARGEST_CORRECTION)
-    logits = outputs[:, 0] * elm.sharpness + _PRIOR
+    logits = outputs[:, 0] * elm.inverse_temperature + _PRIOR
     shifts[logits < 0] = 0  # it has learnt the shapes of doors only
     half_widths = gaps.width[:, None] * (0.5, -0.5)
     along = half_widths + np.clip(shifts[:, :2], -gaps.width[:, None] / 3, gaps.width[:, None] / 3)
     jambs = gaps.to_plan(along + 1j * shifts[:, 2:])
-    return Verdicts(Candidates(features, jambs, np.clip(outputs[:, 5], *_DEPTHS)), logits, reach)
+    return Detections(Candidates(features, jambs, np.clip(outputs[:, 5], *_DEPTHS)), logits, reach)

@@ -1,4 +1,4 @@
-"""The `Reader` of a model without filters."""
+"""The `Reader` of a model without a CNN."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lidar_scene_elm.doors.candidates import Verdicts, logits_of
+from lidar_scene_elm.doors.candidates import Detections, logits_of
 from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.legacy.floor_features import (
@@ -21,9 +21,9 @@ from lidar_scene_elm.legacy.gaps import judge_gaps
 from lidar_scene_elm.legacy.plan import Overview, Plan
 from lidar_scene_elm.local_map.local_map import LocalMap
 
-# Leads are the logit of corridor less that of room.
-_SURE_FROM, _SURE_AT = 2.0, 5.0  # between these leads, either way, the ring takes over
-# The ring has learnt from offices, and is sure that a home's hall is a room. So until it is taught,
+# Margins are the logit of corridor less that of room.
+_SURE_FROM, _SURE_AT = 2.0, 5.0  # between these margins, either way, the ring takes over
+# The scene ELM has learnt from offices, and calls a home's hall a room. So until it is fine-tuned,
 # its `room` counts only in a larger building. Most simulated homes are shorter, and offices longer.
 _HOME_UP_TO, _OFFICE_FROM = 12.0, 14.0  # metres
 _LENGTHS_KEPT = 60  # one for each spot, so about as many metres of driving
@@ -41,7 +41,7 @@ class GapReader:
         self._spot, self._floor = complex(np.inf), np.empty((1, 0))  # judged last, and its features
         self._lengths: deque[float] = deque(maxlen=_LENGTHS_KEPT)  # a room hides its building
 
-    def detect(self, local_map: LocalMap, lidar: complex) -> Verdicts:
+    def detect(self, local_map: LocalMap, lidar: complex) -> Detections:
         assert self._model.door
         self._map, grid = local_map, local_map.grid
         plan = Plan.of(grid.evidence > 0, grid.seen(), grid.origin)
@@ -65,7 +65,7 @@ class GapReader:
         self.features = with_leads(self._floor, np.array([by_the_scene]))[0]
         by_the_floor = float(logits_of(elm, self.features))
         sureness = np.interp(abs(by_the_scene), (_SURE_FROM, _SURE_AT), (0, 1))
-        # A lesson of format 4 changes only the ELMs' weights. An older one also ended this rule.
+        # Fine-tuning of format 4 changes only the ELMs' weights. An older one also ended this rule.
         if by_the_scene < 0 and sum("format" not in step for step in self._model.trained_on) <= 1:
             sureness *= np.interp(max(self._lengths), (_HOME_UP_TO, _OFFICE_FROM), (0, 1))
         return by_the_floor + float(sureness) * (by_the_scene - by_the_floor)

@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
-from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, points_of
+from lidar_scene_elm.scan.se2 import SE2
 
 CELL = 0.05  # metres, as in most maps; a thin wall is two cells
-MOST_EVIDENCE, LEAST_EVIDENCE = 6, -5  # of a sure wall, and of sure floor; 0 is unseen
+MOST_EVIDENCE, LEAST_EVIDENCE = 6, -5  # clamps of the log-odds; 0 is unseen
 _SIZE, _OFF_CENTRE = 400, 16  # cells; the lidar strays so far, and a turned window still fits
 _KEPT_METRES = 20  # of driving, after which drift has smeared a cell
 _REACH = 124  # cells round the lidar that a sweep changes
@@ -48,17 +48,17 @@ class LocalGrid:
     def origin(self) -> complex:
         return complex(self._corner[1], self._corner[0]) * CELL
 
-    def add(self, ring: np.ndarray, pose: Rigid, driven: float) -> None:
+    def add(self, ring: np.ndarray, pose: SE2, driven: float) -> None:
         """`driven` is the metres since the last sweep."""
-        row, column = self._follow(pose.shift)
+        row, column = self._recentre(pose.xy)
         metres, self._unaged = divmod(self._unaged + driven, 1)
         self._age(int(metres))
-        lidar = Rigid(pose.shift - self.origin, pose.turn)  # small, for single precision
+        lidar = SE2(pose.xy - self.origin, pose.yaw)  # small, for single precision
         hits = flat_indices(lidar(points_of(ring, ring < _REACH * CELL)) / CELL, _SIZE)
         after_the_hit = np.minimum(self.evidence.take(hits) + _HIT, MOST_EVIDENCE)
 
         window = np.s_[row - _REACH : row + _REACH + 1, column - _REACH : column + _REACH + 1]
-        passed = _free_cells(ring, pose.turn).take(_DEGREE) > _CELLS_AWAY
+        passed = _free_cells(ring, pose.yaw).take(_DEGREE) > _CELLS_AWAY
         evidence, metres_left = self.evidence[window], self._metres_left[window]
         evidence -= (passed & (evidence > LEAST_EVIDENCE)).view(np.int8)
         np.maximum(metres_left, passed.view(np.uint8) * _KEPT_METRES, out=metres_left)
@@ -72,7 +72,7 @@ class LocalGrid:
         cells = self._cells_at(jambs[0] + np.add.outer(through, np.linspace(0.1, 0.9, 60) * span))
         self.evidence.put(cells, np.minimum(self.evidence.take(cells), 0))
 
-    def contradicts(self, ring: np.ndarray, pose: Rigid) -> bool:
+    def contradicts(self, ring: np.ndarray, pose: SE2) -> bool:
         """Whether most long beams end on open floor, or pass a wall that is too far for a leaf."""
         points = points_of(ring, (ring > _LONG_BEAM) & (ring < _REACH * CELL))[::2]
         if len(points) < _FEWEST_LONG_BEAMS:
@@ -98,7 +98,7 @@ class LocalGrid:
     def _cells_at(self, points: np.ndarray) -> np.ndarray:
         return flat_indices((points - self.origin) / CELL, _SIZE)
 
-    def _follow(self, position: complex) -> tuple[int, int]:
+    def _recentre(self, position: complex) -> tuple[int, int]:
         """Keep the lidar near the middle, and return its cell."""
         row = math.floor(position.imag / CELL) - self._corner[0]
         column = math.floor(position.real / CELL) - self._corner[1]
@@ -122,7 +122,9 @@ def _free_cells(ring: np.ndarray, heading: float) -> np.ndarray:
     A beam without a return proves nothing, since a dark or glossy wall gives none either.
     """
     # The shortest of three neighbours, so that a grazing beam does not wear a wall away.
-    free = (np.minimum.reduce(ring.take(_NEIGHBOURS)) - _SHORT_OF_THE_HIT) * (ring < NO_RETURN)
+    free = np.where(
+        ring < NO_RETURN, np.minimum.reduce(ring.take(_NEIGHBOURS)) - _SHORT_OF_THE_HIT, 0
+    )
     cells = np.minimum(np.maximum(free / CELL, 0), _REACH).astype(np.uint8)
     return cells.take(_NEIGHBOURS[1] + (90 - round(math.degrees(heading))) % RING_SIZE, mode="wrap")
 

@@ -13,8 +13,8 @@ from lidar_scene_elm.local_map.memory import ScanMemory
 from lidar_scene_elm.local_map.window import Window, window_of
 from lidar_scene_elm.scan.blind import SLIT_DEGREES
 from lidar_scene_elm.scan.resample import changed_ranges
-from lidar_scene_elm.scan.rigid import AT_REST, Rigid
 from lidar_scene_elm.scan.ring import FAR, FRONT_SIZE, NO_RETURN, RING_SIZE, clean
+from lidar_scene_elm.scan.se2 import AT_REST, SE2
 from lidar_scene_elm.scan.sweep import Observation, Sweep, View
 
 _KEYFRAME_METRES, _INFERENCE_METRES = 0.15, 0.42  # between grid updates, and runs of the CNN
@@ -40,12 +40,12 @@ class LocalMap:
 
     def reset(self) -> None:
         self.grid, self.memory = LocalGrid(), ScanMemory()
-        self._robot: Rigid | None = None  # when it last moved by more than the noise
+        self._robot: SE2 | None = None  # when it last moved by more than the noise
         self._yaw = 0.0
         self.driven = self.spacing = 0.0  # metres: since the reset, and between scans
         self._way = 0.05 + 0j  # recent steps, in the robot's frame
-        self._keyframe: Rigid | None = None
-        self._rest, self._rest_ring, self._rest_seconds = Rigid(), _NOTHING, 0.0
+        self._keyframe: SE2 | None = None
+        self._rest, self._rest_ring, self._rest_seconds = SE2(), _NOTHING, 0.0
         self._since_inference, self._contradictions = math.inf, 0
         self._inferred_at = complex(math.inf)
         self._floors = [np.empty(0, bool)] * 2  # near that spot: at the last inference; the first
@@ -88,9 +88,9 @@ class LocalMap:
             ring = np.where(sweep.slits, bridged, ring)
         return Observation(sweep, ring, View.LIDAR if sweep.sees_both_sides else view)
 
-    def _move_to(self, robot: Rigid) -> None:
-        self._robot, self._yaw = self._robot or robot, robot.turn
-        shift, turn = self._robot.step_to(robot)
+    def _move_to(self, robot: SE2) -> None:
+        self._robot, self._yaw = self._robot or robot, robot.yaw
+        shift, turn = self._robot.between(robot)
         if (step := abs(shift)) > AT_REST:
             self._robot, self.driven = robot, self.driven + step
             self.spacing += (step - self.spacing) * step / min(self.driven, _SPACING_METRES)
@@ -99,22 +99,22 @@ class LocalMap:
         elif abs(turn) > AT_REST:
             self._robot = robot
 
-    def _add_a_keyframe(self, sweep: Sweep, pose: Rigid) -> float:
+    def _add_a_keyframe(self, sweep: Sweep, pose: SE2) -> float:
         """If one is due. Returns the metres that it counts for, or 0."""
-        step = self._keyframe.step_to(pose) if self._keyframe else Rigid(_KEYFRAME_METRES)
-        metres = abs(step.shift) + (0 if sweep.all_round else _METRES_PER_RADIAN * abs(step.turn))
+        step = self._keyframe.between(pose) if self._keyframe else SE2(_KEYFRAME_METRES)
+        metres = abs(step.xy) + (0 if sweep.all_round else _METRES_PER_RADIAN * abs(step.yaw))
         self._rest_seconds += sweep.elapsed
-        if not self._keyframe or self._rest.step_to(pose).size > AT_REST:
+        if not self._keyframe or self._rest.between(pose).size > AT_REST:
             self._rest, self._rest_ring, self._rest_seconds = pose, sweep.ring, 0.0
         if metres < _KEYFRAME_METRES and self._rest_seconds < _PARKED_SECONDS:
             return 0.0
         is_elsewhere = self._keyframe and metres < 1 and self._is_elsewhere(sweep.ring, pose)
         self._contradictions = self._contradictions + 1 if is_elsewhere else 0
-        self.grid.add(sweep.ring, pose, abs(step.shift))
+        self.grid.add(sweep.ring, pose, abs(step.xy))
         self._keyframe, self._rest_seconds = pose, 0.0
         return max(metres, _KEYFRAME_METRES)
 
-    def _is_elsewhere(self, ring: np.ndarray, pose: Rigid) -> bool:
+    def _is_elsewhere(self, ring: np.ndarray, pose: SE2) -> bool:
         """As after a ride in a lift, or when the robot was carried or its poses went wrong."""
         changed, compared = changed_ranges(self._rest_ring, ring, _SAME_RANGE)
         return changed > _CHANGED_SHARE * compared or self.grid.contradicts(ring, pose)

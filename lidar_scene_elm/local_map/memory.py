@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import FAR, degrees_of, points_of
+from lidar_scene_elm.scan.se2 import SE2
 
 _KEPT_METRES = 8  # of driving, after which drift has moved a point
 MAX_POINTS = 1200  # each is moved at every scan
@@ -20,11 +20,11 @@ class ScanMemory:
     def __init__(self) -> None:
         self.points = np.empty(0, np.complex64)  # in the frame of the last scan that was stored
         self._ages = np.empty(0, np.float32)  # metres
-        self._pose: Rigid | None = None
+        self._pose: SE2 | None = None
 
-    def complete(self, ring: np.ndarray, visible: np.ndarray, pose: Rigid) -> np.ndarray:
+    def complete(self, ring: np.ndarray, visible: np.ndarray, pose: SE2) -> np.ndarray:
         """Return the uncleaned `ring` with remembered ranges where it is not `visible`."""
-        back = pose.step_to(self._pose or pose)
+        back = pose.between(self._pose or pose)
         points = back(self.points)
         distances, degrees = np.abs(points), degrees_of(points)
         completed = ring.copy()
@@ -32,7 +32,7 @@ class ScanMemory:
         np.copyto(completed, ring, where=visible)
 
         if back.size >= _STORE_EVERY or not self._pose:
-            ages = self._ages + abs(back.shift) + _METRES_PER_RADIAN * abs(back.turn)
+            ages = self._ages + abs(back.xy) + _METRES_PER_RADIAN * abs(back.yaw)
             # What the lidar sees again is replaced, and what it sees through has walked away.
             is_hidden = distances > np.where(visible, ring + _SAME_SURFACE, 0)[degrees]
             kept, fresh = is_hidden & (ages < _KEPT_METRES), points_of(ring, ring < FAR)

@@ -1,4 +1,4 @@
-"""A window: the square of an occupancy grid that the filters read, turned to its main walls.
+"""A window: the square of an occupancy grid that the CNN reads, turned to its main walls.
 
 Stored models depend on every value here.
 """
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.local_map.grid import CELL
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 SIDE = 128
 """In cells of 10 cm."""
@@ -31,7 +31,7 @@ _LEVELS = _LEVELS.astype(np.uint8)
 
 _WALLS_REACH, _MOST_WALL_CELLS, _DEGREES = 100, 300, 2  # cells; that are asked; between turns
 _STEPS = (
-    np.arange(-13, 14) + 1j * np.arange(1, 14)[:, None] - 1j * (np.arange(-13, 14) > 0)
+    np.arange(-13, 14) + 1j * np.arange(1, 14)[:, None] - np.where(np.arange(-13, 14) > 0, 1j, 0)
 ).ravel()
 _STEPS = _STEPS[(np.abs(_STEPS) > 10) & (np.abs(_STEPS) < 12.5)]  # half a ring, along a wall
 _QUARTERS = (_STEPS / np.abs(_STEPS)) ** 4
@@ -39,7 +39,7 @@ _QUARTERS = (_STEPS / np.abs(_STEPS)) ** 4
 
 class Window(NamedTuple):
     levels: np.ndarray  # [SIDE, SIDE] of bytes
-    pose: Rigid  # of its middle, in the grid's frame
+    pose: SE2  # of its middle, in the grid's frame
 
 
 def window_of(evidence: np.ndarray, origin: complex, centre: complex) -> Window:
@@ -51,7 +51,7 @@ def window_of(evidence: np.ndarray, origin: complex, centre: complex) -> Window:
     levels = np.zeros((SIDE, SIDE), np.uint8)
     for offsets in _offsets(columns, degrees):  # one by one, since they fit the cache so
         levels += _LEVELS.take(cells.take(offsets + middle))
-    return Window(levels, Rigid(origin + complex(column, row) * CELL, math.radians(degrees)))
+    return Window(levels, SE2(origin + complex(column, row) * CELL, math.radians(degrees)))
 
 
 def _main_direction(evidence: np.ndarray, row: int, column: int) -> int:

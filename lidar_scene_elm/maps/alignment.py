@@ -12,7 +12,7 @@ from scipy import fft, ndimage
 from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.maps.morphology import widened
 from lidar_scene_elm.maps.occupancy_grid import Layout, OccupancyGrid
-from lidar_scene_elm.scan.rigid import Rigid, wrapped
+from lidar_scene_elm.scan.se2 import SE2, wrapped
 
 _FINEST, _MOST_CELLS = 0.05, 1400  # metres; along a side, so that a large floor is coarser
 _COARSE, _MOST_COARSE_CELLS = 0.15, 300  # the same for the search
@@ -32,10 +32,10 @@ SAME_BUILDING, LEAD = 0.55, 0.08
 
 class Placement(NamedTuple):
     score: float  # 1 if all walls of the smaller map lie on walls, and no wall on open floor
-    move: Rigid  # from the first map's frame to the second's
+    move: SE2  # from the first map's frame to the second's
 
     def __str__(self) -> str:
-        shift, degrees = self.move.shift, round(math.degrees(wrapped(self.move.turn)), 1) + 0.0
+        shift, degrees = self.move.xy, round(math.degrees(wrapped(self.move.yaw)), 1) + 0.0
         return f"turned by {degrees:.1f}° and shifted by x {shift.real:.2f}, y {shift.imag:.2f}"
 
 
@@ -80,7 +80,7 @@ def _pooled(marked: np.ndarray, step: int) -> np.ndarray:
     return np.pad(marked, _RIM)
 
 
-def _score_of(one: Walls, other: Walls, move: Rigid) -> float:
+def _score_of(one: Walls, other: Walls, move: SE2) -> float:
     """A map may be part of the other, so both ways count against the smaller one's walls."""
     gained = other.gain_of(move(one.points)) * one.metres
     regained = one.gain_of(move.inverse()(other.points)) * other.metres
@@ -101,7 +101,7 @@ def placements(one: Walls, other: Walls) -> list[Placement]:
     return [each for each in found if each.score > best - LEAD] if best >= SAME_BUILDING else []
 
 
-def fit_near(one: Walls, other: Walls, move: Rigid) -> Placement | None:
+def fit_near(one: Walls, other: Walls, move: SE2) -> Placement | None:
     """The best placement close to that move; the move itself where that makes no odds."""
     if not (len(one.points) and len(other.points)):
         return None
@@ -112,7 +112,7 @@ def fit_near(one: Walls, other: Walls, move: Rigid) -> Placement | None:
     return better if apart < _SAME_METRES and better.score >= SAME_BUILDING else None
 
 
-def move_at(one: Walls, other: Walls, move: Rigid, point: complex) -> Rigid:
+def move_at(one: Walls, other: Walls, move: SE2, point: complex) -> SE2:
     """By the walls round a point of the first map, where they show that a map is bent there."""
     points, pivot = thinned(one.points[np.abs(one.points - point) < _AROUND], 200), move(point)
     gain = other.gain_of(arms := move(points))
@@ -124,10 +124,12 @@ def move_at(one: Walls, other: Walls, move: Rigid, point: complex) -> Rigid:
     turn, slip = np.unravel_index(merits.argmax(), merits.shape)
     if gains[turn, slip] < max(gain + _CLEAR_GAIN, SAME_BUILDING) or abs(_SLIPS[slip]) < _NO_ODDS:
         return move
-    return Rigid(pivot).onto(Rigid(pivot + complex(_SLIPS[slip]), float(_BENDS[turn]))).then(move)
+    return (
+        SE2(pivot).align_to(SE2(pivot + complex(_SLIPS[slip]), float(_BENDS[turn]))).compose(move)
+    )
 
 
-def _refined(one: Walls, other: Walls, move: Rigid) -> Placement:
+def _refined(one: Walls, other: Walls, move: SE2) -> Placement:
     """Gauss-Newton steps down the distances to the other's walls."""
     cell, pivot = other.layout.resolution, one.points.mean()
     for tolerance in np.geomspace(0.6, 0.28, 16):  # a finer one fits only a part of a bent map
@@ -138,14 +140,14 @@ def _refined(one: Walls, other: Walls, move: Rigid) -> Placement:
         )
         slopes, arms = (right - here + 1j * (above - here)) / cell, points - move(pivot)
         rows = np.array([slopes.real, slopes.imag, (slopes * arms.conj()).imag])
-        weighted = rows * (np.abs(slopes) < 2) / (1 + (here / tolerance) ** 2) ** 2
+        weighted = np.where(np.abs(slopes) < 2, rows, 0) / (1 + (here / tolerance) ** 2) ** 2
         x, y, turn = np.linalg.solve(weighted @ rows.T + np.eye(3), -weighted @ here).tolist()
         about = complex(move(pivot))
-        move = Rigid(about).onto(Rigid(about + complex(x, y), turn)).then(move)
+        move = SE2(about).align_to(SE2(about + complex(x, y), turn)).compose(move)
     return Placement(_score_of(one, other, move), move)
 
 
-def _guesses(one: Walls, other: Walls) -> list[Rigid]:
+def _guesses(one: Walls, other: Walls) -> list[SE2]:
     """For each turn under which the walls run alike, one FFT tries every shift."""
     pivot = complex(one.points.mean())
     radius = float(np.abs(one.points - pivot).max())
@@ -157,14 +159,14 @@ def _guesses(one: Walls, other: Walls) -> list[Rigid]:
     shape = tuple(fft.next_fast_len(side + 2 * rim, real=True) for side in gains.shape)
     spectrum, guesses = fft.rfft2(np.pad(gains, (rim, 0)), shape), []
     for turn in _likely_turns(one, other):
-        cells = Rigid(0j, turn)(one.points - pivot) / cell
+        cells = SE2(0j, turn)(one.points - pivot) / cell
         stencil = np.zeros(shape, np.float32)
         np.add.at(stencil, tuple(a.round().astype(np.intp) for a in (cells.imag, cells.real)), 1)
         sums = fft.irfft2(spectrum * fft.rfft2(stencil).conj(), shape)
         for _ in range(_SHIFTS):
             row, column = divmod(int(sums.argmax()), shape[1])
             middle = other.layout.origin + complex(column - rim + 0.5, row - rim + 0.5) * cell
-            guesses.append((-float(sums[row, column]), Rigid(pivot).onto(Rigid(middle, turn))))
+            guesses.append((-float(sums[row, column]), SE2(pivot).align_to(SE2(middle, turn))))
             near = round(1 / cell) + 1
             sums[max(row - near, 0) : row + near, max(column - near, 0) : column + near] = -np.inf
     return [move for _, move in sorted(guesses, key=lambda each: each[0])[:_REFINED]]
@@ -177,6 +179,6 @@ def _likely_turns(one: Walls, other: Walls) -> list[float]:
     return [*best.tolist(), *(best - math.pi).tolist()]
 
 
-def _is_same(move: Rigid, other: Rigid, at: complex) -> bool:
+def _is_same(move: SE2, other: SE2, at: complex) -> bool:
     near = abs(move(at) - other(at)) < _SAME_METRES
-    return bool(near and abs(wrapped(move.turn - other.turn)) < _SAME_RADIANS)
+    return bool(near and abs(wrapped(move.yaw - other.yaw)) < _SAME_RADIANS)

@@ -116,7 +116,9 @@ def write_map(path: Path, grid: OccupancyGrid) -> None:
 
 def greys_of(grid: OccupancyGrid) -> np.ndarray:
     return np.where(
-        grid.free, np.uint8(MAP_SAVER_FREE), ~grid.walls * np.uint8(MAP_SAVER_UNEXPLORED)
+        grid.free,
+        np.uint8(MAP_SAVER_FREE),
+        np.where(~grid.walls, np.uint8(MAP_SAVER_UNEXPLORED), np.uint8(0)),
     )
 
 

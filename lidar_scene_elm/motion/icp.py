@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.scan.rigid import Rigid, wrapped
 from lidar_scene_elm.scan.ring import DIRECTIONS
+from lidar_scene_elm.scan.se2 import SE2, wrapped
 
 _REACH = 12.0  # metres; further out, a degree of the ring is wider than a wall is thick
 _SPACING = 0.1  # metres of surface that are averaged into a point, so near walls weigh no more
@@ -52,7 +52,7 @@ class Surfaces(NamedTuple):
         means = np.add.reduceat(points, firsts) / np.add.reduceat(_ONES[: len(points)], firsts)
 
         things = np.concatenate([[0], breaks.cumsum()])[firsts]
-        links = (means[1:] - means[:-1]) * (things[1:] == things[:-1])
+        links = np.where(things[1:] == things[:-1], means[1:] - means[:-1], 0)
         tangents = np.zeros(len(means), np.complex64)
         tangents[1:] = links
         tangents[:-1] += links
@@ -64,9 +64,9 @@ class Surfaces(NamedTuple):
     def at(self, chosen: np.ndarray | slice) -> Surfaces:
         return Surfaces(self.points[chosen], self.normals[chosen])
 
-    def moved(self, by: Rigid) -> Surfaces:
-        turn = cmath.rect(1, by.turn)
-        return Surfaces(self.points * turn + complex(by.shift), self.normals * turn)
+    def moved(self, by: SE2) -> Surfaces:
+        turn = cmath.rect(1, by.yaw)
+        return Surfaces(self.points * turn + complex(by.xy), self.normals * turn)
 
     def rows(self) -> np.ndarray:
         """[points, 5]: x, y, the weighted normal and 1."""
@@ -91,12 +91,12 @@ _ONES = np.ones(len(DIRECTIONS), np.float32)
 
 
 class Alignment(NamedTuple):
-    pose: Rigid
+    pose: SE2
     explained: float  # the share of the points that lie on an earlier surface
     blind: bool  # in one direction, as along a bare corridor; there the pose is the guess
 
 
-def align(scan: Surfaces, known: Surfaces, columns: np.ndarray, guess: Rigid) -> Alignment:
+def align(scan: Surfaces, known: Surfaces, columns: np.ndarray, guess: SE2) -> Alignment:
     """The pose of `scan` among the `known` surfaces, whose `columns` are given."""
     pose, system, rounds = guess, np.empty((4, len(scan.points)), np.float32), 0
     while rounds < len(_TOLERANCES):
@@ -106,10 +106,10 @@ def align(scan: Surfaces, known: Surfaces, columns: np.ndarray, guess: Rigid) ->
         off, distances = (apart * facing).real, np.abs(apart)
         weights = (distances < _FARTHEST_PAIR) / (1 + (off / _TOLERANCES[rounds]) ** 2) ** 2
         system[0], system[1] = paired.normals.real, paired.normals.imag
-        system[2], system[3] = ((pose.shift - moved.points) * facing).imag, -off
+        system[2], system[3] = ((pose.xy - moved.points) * facing).imag, -off
         sums = (system[:3] * weights) @ system.T
         x, y, turn = np.linalg.solve(sums[:, :3] + _DAMPING, sums[:, 3]).tolist()
-        pose, rounds = Rigid(pose.shift + complex(x, y), pose.turn + turn), rounds + 1
+        pose, rounds = SE2(pose.xy + complex(x, y), pose.yaw + turn), rounds + 1
         if abs(x) + abs(y) + abs(turn) < _SETTLED * (1 if rounds > 2 else 5):
             if rounds > 2:
                 break
@@ -120,8 +120,8 @@ def align(scan: Surfaces, known: Surfaces, columns: np.ndarray, guess: Rigid) ->
     weakest = cmath.rect(1, math.atan2(2 * sums[0, 1], sums[0, 0] - sums[1, 1]) / 2) * 1j
     across = np.abs(((moved.normals + paired.normals) / weakest).real) > 2 * _ACROSS
     if blind := bool(weights @ (across & explained) < _LEAST_ACROSS):
-        slid = ((pose.shift - guess.shift) / weakest).real
-        pose = Rigid(pose.shift - slid * weakest, pose.turn)
+        slid = ((pose.xy - guess.xy) / weakest).real
+        pose = SE2(pose.xy - slid * weakest, pose.yaw)
     return Alignment(pose, np.count_nonzero(explained) / len(explained), blind)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lidar_scene_elm.motion.icp import NOTHING, Alignment, Surfaces, align, likely_turns
 from lidar_scene_elm.scan.resample import changed_ranges
-from lidar_scene_elm.scan.rigid import AT_REST, Rigid
+from lidar_scene_elm.scan.se2 import AT_REST, SE2
 from lidar_scene_elm.scan.sweep import HOLD_SECONDS, Sweep
 
 # Shares of a scan's points that the submap explains.
@@ -34,8 +34,8 @@ class Increment(NamedTuple):
 
     start: float  # stamps
     end: float
-    scans: Rigid
-    odometry: Rigid
+    scans: SE2
+    odometry: SE2
     blind: bool  # the scans could not tell how far
 
     @property
@@ -44,7 +44,7 @@ class Increment(NamedTuple):
 
 
 class Match(NamedTuple):
-    pose: Rigid  # with the robot's heading
+    pose: SE2  # with the robot's heading
     is_new_start: bool = False  # so it is a guess that it continues the earlier poses
     increment: Increment | None = None  # if one ends here
 
@@ -52,11 +52,11 @@ class Match(NamedTuple):
 class ScanMatcher:
     """Odometry is trusted for as long as matches bear it out. No fault of it needs a rule."""
 
-    def __init__(self, pose: Rigid) -> None:
-        self.pose, self.velocity = pose, Rigid()  # at the last match; for each scan
+    def __init__(self, pose: SE2) -> None:
+        self.pose, self.velocity = pose, SE2()  # at the last match; for each scan
         self.is_blind = False  # in one direction, at the last match
         self._trust, self._agreed = 1.0, True
-        self._odometry: Rigid | None = None  # at the last match
+        self._odometry: SE2 | None = None  # at the last match
         self._increment: Increment | None = None  # as far as it has come
         self._ring, self._scans, self._seconds = Sweep(0).ring, 0, 0.0  # of it, and since it
         self._submap, self._columns = NOTHING, NOTHING.columns()
@@ -72,22 +72,22 @@ class ScanMatcher:
         """Call this for every scan, usable or not."""
         self._scans, self._seconds = self._scans + 1, self._seconds + seconds
 
-    def register(self, sweep: Sweep, odometry: Rigid | None) -> Match | None:
+    def register(self, sweep: Sweep, odometry: SE2 | None) -> Match | None:
         """None if the scan fits nowhere, and no trusted odometry carries the pose."""
-        measured = self._odometry.step_to(odometry) if self._odometry and odometry else None
+        measured = self._odometry.between(odometry) if self._odometry and odometry else None
         trusted = measured if self.trusts_odometry else None
         coasted = self.velocity.times(self._scans)
         guess = trusted or coasted
         if not self._is_due(sweep.ring, guess, has_odometry=bool(trusted) and self._agreed):
-            return Match(self.pose.then(guess))
+            return Match(self.pose.compose(guess))
 
         scan = Surfaces.of(sweep.ring)
-        scan = scan.moved(Rigid(0j, sweep.facing)) if sweep.facing else scan
+        scan = scan.moved(SE2(0j, sweep.facing)) if sweep.facing else scan
         if found := self._aligned(scan, guess, coasted if trusted else measured, bool(trusted)):
-            step = self.pose.step_to(self._origin.then(found.pose))
+            step = self.pose.between(self._origin.compose(found.pose))
             agrees = bool(measured and _agree(step, measured))
-            is_doubtful = not agrees and bool(trusted or abs(step.shift) > _SUBMAP_STEP)
-            if found.explained > (_CONVINCING if is_doubtful else _LEAST):
+            is_mislocalised = not agrees and bool(trusted or abs(step.xy) > _SUBMAP_STEP)
+            if found.explained > (_CONVINCING if is_mislocalised else _LEAST):
                 self._agreed, self.is_blind = agrees, found.blind
                 increment = self._compared(sweep.stamp, step, measured)
                 was_lost = self._is_lost
@@ -98,13 +98,15 @@ class ScanMatcher:
         if trusted and (trusted.size > _ODOMETRY_STEP or len(scan.points) < _FEWEST_POINTS):
             return Match(self._advance(trusted, scan, sweep, odometry))
         if not self._is_lost and self._seconds - self._failed_at + sweep.elapsed < HOLD_SECONDS:
-            return trusted and Match(self.pose.then(trusted))  # someone may stand before the lidar
+            return trusted and Match(
+                self.pose.compose(trusted)
+            )  # someone may stand before the lidar
         self._submap = NOTHING
-        pose = self._advance(trusted or Rigid(), scan, sweep, odometry)
+        pose = self._advance(trusted or SE2(), scan, sweep, odometry)
         self._is_lost = not (odometry and self.trusts_odometry)
         return None if self._is_lost else Match(pose, is_new_start=True)
 
-    def _is_due(self, ring: np.ndarray, guess: Rigid, has_odometry: bool) -> bool:
+    def _is_due(self, ring: np.ndarray, guess: SE2, has_odometry: bool) -> bool:
         step = _ODOMETRY_STEP if has_odometry else _COASTING_STEP
         if self._is_lost or self._failed_at or guess.size > step:
             return True
@@ -117,33 +119,33 @@ class ScanMatcher:
         return changed >= _MANY_CHANGED * compared
 
     def _aligned(
-        self, scan: Surfaces, guess: Rigid, other: Rigid | None, is_trusted: bool
+        self, scan: Surfaces, guess: SE2, other: SE2 | None, is_trusted: bool
     ) -> Alignment | None:
         """From the guess and, if that fits badly, from every other likely step."""
         if min(len(scan.points), len(self._submap.points)) < _FEWEST_POINTS:
             return None
         scan = scan.at(np.s_[:: -(-len(scan.points) // _MOST_POINTS)])
-        last = self._origin.step_to(self.pose)
-        first = align(scan, self._submap, self._columns, last.then(guess))
+        last = self._origin.between(self.pose)
+        first = align(scan, self._submap, self._columns, last.compose(guess))
         if first.explained >= _GOOD:
             return first
-        starts = [last.then(other)] if other else []
-        starts += [Rigid(last.shift, turn) for turn in likely_turns(scan, self._submap)]
+        starts = [last.compose(other)] if other else []
+        starts += [SE2(last.xy, turn) for turn in likely_turns(scan, self._submap)]
         reach = _TOP_TURN_RATE * self._seconds + _ODOMETRY_STEP
-        starts = [last, *(each for each in starts if abs(last.step_to(each).turn) < reach)]
+        starts = [last, *(each for each in starts if abs(last.between(each).yaw) < reach)]
         others = (align(scan, self._submap, self._columns, start) for start in starts)
         best = max(others, key=lambda each: each.explained)
         margin = 3 * _MARGIN if is_trusted else _MARGIN
         return best if best.explained > first.explained + margin else first
 
-    def _compared(self, stamp: float, step: Rigid, measured: Rigid | None) -> Increment | None:
+    def _compared(self, stamp: float, step: SE2, measured: SE2 | None) -> Increment | None:
         """Steps add up until they are well above the noise, and then they move the trust."""
         was, self._increment = self._increment, None
         if not measured:
             return None
         if not was or stamp - was.start > _CREEP_SECONDS:
-            was = Increment(stamp - self._seconds, stamp, Rigid(), Rigid(), False)
-        steps = was.scans.then(step), was.odometry.then(measured)
+            was = Increment(stamp - self._seconds, stamp, SE2(), SE2(), False)
+        steps = was.scans.compose(step), was.odometry.compose(measured)
         now = Increment(was.start, stamp, *steps, was.blind or self.is_blind)
         if max(now.scans.size, now.odometry.size) < _ODOMETRY_STEP:
             self._increment = now
@@ -153,17 +155,17 @@ class ScanMatcher:
         return now
 
     def _advance(
-        self, step: Rigid, scan: Surfaces, sweep: Sweep, odometry: Rigid | None, fits: bool = False
-    ) -> Rigid:
-        self.pose, self.velocity = self.pose.then(step), step.times(1 / self._scans)
+        self, step: SE2, scan: Surfaces, sweep: Sweep, odometry: SE2 | None, fits: bool = False
+    ) -> SE2:
+        self.pose, self.velocity = self.pose.compose(step), step.times(1 / self._scans)
         self._odometry, self._ring, self._scans, self._seconds = odometry, sweep.ring, 0, 0.0
-        moved, enough = self._origin.step_to(self.pose), _SUBMAP_STEP if fits else _COASTING_STEP
-        if self._failed_at or max(abs(moved.shift), abs(moved.turn)) > enough:
+        moved, enough = self._origin.between(self.pose), _SUBMAP_STEP if fits else _COASTING_STEP
+        if self._failed_at or max(abs(moved.xy), abs(moved.yaw)) > enough:
             self._update_the_submap(scan, moved)
         self._failed_at, self._is_lost = 0.0, False
         return self.pose
 
-    def _update_the_submap(self, scan: Surfaces, moved: Rigid) -> None:
+    def _update_the_submap(self, scan: Surfaces, moved: SE2) -> None:
         """Make this scan the origin, and keep of the older points those that it does not show."""
         old = self._submap.moved(moved.inverse())
         if len(scan.points):
@@ -174,5 +176,5 @@ class ScanMatcher:
         self._columns = self._submap.columns()
 
 
-def _agree(matched: Rigid, measured: Rigid) -> bool:
-    return measured.step_to(matched).size < _SLIP * measured.size + _NOISE
+def _agree(matched: SE2, measured: SE2) -> bool:
+    return measured.between(matched).size < _SLIP * measured.size + _NOISE

@@ -7,7 +7,7 @@ import math
 from collections import deque
 
 from lidar_scene_elm.scan.messages import Odometry
-from lidar_scene_elm.scan.rigid import wrapped
+from lidar_scene_elm.scan.se2 import wrapped
 
 _MAX_LATENESS = 0.5  # seconds that a pose is carried on; by then a robot may have turned
 _LONGEST_GAP = 1.0  # seconds between two poses that are joined by a line

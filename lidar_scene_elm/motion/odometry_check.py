@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lidar_scene_elm.motion.matcher import Increment
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import Sweep
 
 _KEPT, _HEADINGS_KEPT = 30, 1500  # increments, which cover some metres; one for each scan of those
@@ -64,7 +64,7 @@ class OdometryCheck:
         if self._headings and sweep.stamp <= self._headings[-1][0]:
             self._headings.clear()
         self._headings.append((sweep.stamp, heading))
-        if new and abs(new.scans.shift) < _LONGEST:
+        if new and abs(new.scans.xy) < _LONGEST:
             self._increments.append(new)
             self._count += 1
             if self._count % _NEEDED == 0:  # a diagnosis costs as much as a match
@@ -82,15 +82,15 @@ class OdometryCheck:
             self._faults = {}
 
 
-def stands_still(step: Rigid, other: Rigid) -> bool:
+def stands_still(step: SE2, other: SE2) -> bool:
     return step.size < _FROZEN_SHARE * other.size
 
 
 def _telling(steps: Sequence[Increment]) -> tuple[list[Increment], list[Increment]]:
     """Those that tell of distances, and those that tell of turns."""
     moving = [step for step in steps if not stands_still(step.odometry, step.scans)]
-    driven = [step for step in moving if abs(step.scans.shift) > _TELLING / 2 and not step.blind]
-    return driven, [step for step in moving if abs(step.scans.turn) > _TELLING]
+    driven = [step for step in moving if abs(step.scans.xy) > _TELLING / 2 and not step.blind]
+    return driven, [step for step in moving if abs(step.scans.yaw) > _TELLING]
 
 
 def _faults_of(
@@ -101,7 +101,7 @@ def _faults_of(
         return {"frozen": _FROZEN}
     driven, turning = _telling(steps)
     shift = _steady([_chord(step.odometry) / _chord(step.scans) for step in driven])
-    turn = _steady([step.odometry.turn / step.scans.turn for step in turning]).real
+    turn = _steady([step.odometry.yaw / step.scans.yaw for step in turning]).real
     if turn > 0 and (delay := _delay(steps, headings)):
         when = "behind" if delay > 0 else "ahead of"
         text = f"odometry is {abs(delay):.1f} s {when} the scans: check the stamps of both drivers"
@@ -132,9 +132,9 @@ def _faults_of(
     return faults
 
 
-def _chord(step: Rigid) -> complex:
+def _chord(step: SE2) -> complex:
     """As seen from the middle of the arc, where a wrong turn does not bend it."""
-    return step.shift * cmath.rect(1, -step.turn / 2)
+    return step.xy * cmath.rect(1, -step.yaw / 2)
 
 
 def _steady(ratios: Sequence[complex]) -> complex:
@@ -159,7 +159,7 @@ def _delay(steps: Sequence[Increment], headings: Sequence[tuple[float, float]]) 
         step for step in steps if stamps[0] < step.start and step.end + _DELAYS[-1] < stamps[-1]
     ]
     times = np.array([(step.start, step.end) for step in done]).reshape(-1, 2)
-    turns = np.array([step.scans.turn for step in done])
+    turns = np.array([step.scans.yaw for step in done])
     shifted = np.interp(times + _DELAYS[:, None, None], stamps, np.unwrap(angles))
     errors = np.abs(shifted[..., 1] - shifted[..., 0] - turns)  # [delays, steps]
     at_once, best = errors[len(_DELAYS) // 2], errors.sum(axis=1).argmin()

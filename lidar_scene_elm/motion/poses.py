@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 
+from lidar_scene_elm.motion.deskew import Deskewer
 from lidar_scene_elm.motion.matcher import Increment, Match, ScanMatcher
 from lidar_scene_elm.motion.odometry import OdometryBuffer
 from lidar_scene_elm.motion.odometry_check import OdometryCheck
-from lidar_scene_elm.motion.skew import Skew
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.rigid import LONGEST_STEP, Rigid, wrapped
+from lidar_scene_elm.scan.se2 import LONGEST_STEP, SE2, wrapped
 from lidar_scene_elm.scan.sweep import Pose, Sweep
 from lidar_scene_elm.scan.tilt import Tilt
 
@@ -29,8 +29,8 @@ class PoseEstimator:
 
     def __init__(self, motion: str = AUTO) -> None:
         self.odometry, self.motion = OdometryBuffer(), motion
-        self._matcher, self._check = ScanMatcher(Rigid()), OdometryCheck()
-        self._skew, self._tilt = Skew(), Tilt()
+        self._matcher, self._check = ScanMatcher(SE2()), OdometryCheck()
+        self._deskewer, self._tilt = Deskewer(), Tilt()
         self._mount: Mount | None = None
         self._last: Pose | None = None
         self._has_the_odometrys_frame, self._since_a_loss = False, math.inf
@@ -45,63 +45,63 @@ class PoseEstimator:
         if raw.problem or self.motion == NONE:
             return raw
         robot = None if self.motion == SCANS else raw.odometry
-        odometry = robot.pose.then(raw.mount.offset) if robot else None
+        odometry = robot.pose.compose(raw.mount.offset) if robot else None
         self._start_if_due(raw, odometry)
         sweep = raw._replace(ring=self._tilt.levelled(raw.ring))
-        if self._skew.matters:
-            sweep = self._skew.undone(sweep, self._motion_during(sweep, robot))
+        if self._deskewer.matters:
+            sweep = self._deskewer.deskewed(sweep, self._motion_during(sweep, robot))
         if self.motion == ODOMETRY:
             match = odometry and Match(odometry)
         elif (match := self._matcher.register(sweep, odometry)) and odometry:
-            self._check.watch(sweep, odometry.turn, self.odometry.period(), match.increment)
+            self._check.watch(sweep, odometry.yaw, self.odometry.period(), match.increment)
         if not match:
             return sweep
         self._last = pose = self._pose_of(match, sweep, robot)
         self._seconds, self.increment = 0.0, match.increment
-        self._skew.learn(raw._replace(pose=pose))
+        self._deskewer.learn(raw._replace(pose=pose))
         if self.motion != ODOMETRY and self._tilt.learn(raw.ring, pose.of_the_ring):
             self._check = OdometryCheck()  # the floor has misled the matches so far
         return sweep._replace(pose=pose)
 
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         clock = _OTHER_CLOCK if self.odometry.other_clock else ""
         lost = _LOST if self._since_a_loss < _LOST_SECONDS else ""
         return [text for text in (clock, self._tilt.doubt, *self._check.faults(), lost) if text]
 
-    def _start_if_due(self, sweep: Sweep, odometry: Rigid | None) -> None:
+    def _start_if_due(self, sweep: Sweep, odometry: SE2 | None) -> None:
         """The mount and the odometry often come just after the first scan."""
-        is_early = abs(self._matcher.pose.shift) < _HEAD_START and not self._has_the_odometrys_frame
+        is_early = abs(self._matcher.pose.xy) < _HEAD_START and not self._has_the_odometrys_frame
         if sweep.true_mount != self._mount or (odometry and is_early):
             start = odometry if odometry and is_early else self._matcher.pose
             self._matcher, self._check = ScanMatcher(start), OdometryCheck()
             self._matcher.wait(sweep.elapsed)
-            self._skew, self._tilt = Skew(), Tilt()
+            self._deskewer, self._tilt = Deskewer(), Tilt()
             self._mount, self._last = sweep.true_mount, None
             self._has_the_odometrys_frame |= bool(odometry)
 
-    def _motion_during(self, sweep: Sweep, robot: Odometry | None) -> Rigid:
+    def _motion_during(self, sweep: Sweep, robot: Odometry | None) -> SE2:
         """The lidar's, in the frame of its ring. Past the newest odometry it is a guess."""
         share = sweep.seconds / max(sweep.elapsed, sweep.seconds, 1e-3)
         during = self._matcher.velocity.times(share)
         if robot and self._matcher.trusts_odometry:
             end, offset = self.odometry.at(robot.stamp + sweep.seconds) or robot, sweep.mount.offset
-            during = robot.pose.then(offset).step_to(end.pose.then(offset))
-        return Rigid(Rigid(0j, -sweep.facing)(during.shift), during.turn)
+            during = robot.pose.compose(offset).between(end.pose.compose(offset))
+        return SE2(SE2(0j, -sweep.facing)(during.xy), during.yaw)
 
     def _pose_of(self, match: Match, sweep: Sweep, odometry: Odometry | None) -> Pose:
-        place, yaw = base = match.pose.then(sweep.mount.offset.inverse())
+        place, yaw = base = match.pose.compose(sweep.mount.offset.inverse())
         reset = match.is_new_start or not self._last
         if self._last:
-            step = self._last.robot.pose.step_to(base)
-            reset |= abs(step.shift) > LONGEST_STEP
+            step = self._last.robot.pose.between(base)
+            reset |= abs(step.xy) > LONGEST_STEP
             if self.motion == ODOMETRY and odometry and self._last.odometry:  # nothing checks it
                 is_too_fast = step.size > _JUMP_SPEED * self._seconds + _HEAD_START
                 is_another = odometry.frame != self._last.odometry.frame
                 reset |= is_too_fast or is_another or self._seconds == math.inf
             self._since_a_loss = 0.0 if match.is_new_start else self._since_a_loss
         return Pose(
-            match.pose.shift,
-            match.pose.turn + sweep.facing,
+            match.pose.xy,
+            match.pose.yaw + sweep.facing,
             Odometry(sweep.stamp, place.real, place.imag, wrapped(yaw), ""),
             odometry if self._matcher.trusts_odometry else None,
             reset,

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
 
 from lidar_scene_elm.base import exits
+from lidar_scene_elm.base.cores import use_one_blas_thread
 from lidar_scene_elm.base.errors import InputError
 
 _HELP = """usage: {name} [--ros-args -p NAME:=VALUE ... | --params-file FILE]
@@ -55,9 +55,7 @@ def _run(name: str, summary: str, work: Callable[[], None], file: str = "classif
 
 
 def _spin(module: str, node: str) -> None:
-    # One small product a scan gains nothing from BLAS threads, which spin while they wait.
-    for library in ("OPENBLAS", "OMP", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
+    use_one_blas_thread()
     stop = exits.stop_requests()
     from lidar_scene_elm.nodes.common.runtime import ros_started
     from lidar_scene_elm.nodes.common.spinning import spin

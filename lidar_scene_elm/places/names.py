@@ -43,7 +43,7 @@ def checked_class(text: str) -> str:
         raise InputError("a place needs a class, such as room")
     if (kind := normalised(text)) == DOORWAY:
         raise InputError("a place cannot be a doorway; add a door, or paint a red band for one")
-    check_classes([kind] * (kind != UNKNOWN), at_least=0)
+    check_classes(([kind] if kind != UNKNOWN else []), at_least=0)
     return kind
 
 
@@ -97,7 +97,7 @@ def with_door_names(places: Places) -> Places:
         others = (name for other, name in places.door_names.items() if other != number)
         lasting = {text for name in others for text in (name.text, *name.former)}
         one, other = (place.name[: MAX_CLASS_NAME_LENGTH // 2 - 10] for place in (first, second))
-        choices = [f"{one}_door"] * (second.kind == CORRIDOR) + [f"{one}_{other}_door"]
+        choices = ([f"{one}_door"] if second.kind == CORRIDOR else []) + [f"{one}_{other}_door"]
         text = next(
             (each for each in choices if each not in taken | lasting), f"{choices[-1]}_{number}"
         )

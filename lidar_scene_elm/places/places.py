@@ -127,7 +127,11 @@ class Places(NamedTuple):
         return self.doors_by_name().get(name) or next(earlier, None)
 
     def without_furniture(self) -> Places:
-        return self if self.free is None else self._replace(ids=self.ids * self.free, free=None)
+        return (
+            self
+            if self.free is None
+            else self._replace(ids=np.where(self.free, self.ids, 0), free=None)
+        )
 
     def named(self, name: str) -> Place | None:
         return self.by_name().get(name)
@@ -137,6 +141,10 @@ class Places(NamedTuple):
         automatic = [place for place in self.by_id.values() if not place.own_name]
         former = {usual_name(kind, p.id): p for p in automatic for kind in (ROOM, CORRIDOR)}
         return former | {place.name: place for place in self.by_id.values()}
+
+    def summary(self) -> str:
+        counts = {"place": len(self.by_id), "door": len(self.passages)}
+        return " and ".join(f"{n} {name}{'' if n == 1 else 's'}" for name, n in counts.items())
 
     def neighbours(self) -> dict[int, set[int]]:
         """Through a door, or across a cut without one."""

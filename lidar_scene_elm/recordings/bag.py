@@ -14,16 +14,17 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import scratch_in, writing_scratch
 from lidar_scene_elm.recordings import storage
 from lidar_scene_elm.recordings.storage import Storage
+
+if TYPE_CHECKING:
+    from rosbags.typesys.store import Typestore
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -179,11 +180,15 @@ def absolute(topic: str) -> str:
 @cache
 def ros2_types() -> Typestore:
     """The standard types, since bags of Humble and older carry no definitions."""
+    from rosbags.typesys import Stores, get_typestore
+
     return get_typestore(Stores.ROS2_HUMBLE)
 
 
 @cache
 def _ros1_types() -> Typestore:
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
     types = get_typestore(Stores.ROS1_NOETIC)
     types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF_MESSAGE))
     return types

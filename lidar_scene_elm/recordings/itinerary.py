@@ -9,14 +9,14 @@ from typing import Any
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.labels import UNKNOWN
-from lidar_scene_elm.places.navigation.guide import Guide
 from lidar_scene_elm.places.navigation.localisation import Localisation
+from lidar_scene_elm.places.navigation.map_labeller import MapLabeller
 from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.recordings.bag import Bag
 from lidar_scene_elm.recordings.topics import frame_topics
 from lidar_scene_elm.scan.messages import Odometry, stamped_transforms, static_transforms
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import Sweep
 
 _MOST_OUTSIDE = 0.2  # of the poses; more suggests the places of another map
@@ -34,7 +34,7 @@ class Itinerary:
         for topic, time, message in bag.messages([scan_topic, *ranks]):
             if topic in ranks:
                 _hear(localisation, topic, time, message, ranks[topic])
-            where.follow(position := localisation.position(places.frame, time))
+            where.update(position := localisation.position(places.frame, time))
             doubt = doubt or localisation.doubt()
             poses += position is not None
             outside += position is not None and where.name == UNKNOWN
@@ -85,7 +85,7 @@ class MapFrames:
                 return
             _hear(self._localisation, topic, self._time, message, self._ranks[topic])
 
-    def onto_the_map(self, robot: Odometry) -> Rigid | None:
+    def onto_the_map(self, robot: Odometry) -> SE2 | None:
         return self._localisation.onto_the_map(self._frame, self._time, robot)
 
 
@@ -93,12 +93,12 @@ class PoseCheck:
     """Call it with each of a bag's sweeps: True unless the scans deny the pose on the map."""
 
     def __init__(self, bag: Bag, scan_topic: str, places: Places) -> None:
-        self._frames, self._guide = MapFrames(bag, scan_topic, places.frame), Guide(places)
+        self._frames, self._guide = MapFrames(bag, scan_topic, places.frame), MapLabeller(places)
 
     def __call__(self, sweep: Sweep) -> bool:
         self._frames.to_the_next_scan()
         self._guide.update(sweep, self._frames.onto_the_map)
-        return not self._guide.is_doubtful
+        return not self._guide.is_mislocalised
 
 
 def _hear(localisation: Localisation, topic: str, time: float, message: Any, rank: int) -> None:

@@ -111,7 +111,7 @@ class LabelEditor:
                 lines[span.line - 1 : span.last_line] = [b"".join(kept)] + [b""] * (len(own) - 1)
         for stretch in () if file else self._recorded:
             lines += [row(*part, stretch[2]) for part in _uncovered(stretch, new)]
-        mark = codecs.BOM_UTF8 * content.startswith(codecs.BOM_UTF8)
+        mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
         self._write(b"".join([mark, *lines, *(row(*stretch) for stretch in new)]), new)
         self._append(what)
 

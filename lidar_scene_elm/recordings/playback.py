@@ -12,7 +12,7 @@ from lidar_scene_elm.base.cores import counted
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
-from lidar_scene_elm.places.navigation.guide import WRONG_POSE, Guide
+from lidar_scene_elm.places.navigation.map_labeller import WRONG_POSE, MapLabeller
 from lidar_scene_elm.places.storage.folder import load_places
 from lidar_scene_elm.recordings.bag import LASER_SCAN, open_bag
 from lidar_scene_elm.recordings.itinerary import MapFrames
@@ -31,48 +31,48 @@ from lidar_scene_elm.scan.sweep import Observation, View
 _log = logging.getLogger(__name__)
 
 
-class Seen(NamedTuple):
+class LabelledScan(NamedTuple):
     time: float
     truth: str
     observation: Observation
 
 
-def played(entries: Iterable[Entry], pipeline: Pipeline) -> Iterator[tuple[Seen, Result]]:
+def played(entries: Iterable[Entry], pipeline: Pipeline) -> Iterator[tuple[LabelledScan, Result]]:
     for time, event, label in entries:
         if isinstance(event, Scan):
             result = pipeline.process(event)
-            yield Seen(time, label, result.observation), result
+            yield LabelledScan(time, label, result.observation), result
         else:
             pipeline.add(event)
 
 
-def classified(recording: Recording, pipeline: Pipeline) -> Iterator[tuple[Seen, Result]]:
-    """`played`, with progress and warnings. Each doubt is told once, even if it passes."""
+def classified(recording: Recording, pipeline: Pipeline) -> Iterator[tuple[LabelledScan, Result]]:
+    """`played`, with progress and warnings. Each warning is told once, even if it passes."""
     problems: Counter[str] = Counter()
-    doubts: dict[str, None] = {}
+    warnings: dict[str, None] = {}
     for seen, result in counted(
         played(recording.entries, pipeline), recording.scan_count, recording.name
     ):
         problems[seen.observation.sweep.problem] += 1
         if recording.pose_check and not recording.pose_check(seen.observation.sweep):
-            seen, doubts[WRONG_POSE] = seen._replace(truth=UNKNOWN), None
-        if pipeline.guide and pipeline.guide.is_doubtful:
-            doubts[WRONG_POSE] = None
-        doubts |= dict.fromkeys(result.doubts)
+            seen, warnings[WRONG_POSE] = seen._replace(truth=UNKNOWN), None
+        if pipeline.labeller and pipeline.labeller.is_mislocalised:
+            warnings[WRONG_POSE] = None
+        warnings |= dict.fromkeys(result.warnings)
         yield seen, result
-    warn_of(recording.name, problems, doubts | dict.fromkeys(pipeline.doubts()))
+    warn_of(recording.name, problems, warnings | dict.fromkeys(pipeline.warnings()))
 
 
-def warn_of(name: str, problems: Counter[str], doubts: Iterable[str]) -> None:
+def warn_of(name: str, problems: Counter[str], warnings: Iterable[str]) -> None:
     """`problems` counts the scans by why they are unusable."""
     del problems[""]
     for problem, count in problems.most_common(3):
         _log.warning("%s: %d scans are unusable: %s", name, count, problem)
-    for doubt in doubts:
+    for doubt in warnings:
         _log.warning("%s: %s", name, doubt)
 
 
-def observed(recording: Recording, lidar: LidarSettings) -> Iterator[Seen]:
+def observed(recording: Recording, lidar: LidarSettings) -> Iterator[LabelledScan]:
     """The recording's scans as the scene ELM would get them."""
     return (seen for seen, _ in classified(recording, Pipeline(UNTRAINED, lidar)))
 
@@ -82,7 +82,7 @@ def usable_scans(
     source: SourceSettings,
     lidar: LidarSettings,
     labels: Labels = Labels.REQUIRED,
-) -> Iterator[Seen]:
+) -> Iterator[LabelledScan]:
     for argument in arguments:
         with open_recording(argument, source, labels) as recording:
             yield from (
@@ -117,7 +117,7 @@ def with_places(
         frames = MapFrames(
             bag, chosen_topic(bag, LASER_SCAN, source.scan_topic, "scan"), places.frame
         )
-        pipeline.use_guide(Guide(places))
+        pipeline.use_map(MapLabeller(places))
         pipeline.localise = frames.onto_the_map
 
         def in_step() -> Iterator[Entry]:

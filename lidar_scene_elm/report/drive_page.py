@@ -19,7 +19,7 @@ from lidar_scene_elm.report import plots
 from lidar_scene_elm.report.page import heading, image, legend, page, side_by_side, wide
 from lidar_scene_elm.report.plots import Colours
 from lidar_scene_elm.report.tables import Table
-from lidar_scene_elm.scan.rigid import driven_along
+from lidar_scene_elm.scan.se2 import driven_along
 from lidar_scene_elm.scoring.evaluation import Evaluation, Track, WrongRun
 
 _KEY = "Grey: the walls that the scans saw. Orange bars: tracked doors, with their numbers. "
@@ -53,7 +53,7 @@ def write_report(
 
 def drive_tables(track: Track) -> list[Table]:
     """What there is to say of a drive without true labels."""
-    scans, seen = max(len(track.times), 1), track.surroundings
+    scans, seen = max(len(track.times), 1), track.drive_log
     seconds = track.times[-1] - track.times[0] if track.times else 0
 
     def shares(counts: Counter[str], what: str = "") -> list[list[str]]:
@@ -81,7 +81,7 @@ def drive_tables(track: Track) -> list[Table]:
 
 def _warnings(evaluation: Evaluation | None) -> Iterator[str]:
     for track in evaluation.tracks if evaluation else ():
-        for doubt in track.surroundings.doubts:
+        for doubt in track.drive_log.warnings:
             yield f"<p><strong>Warning:</strong> {escape(f'{track.name}: {doubt}')}.</p>"
 
 
@@ -96,7 +96,7 @@ def _pictures(evaluation: Evaluation) -> Iterator[str]:
         yield wide(image(plots.timeline(track, colours), "The labels over time"))
         if any(position is not None for position in track.positions):
             own = {n: run for n, run in enumerate(runs, 1) if run.track == number}
-            yield f"<p>{_KEY}{_KEY_OF_MISTAKES * bool(runs)}{_DRIFT}</p>"
+            yield f"<p>{_KEY}{(_KEY_OF_MISTAKES if runs else '')}{_DRIFT}</p>"
             figures = building_figures(track, colours, own)
             pictures = (image(each, "The path among the walls and doors") for each in figures)
             yield f'<div class="parts">{"".join(pictures)}</div>'
@@ -157,8 +157,8 @@ def _parts(places: np.ndarray) -> list[range]:
 
 
 def _draw_surroundings(axes: Any, track: Track, scans: range, colours: Colours) -> None:
-    seen = track.surroundings
-    walls = np.concatenate([[], *(points for scan, points in seen.glimpses if scan in scans)])
+    seen = track.drive_log
+    walls = np.concatenate([[], *(points for scan, points in seen.keyframes if scan in scans)])
     axes.plot(walls.real, walls.imag, ".", color="#444444", ms=1.0, alpha=0.25, mew=0)
     listed = {door.id for _, door in seen.log.rows()}
     for door in {d.id: d for scan, d in seen.doors if scan in scans and d.id in listed}.values():

@@ -103,8 +103,11 @@ def _table(table: Table) -> str:
     """Columns of numbers are set to the right, and those of words to the left."""
     columns = zip(*table.rows[1:] or table.rows, strict=True)
     styles = [
-        ' class="words"'
-        * all(not cell[:1].isdigit() and cell[:1] not in ("-", "–") for cell in column)
+        (
+            ' class="words"'
+            if all(not cell[:1].isdigit() and cell[:1] not in ("-", "–") for cell in column)
+            else ""
+        )
         for column in columns
     ]
     rows = [

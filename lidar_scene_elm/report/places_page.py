@@ -29,7 +29,7 @@ def places_page(
 def places_parts(
     grid: OccupancyGrid, places: Places, mask: np.ndarray, speeds: SpeedSettings
 ) -> Iterator[str]:
-    yield f"<p>{summary(places)}. Correct them with <code>scene_elm edit</code>.</p>"
+    yield f"<p>{places.summary()}. Correct them with <code>scene_elm edit</code>.</p>"
     yield "<p>Corridors are blue, classes of your own violet, doors orange, and spots dots.</p>"
     figure, names = places_figure(grid, places), _names(places)
     yield labelled_image(figure, "The map with its places, names and doors", names)
@@ -37,11 +37,6 @@ def places_parts(
     if places.by_id:
         yield "<h2>Speed mask</h2>"
         yield wide(image(speed_figure(grid, places, mask), "The speed limit all over the map"))
-
-
-def summary(places: Places) -> str:
-    counts = {"place": len(places.by_id), "door": len(places.passages)}
-    return " and ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in counts.items())
 
 
 def _tables(places: Places, speeds: SpeedSettings) -> list[Table]:
@@ -66,7 +61,7 @@ def places_figure(grid: OccupancyGrid, places: Places) -> Figure:
     colours, table = colours_of([]), np.zeros((MOST_ID + 1, 4))
     for number, colour in place_colours(places).items():
         table[number] = *to_rgb(colour), 1.0
-    pixels = (255 * table).astype(np.uint8)[places.ids[window] * ~grid.walls[window]]
+    pixels = (255 * table).astype(np.uint8)[np.where(~grid.walls[window], places.ids[window], 0)]
     axes.imshow(pixels, origin="lower", extent=extent, interpolation="nearest")
     for door, _ in places.passages:
         jambs = along_the_image(places, np.array(door.jambs))

@@ -91,7 +91,9 @@ def door_table(doors: Sequence[tuple[float, Door]]) -> Table:
         [str(door.id), f"{time:.0f}", f"{door.width:.2f}", f"{door.confidence:.0%}"]
         for time, door in doors[:_DOORS_LISTED]
     ]
-    title = f"Doors: {len(doors)}" + "; `scene_elm doors` lists them all" * (len(doors) > len(rows))
+    title = f"Doors: {len(doors)}" + (
+        "; `scene_elm doors` lists them all" if len(doors) > len(rows) else ""
+    )
     return Table(title, [["id", "first seen, s", "width, m", "confidence"], *rows])
 
 
@@ -103,8 +105,8 @@ def state_tables(changes: Sequence[tuple[float, KnownDoor]]) -> list[Table]:
         for time, known in changes
         if known.door.id in ever_shut
     ]
-    title = "Doors that shut" + "; `scene_elm doors --states` lists all" * (
-        len(rows) > 2 * _DOORS_LISTED
+    title = "Doors that shut" + (
+        "; `scene_elm doors --states` lists all" if len(rows) > 2 * _DOORS_LISTED else ""
     )
     return (
         [Table(title, [["door", "from, s", "state"], *rows[: 2 * _DOORS_LISTED]])] if rows else []
@@ -160,7 +162,7 @@ def _spread(values: np.ndarray) -> str:
 
 def gain_tables(gain: Gain) -> list[Table]:
     columns = {"before": gain.before.scores(), "after": gain.after.scores()}
-    scores = score_tables("The taught scans, which the saved model has seen", columns)[0]
+    scores = score_tables("The labelled scans, which the saved model has seen", columns)[0]
     shown = [row for row in scores.rows if not row[0].startswith(("doors ann", "label", "calib"))]
     return [_spots(gain), Table(scores.title, shown), _kept(gain)]
 
@@ -179,11 +181,11 @@ def _spots(gain: Gain) -> Table:
     ]
     mended = sum(spot.right_now >= _RIGHT * spot.scans for spot in spots[:_SPOTS_SHOWN])
     title = (
-        f"Are the taught places right now? {mended} of the {len(rows)} longest mistakes are gone"
+        f"Are the labelled places right now? {mended} of the {len(rows)} longest mistakes are gone"
     )
     if not spots:
-        title = "The model made no lasting mistake in the taught scans"
-    return Table(title, [["where", "taught", "said before", "scans", "right now"], *rows])
+        title = "The model made no lasting mistake in the labelled scans"
+    return Table(title, [["where", "label", "said before", "scans", "right now"], *rows])
 
 
 def _kept(gain: Gain) -> Table:

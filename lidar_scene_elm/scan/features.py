@@ -109,7 +109,7 @@ def _quantiles(ranges: np.ndarray) -> np.ndarray:
     measures[:, 0] = ranges
     np.add(next_and_opposite, own, out=steps_and_chords)  # a step is divided by that sum
     np.divide(20 * np.abs(next_and_opposite[:, 0] - ranges), steps, out=steps)
-    np.multiply(own * (own < FAR), _AXES, out=extents)
+    np.multiply(np.where(own < FAR, own, 0), _AXES, out=extents)
     measures.sort()
     return measures.reshape(len(ranges), -1).take(_FLAT_RANKS, axis=1)
 

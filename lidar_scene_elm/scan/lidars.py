@@ -84,7 +84,7 @@ class Lidars:
         masks = [lidar.blind for lidar in self._lidars.values()]
         return blind.as_text(np.any([_NONE_BLIND, *masks], axis=0))
 
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         return [doubt for doubt in map(self.mounts.doubt, self._lidars) if doubt][:1]
 
     def _lidar(self, frame: str) -> Lidar:

@@ -10,8 +10,8 @@ import numpy as np
 from lidar_scene_elm.base.errors import MOST_LIDARS
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, degrees_of, points_of
+from lidar_scene_elm.scan.se2 import SE2
 
 _FRESH_SECONDS, _SAME_MOMENT = 1.0, 0.02  # seconds: a lidar counts for so long; stamps are equal
 
@@ -63,11 +63,11 @@ def _returns(part: Part) -> int:
 
 def _seen_from(target: Part, part: Part) -> tuple[np.ndarray, np.ndarray]:
     """A part's ring and visible degrees, at the target's lidar and moment."""
-    moved = target.robot.pose.step_to(part.robot.pose) if target.robot and part.robot else Rigid()
-    step = target.mount.offset.step_to(moved.then(part.mount.offset))
+    moved = target.robot.pose.between(part.robot.pose) if target.robot and part.robot else SE2()
+    step = target.mount.offset.between(moved.compose(part.mount.offset))
     if not step.size:
         return part.ring, part.visible
     points = step(points_of(part.ring, part.ring < NO_RETURN))
     ring = np.full(RING_SIZE, NO_RETURN, np.float32)
     np.minimum.at(ring, degrees_of(points), np.abs(points).astype(np.float32))
-    return ring, np.roll(part.visible, round(math.degrees(step.turn))) | (ring < NO_RETURN)
+    return ring, np.roll(part.visible, round(math.degrees(step.yaw))) | (ring < NO_RETURN)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 _SLOWEST_SCAN = 0.5  # seconds
 
@@ -48,8 +48,8 @@ class Odometry(NamedTuple):
         return cls(stamp, *link.translation[:2], yaw_of(*link.rotation), link.parent, link)
 
     @property
-    def pose(self) -> Rigid:
-        return Rigid(complex(self.x, self.y), self.yaw)
+    def pose(self) -> SE2:
+        return SE2(complex(self.x, self.y), self.yaw)
 
 
 class StaticTransform(NamedTuple):

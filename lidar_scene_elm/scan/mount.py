@@ -12,7 +12,7 @@ import numpy as np
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.scan.frames import FrameTree, is_valid, matrix_of, on_the_floor
 from lidar_scene_elm.scan.messages import Odometry, StaticTransform
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 _SAME_LINK = 0.01  # metres or radians; a mount that is repeated on /tf may tremble
 _MOST_FRAMES = 30  # that are remembered, or named in a message
@@ -58,9 +58,9 @@ class Mount(NamedTuple):
         return -1 if self.upside_down else 1
 
     @property
-    def offset(self) -> Rigid:
+    def offset(self) -> SE2:
         """From the robot to the lidar, whose ring has the robot's bearings."""
-        return Rigid(complex(self.x, self.y))
+        return SE2(complex(self.x, self.y))
 
 
 class MountFinder:

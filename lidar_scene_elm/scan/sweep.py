@@ -13,8 +13,8 @@ import numpy as np
 
 from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, clean, front_of
+from lidar_scene_elm.scan.se2 import SE2
 
 NOMINAL_PERIOD = 0.1
 """Seconds assumed between scans whose stamps do not rise."""
@@ -35,15 +35,15 @@ class Pose(NamedTuple):
     reset: bool = False  # it does not continue the earlier poses
     is_blind: bool = False  # the scans show no motion in one direction, as between bare walls
 
-    def into(self, localise: Callable[[Odometry], Rigid | None]) -> Rigid | None:
+    def into(self, localise: Callable[[Odometry], SE2 | None]) -> SE2 | None:
         """From the poses' frame to a map's, given the same for the frame of a robot's pose."""
         known = self.odometry or self.robot
         onto = localise(known)
-        return onto and self.robot.pose.onto(onto.then(known.pose))
+        return onto and self.robot.pose.align_to(onto.compose(known.pose))
 
     @property
-    def of_the_ring(self) -> Rigid:
-        return Rigid(self.position, self.heading)
+    def of_the_ring(self) -> SE2:
+        return SE2(self.position, self.heading)
 
 
 class Sweep(NamedTuple):

@@ -8,8 +8,8 @@ from collections import deque
 
 import numpy as np
 
-from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import DIRECTIONS, NO_RETURN
+from lidar_scene_elm.scan.se2 import SE2
 
 _APART = 0.3  # metres and radians together, between the scans that are kept
 _KEPT, _FEWEST, _PER_CHECK = 120, 20, 5  # scans
@@ -26,7 +26,7 @@ class Tilt:
     def __init__(self) -> None:
         self._rings: deque[np.ndarray] = deque(maxlen=_KEPT)
         self._headings: deque[complex] = deque(maxlen=_KEPT)
-        self._last, self._count = Rigid(math.inf), 0
+        self._last, self._count = SE2(math.inf), 0
         self._floor: np.ndarray | None = None  # metres at each degree, less the noise
         self.doubt = ""
 
@@ -38,13 +38,13 @@ class Tilt:
             else np.where(ring < self._floor, ring, np.float32(NO_RETURN))
         )
 
-    def learn(self, ring: np.ndarray, pose: Rigid) -> bool:
+    def learn(self, ring: np.ndarray, pose: SE2) -> bool:
         """From a ring that is not levelled. True if a tilt has just been found."""
-        if abs(pose.shift - self._last.shift) + abs(pose.turn - self._last.turn) < _APART:
+        if abs(pose.xy - self._last.xy) + abs(pose.yaw - self._last.yaw) < _APART:
             return False
         self._last, self._count = pose, self._count + 1
         self._rings.append(ring)
-        self._headings.append(cmath.rect(1, 2 * pose.turn))
+        self._headings.append(cmath.rect(1, 2 * pose.yaw))
         if self._count % _PER_CHECK or self._count < _FEWEST:
             return False
         if self._floor is not None:

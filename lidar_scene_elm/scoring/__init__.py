@@ -1,1 +1,1 @@
-"""A model's answers beside the truth."""
+"""Evaluation of a model."""

@@ -1,4 +1,4 @@
-"""A model's answers beside the truth, with the mistakes that are worth showing."""
+"""Evaluation of a model, with the mistakes that are worth showing."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN, check_classes
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
-from lidar_scene_elm.recordings.playback import Seen, classified
+from lidar_scene_elm.recordings.playback import LabelledScan, classified
 from lidar_scene_elm.recordings.recording import (
     Labels,
     Recording,
@@ -24,8 +24,8 @@ from lidar_scene_elm.recordings.recording import (
     listed,
     open_recording,
 )
+from lidar_scene_elm.scoring.drive_log import DriveLog
 from lidar_scene_elm.scoring.metrics import Answer, Approach, Scores, announcements, score
-from lidar_scene_elm.scoring.surroundings import Surroundings
 
 MISTAKES_KEPT = 12  # three rows of a report
 _APART_METRES, _APART_SECONDS = 2.5, 5.0  # nearer mistakes have one cause
@@ -75,7 +75,7 @@ class Track:
     times: list[float] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     positions: list[complex | None] = field(default_factory=list)
-    surroundings: Surroundings = field(default_factory=Surroundings)
+    drive_log: DriveLog = field(default_factory=DriveLog)
 
 
 class Evaluation:
@@ -108,11 +108,11 @@ class Evaluation:
     def start(self, name: str) -> None:
         self.tracks.append(Track(name))
 
-    def add(self, seen: Seen, result: Result, pipeline: Pipeline) -> None:
+    def add(self, seen: LabelledScan, result: Result, pipeline: Pipeline) -> None:
         """`pipeline` has just given that result."""
         track, time, position = self.tracks[-1], seen.time, seen.observation.position
         answer = Answer(seen.truth, result.label, result.confidence)
-        track.surroundings.add(len(track.times), time, result, pipeline)
+        track.drive_log.add(len(track.times), time, result, pipeline)
         if not track.times or time - track.times[-1] > _BREAK_SECONDS:
             self._stretches.append([])
             self._approaches.append([])
@@ -134,9 +134,9 @@ class Evaluation:
 
     def describe(self, pipeline: Pipeline) -> None:
         """Note what the pipeline that observed the last track found out about the robot."""
-        surroundings = self.tracks[-1].surroundings
-        surroundings.facts = {"blind bearings": pipeline.blind_bearings()}
-        surroundings.doubts |= dict.fromkeys(pipeline.doubts())
+        drive_log = self.tracks[-1].drive_log
+        drive_log.facts = {"blind bearings": pipeline.blind_bearings()}
+        drive_log.warnings |= dict.fromkeys(pipeline.warnings())
 
     def truths(self) -> set[str]:
         return {answer.truth for track in self.tracks for answer in track.answers} - {UNKNOWN}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lidar_scene_elm.base.labels import DOORWAY, UNKNOWN, in_order
-from lidar_scene_elm.scan.rigid import driven_along
+from lidar_scene_elm.scan.se2 import driven_along
 
 _CALIBRATION_BINS = 10
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.scan.rigid import driven_along
+from lidar_scene_elm.scan.se2 import driven_along
 from lidar_scene_elm.sim.building import Box, Building
 from lidar_scene_elm.sim.people import Disc
 

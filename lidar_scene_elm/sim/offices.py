@@ -281,7 +281,7 @@ class _Builder(Site):
     def add_bays(self, room: Box) -> None:
         """So that not only corridors are crooked."""
         rng, side = self.rng, math.sqrt(room.length * room.width)
-        for _ in range(rng.poisson(_BAYS_PER_METRE * side * (side > _LARGE_ROOM_WIDTH[0]))):
+        for _ in range(rng.poisson(_BAYS_PER_METRE * side if side > _LARGE_ROOM_WIDTH[0] else 0.0)):
             host = room.turned(int(rng.integers(4)))
             centre = host.at(rng.uniform(-0.4, 0.4) * host.length, host.width / 2)
             slant = cmath.rect(1, rng.normal(0, _BAY_SLANT) * self.chance(0.6))

@@ -19,7 +19,7 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import scratch_in, writing_scratch
 from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN, check_classes, in_order
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
-from lidar_scene_elm.recordings.playback import Seen, observed
+from lidar_scene_elm.recordings.playback import LabelledScan, observed
 from lidar_scene_elm.recordings.recording import Labels, Recording, SourceSettings, open_recording
 from lidar_scene_elm.scan.inputs import heads_of, input_count, inputs_of
 from lidar_scene_elm.scan.messages import Scan
@@ -58,7 +58,7 @@ class Drive(NamedTuple):
     labels: list[str]  # by a row's label; the first is unknown
     wanted: np.ndarray  # the numbers of the scans that are asked for
 
-    def through(self, pipeline: Pipeline, what: str) -> Iterator[tuple[int, Seen, Result]]:
+    def through(self, pipeline: Pipeline, what: str) -> Iterator[tuple[int, LabelledScan, Result]]:
         """As the robot would, with each example's number. Long unwanted runs are left out."""
         rows = {scan: row for row, scan in enumerate(self.rows["scan"].tolist())}
         numbers = counted(range(self.wanted[-1] + 1), self.wanted[-1] + 1, what)
@@ -72,11 +72,15 @@ class Drive(NamedTuple):
                     result = pipeline.process(event)
                     if (row := rows.get(number)) is not None:
                         truth = self.labels[self.rows["label"][row]]
-                        yield self.first + row, Seen(time, truth, result.observation), result
+                        yield (
+                            self.first + row,
+                            LabelledScan(time, truth, result.observation),
+                            result,
+                        )
 
 
 def encode(
-    kind: str, scans: Sequence[Seen], first: int = 0
+    kind: str, scans: Sequence[LabelledScan], first: int = 0
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The arguments of `Examples.add` for the usable scans. `first` numbers the first of all."""
     usable = {n: s for n, s in enumerate(scans, first) if s.observation.view is not View.NONE}

@@ -15,10 +15,10 @@ from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.training.recipe import Recipe
 
 Columns = TypeVar("Columns", bound=Any)
-_UNCALIBRATED_SHARPNESS = 5.0  # typical of calibrated ELMs
+_UNCALIBRATED_INVERSE_TEMPERATURE = 5.0  # typical of calibrated ELMs
 PILOT_NEURONS, _PILOT_ROUNDS = 800, 2  # enough to find directions, in a second or two
-_BLENDS, _BLEND_SHARES = 2000, (0.3, 0.6)  # how many; how far towards the lesson
-_SHARPNESS_CHOICES = np.arange(0.5, 10.1, 0.25)
+_BLENDS, _BLEND_SHARES = 2000, (0.3, 0.6)  # how many; how far towards the labelled rows
+_INVERSE_TEMPERATURE_CHOICES = np.arange(0.5, 10.1, 0.25)
 
 
 class HeadFit:
@@ -48,7 +48,7 @@ class HeadFit:
     def keep_local(self, changed: np.ndarray, weight: float) -> None:
         """Keep the answers on the way from the replay buffer's rows towards the changed ones.
 
-        Other real buildings lie there, since they resemble a lesson more than simulation does.
+        Other real buildings lie there, as they resemble a real one more than simulation does.
         """
         rng, stored = np.random.default_rng(0), self.start.replay_buffer.rows
         if len(changed) and len(stored):
@@ -79,7 +79,10 @@ def blank_head(sample: Sample, class_count: int, recipe: Recipe, guide: Head | N
         hidden = HiddenLayer.standardised(rows, neurons, activation, rng, shape)
     nothing = np.zeros((neurons, class_count), np.float32)
     return Head(
-        storable(hidden), nothing, _UNCALIBRATED_SHARPNESS, Sample(rows[:0], sample.labels[:0])
+        storable(hidden),
+        nothing,
+        _UNCALIBRATED_INVERSE_TEMPERATURE,
+        Sample(rows[:0], sample.labels[:0]),
     )
 
 
@@ -105,8 +108,10 @@ def joined(*samples: Columns) -> Columns:
     return type(samples[0])(*map(np.concatenate, zip(*samples, strict=True)))
 
 
-def best_sharpness(outputs: np.ndarray, labels: np.ndarray) -> float:
+def best_inverse_temperature(outputs: np.ndarray, labels: np.ndarray) -> float:
     """That under which labels that an ELM was not fitted to are most likely."""
     behind = outputs.astype(float) - outputs[np.arange(len(outputs)), labels][:, None]
-    losses = [np.logaddexp.reduce(each * behind, axis=1).mean() for each in _SHARPNESS_CHOICES]
-    return float(_SHARPNESS_CHOICES[np.argmin(losses)])
+    losses = [
+        np.logaddexp.reduce(each * behind, axis=1).mean() for each in _INVERSE_TEMPERATURE_CHOICES
+    ]
+    return float(_INVERSE_TEMPERATURE_CHOICES[np.argmin(losses)])

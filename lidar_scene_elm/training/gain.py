@@ -1,4 +1,4 @@
-"""What adapting did: to the scans that were taught, and to those that stand for all the rest."""
+"""What adapting did: to the scans that were labelled, and to those that stand for all the rest."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 class Spot(NamedTuple):
-    """A run of taught scans that the model got wrong."""
+    """A run of labelled scans that the model got wrong."""
 
     recording: str
     time: float
@@ -47,7 +47,7 @@ class Kept(NamedTuple):
 
 
 class Gain(NamedTuple):
-    before: Evaluation  # both on every taught scan
+    before: Evaluation  # both on every labelled scan
     after: Evaluation
     kept: list[Kept]
 
@@ -108,7 +108,7 @@ def kept_by(model: Model, base: Model) -> list[Kept]:
         if before - after > _LOSS_WORTH_A_WARNING * count:
             _log.warning(
                 "the model has lost %.1f%% of its stored %s, most of them to %r, so it may be "
-                "worse in other places; teach it more of those too",
+                "worse in other places; label some of those too",
                 100 * (before - after) / count,
                 name,
                 lost_to,

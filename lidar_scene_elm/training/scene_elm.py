@@ -52,7 +52,7 @@ class TrainingSet:
         chosen = pick(labels, rows, balance, self.rng)
         return Sample(self.examples.rows(head, chosen), labels[chosen])
 
-    def teach(self, fits: Mapping[str, HeadFit], mask: np.ndarray, what: str) -> None:
+    def accumulate(self, fits: Mapping[str, HeadFit], mask: np.ndarray, what: str) -> None:
         usable = {head: self._usable(head, mask) for head in fits}
         for part, records in counted(self.examples.chunks(), self.examples.chunk_count, what):
             for head, fit in fits.items():
@@ -63,20 +63,20 @@ class TrainingSet:
         return mask & (self.labels >= 0) & (self.examples.index["rear"] | (head == FRONT))
 
 
-def renewed(earlier: Sample, lesson: TrainingSet, head: str) -> Sample:
+def renewed(earlier: Sample, data: TrainingSet, head: str) -> Sample:
     """Earlier rows give way to new ones, but to no more than a third."""
     room = max(BUFFER_ROWS - len(earlier.rows), BUFFER_ROWS // 3)
-    new = lesson.sample(head, np.ones(len(lesson.labels), bool), _BALANCE, room)
-    kept = pick(earlier.labels, BUFFER_ROWS - len(new.rows), _BALANCE, lesson.rng)
+    new = data.sample(head, np.ones(len(data.labels), bool), _BALANCE, room)
+    kept = pick(earlier.labels, BUFFER_ROWS - len(new.rows), _BALANCE, data.rng)
     return joined(Sample(earlier.rows[kept], earlier.labels[kept]), new)
 
 
-def heads_to_fit(lesson: TrainingSet, base: Model | None) -> list[str]:
-    if SURROUND not in (base.heads if base else heads_of(lesson.examples.kind)):
+def heads_to_fit(data: TrainingSet, base: Model | None) -> list[str]:
+    if SURROUND not in (base.heads if base else heads_of(data.examples.kind)):
         return [FRONT]
-    rear, known = lesson.examples.index["rear"], base.classes if base else ()
-    for number, name in enumerate(lesson.classes):
-        if name in known or rear[lesson.labels == number].mean() >= _LEAST_SHARE_WITH_REAR:
+    rear, known = data.examples.index["rear"], base.classes if base else ()
+    for number, name in enumerate(data.classes):
+        if name in known or rear[data.labels == number].mean() >= _LEAST_SHARE_WITH_REAR:
             continue
         if not base:
             _log.info("the model will see the front only: too few %r scans have a rear", name)
@@ -102,15 +102,17 @@ def simulated_model(recipe: Recipe, classes: tuple[str, ...]) -> Model | None:
     return None
 
 
-def grid_teacher(recipe: Recipe, classes: tuple[str, ...], base: Model | None) -> Model | None:
-    """The model whose door ELM and place ELM are taught: the base, or else the shipped one.
+def grid_base_of(recipe: Recipe, classes: tuple[str, ...], base: Model | None) -> Model | None:
+    """The model whose door ELM and place ELM are fine-tuned: the base, or else the shipped one.
 
     Classic models, and those without the class doorway, label by their scene ELM alone.
     """
     if recipe.inputs != GEOMETRIC or DOORWAY not in classes:
         return None
-    teacher = base if base and base.door else load_model()
-    return teacher if ROOM in classes and CORRIDOR in classes else replace(teacher, place=None)
+    pretrained = base if base and base.door else load_model()
+    return (
+        pretrained if ROOM in classes and CORRIDOR in classes else replace(pretrained, place=None)
+    )
 
 
 def from_base(

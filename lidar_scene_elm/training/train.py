@@ -19,10 +19,10 @@ from lidar_scene_elm.scan.inputs import FRONT
 from lidar_scene_elm.scoring.evaluation import Evaluation
 from lidar_scene_elm.training import scene_elm
 from lidar_scene_elm.training.examples import Examples, open_examples
-from lidar_scene_elm.training.fitting import HeadFit, best_sharpness
+from lidar_scene_elm.training.fitting import HeadFit, best_inverse_temperature
 from lidar_scene_elm.training.gain import Gain, kept_by
+from lidar_scene_elm.training.grid_examples import GridExamples, grid_examples_of
 from lidar_scene_elm.training.holdout import evaluate_examples, three_ways
-from lidar_scene_elm.training.lessons import Lesson, lessons_of
 from lidar_scene_elm.training.recipe import RECIPES, Recipe, TrainingSettings
 from lidar_scene_elm.training.scene_elm import TrainingSet, renewed
 
@@ -96,110 +96,125 @@ class Training:
         """`sample_rows` scans are held in memory, to shape and to calibrate each ELM.
 
         The door ELM and the place ELM are those of `finished`. Without it, the base's or the
-        shipped ones are taught.
+        shipped ones are fine-tuned.
         """
         classes = in_order([*examples.counts(), *(base.classes if base else ())])
         check_classes(classes)
         if base and (added := [name for name in classes if name not in base.classes]):
             _log.warning("new to the model: %s", ", ".join(map(repr, added)))
-        self._lesson, self._base = TrainingSet(examples, classes, recipe), base
+        self._data, self._base = TrainingSet(examples, classes, recipe), base
         self._simulated = scene_elm.simulated_model(recipe, classes)
         self._recipe = recipe if self._simulated else recipe._replace(simulated_weight=0.0)
         self._sample_rows = sample_rows
-        self._teacher = finished or scene_elm.grid_teacher(recipe, classes, base)
-        taught = None if finished else self._teacher
-        lessons: list[Lesson | None] = lessons_of(examples, taught) if taught else [None, None]
-        self._doors, self._spots = lessons
+        self._pretrained = finished or scene_elm.grid_base_of(recipe, classes, base)
+        fine_tuned = None if finished else self._pretrained
+        sets: list[GridExamples | None] = (
+            grid_examples_of(examples, fine_tuned) if fine_tuned else [None, None]
+        )
+        self._doors, self._spots = sets
 
     def run(self, held_out_share: float) -> Trained:
-        lesson, base = self._lesson, self._base
+        data, base = self._data, self._base
         training, calibration, scored = self._split(held_out_share)
-        fits = {name: self._start(name, training) for name in scene_elm.heads_to_fit(lesson, base)}
-        lesson.teach(fits, training, "fitting")
+        fits = {name: self._start(name, training) for name in scene_elm.heads_to_fit(data, base)}
+        data.accumulate(fits, training, "fitting")
         heads = {name: self._calibrated(name, fit, calibration) for name, fit in fits.items()}
 
         held_out = before = None
         partly = self._model(heads, training) if scored.any() else None
         if partly:
-            (held_out,) = evaluate_examples(partly, lesson.examples, scored)
+            (held_out,) = evaluate_examples(partly, data.examples, scored)
 
-        lesson.teach(fits, ~training, "adding the held-out scans")
+        data.accumulate(fits, ~training, "adding the held-out scans")
         checked = {name: fit.result() for name, fit in fits.items()} if base else {}
         for name, fit in fits.items():
             if base:
                 scene_elm.keep_the_spared(fit)
-            replay_buffer = renewed(fit.start.replay_buffer, lesson, name)
+            replay_buffer = renewed(fit.start.replay_buffer, data, name)
             heads[name] = replace(
-                fit.result(), sharpness=heads[name].sharpness, replay_buffer=replay_buffer
+                fit.result(),
+                inverse_temperature=heads[name].inverse_temperature,
+                replay_buffer=replay_buffer,
             )
-        model, gain = self._model(heads, lesson.labels >= 0), None
+        model, gain = self._model(heads, data.labels >= 0), None
         if base:
-            was, before = evaluate_examples(base, lesson.examples, lesson.labels >= 0, scored)
+            was, before = evaluate_examples(base, data.examples, data.labels >= 0, scored)
             eager, (model, now) = model, self._without_new_false_doors(model, was)
             if partly and model is not eager:  # the scores must be of the way that was taken
                 partly = self._without_new_doors(partly, training)
-                (held_out,) = evaluate_examples(partly, lesson.examples, scored)
+                (held_out,) = evaluate_examples(partly, data.examples, scored)
             gain = Gain(was, now, kept_by(replace(model, heads=checked), base))
         return Trained(model, held_out, held_out and before, gain)
 
-    def _on_the_lesson(self, model: Model) -> Evaluation:
-        return evaluate_examples(model, self._lesson.examples, self._lesson.labels >= 0)[0]
+    def _on_the_labelled(self, model: Model) -> Evaluation:
+        return evaluate_examples(model, self._data.examples, self._data.labels >= 0)[0]
 
     def _without_new_false_doors(self, model: Model, was: Evaluation) -> tuple[Model, Evaluation]:
         """A few passages of a missed door can teach its surroundings too. Then it stays missed."""
-        now, limit = self._on_the_lesson(model), was.scores().false_doors
+        now, limit = self._on_the_labelled(model), was.scores().false_doors
         if now.scores().false_doors <= limit:
             return model, now
-        careful_model = self._without_new_doors(model, self._lesson.labels >= 0)
-        careful = self._on_the_lesson(careful_model)
+        careful_model = self._without_new_doors(model, self._data.labels >= 0)
+        careful = self._on_the_labelled(careful_model)
         if careful.scores().false_doors >= now.scores().false_doors:
             return model, now
         _log.warning(
             "no new doors were learnt, since they brought false ones with them; "
-            "teach a longer drive, or a simulated tour of your map"
+            "train on a longer drive, or a simulated tour of your map"
         )
         return careful_model, careful
 
     def _without_new_doors(self, model: Model, scans: np.ndarray) -> Model:
-        if not (self._teacher and self._teacher.door and self._doors):
+        if not (self._pretrained and self._pretrained.door and self._doors):
             return model
-        return replace(model, door=self._doors.taught(self._teacher.door, scans, only_no=True))
+        return replace(
+            model, door=self._doors.fine_tuned(self._pretrained.door, scans, only_no=True)
+        )
 
     def _split(self, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Masks of the scans to fit, to calibrate on and to score. Adapting does not calibrate."""
-        lesson, teacher = self._lesson, self._base or self._simulated
-        known = [n for n, name in enumerate(lesson.classes) if teacher and name in teacher.classes]
-        index, calibration_share = lesson.examples.index, 0 if self._base else share / 2
+        data, pretrained = self._data, self._base or self._simulated
+        known = [
+            n for n, name in enumerate(data.classes) if pretrained and name in pretrained.classes
+        ]
+        index, calibration_share = data.examples.index, 0 if self._base else share / 2
         return three_ways(
-            lesson.labels, index["track"], index["time"], share, calibration_share, known
+            data.labels, index["track"], index["time"], share, calibration_share, known
         )
 
     def _start(self, name: str, training: np.ndarray) -> HeadFit:
-        lesson = self._lesson
-        sample = lesson.sample(name, training, 0.5, self._sample_rows)
+        data = self._data
+        sample = data.sample(name, training, 0.5, self._sample_rows)
         if self._base:
-            return scene_elm.from_base(name, sample, self._base, lesson.classes, self._recipe)
+            return scene_elm.from_base(name, sample, self._base, data.classes, self._recipe)
         if not len(sample.rows):
-            sample = lesson.sample(FRONT, training, 0.5, self._sample_rows)
-        return scene_elm.from_nothing(name, sample, lesson.classes, self._recipe, self._simulated)
+            sample = data.sample(FRONT, training, 0.5, self._sample_rows)
+        return scene_elm.from_nothing(name, sample, data.classes, self._recipe, self._simulated)
 
     def _calibrated(self, name: str, fit: HeadFit, calibration: np.ndarray) -> Head:
-        head, sample = fit.result(), self._lesson.sample(name, calibration, 0, self._sample_rows)
+        head, sample = fit.result(), self._data.sample(name, calibration, 0, self._sample_rows)
         if len(np.unique(sample.labels)) < 2:
             return head
-        return replace(head, sharpness=best_sharpness(head.outputs(sample.rows), sample.labels))
+        return replace(
+            head,
+            inverse_temperature=best_inverse_temperature(head.outputs(sample.rows), sample.labels),
+        )
 
     def _model(self, heads: dict[str, Head], scans: np.ndarray) -> Model:
         """With a door ELM and a place ELM that have learnt from those scans."""
-        teacher, recipe, examples = self._teacher or UNTRAINED, self._recipe, self._lesson.examples
+        pretrained, recipe, examples = (
+            self._pretrained or UNTRAINED,
+            self._recipe,
+            self._data.examples,
+        )
         door, place = (
-            lesson.taught(elm, scans) if elm and lesson else elm
-            for elm, lesson in ((teacher.door, self._doors), (teacher.place, self._spots))
+            data.fine_tuned(elm, scans) if elm and data else elm
+            for elm, data in ((pretrained.door, self._doors), (pretrained.place, self._spots))
         )
         step = {"recordings": examples.track_names, "scans": examples.counts(), **recipe._asdict()}
         history = (
             *(self._base.trained_on if self._base else ()),
             step | {"format": FORMAT_VERSION},
         )
-        scene = Model(self._lesson.classes, recipe.inputs, heads, recipe.regularisation, history)
-        return replace(scene, door=door, place=place, filters=teacher.filters)
+        scene = Model(self._data.classes, recipe.inputs, heads, recipe.regularisation, history)
+        return replace(scene, door=door, place=place, cnn=pretrained.cnn)

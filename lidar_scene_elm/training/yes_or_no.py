@@ -1,4 +1,4 @@
-"""Fitting and teaching an ELM that answers one question: door or not, corridor or room."""
+"""Fitting and fine-tuning an ELM that answers one question: door or not, corridor or room."""
 
 from __future__ import annotations
 
@@ -12,17 +12,23 @@ from lidar_scene_elm.learn.elm import ELM, class_weights
 from lidar_scene_elm.learn.hidden import HiddenLayer, thinned
 from lidar_scene_elm.learn.model import Head, Sample
 from lidar_scene_elm.learn.model_file import storable
-from lidar_scene_elm.training.fitting import PILOT_NEURONS, HeadFit, best_sharpness, joined, pick
+from lidar_scene_elm.training.fitting import (
+    PILOT_NEURONS,
+    HeadFit,
+    best_inverse_temperature,
+    joined,
+    pick,
+)
 
 _PILOT_ROUNDS, _PILOT_ROWS = 3, 100_000  # enough to find directions
 _CALIBRATION_SHARE = 0.04  # of the rows; one number is fitted to them
 
-# Teaching.
+# Fine-tuning.
 _RIGHT_FROM = 0.5  # the score beyond which a row has nothing to teach; 1 is the usual target
 _PENALTY, _WEIGHT_OF_A_MISTAKE, _KEEP_WEIGHT = 300.0, 10.0, 1.0  # a few must not undo the rest
 _BYSTANDER_WEIGHT, _LOCAL_WEIGHT = 3.0, 3.0
-_MOST_TAUGHT = 3000  # neurons, since the time grows with their cube
-_MOST_KEPT = 1500  # rows of a lesson that join the replay buffer
+_MOST_FINE_TUNED = 3000  # neurons, since the time grows with their cube
+_MOST_KEPT = 1500  # labelled rows that join the replay buffer
 _log = logging.getLogger(__name__)
 
 
@@ -42,40 +48,42 @@ def fit_yes_or_no(sample: Sample, recipe: Recipe, seed: int, name: str) -> Head:
     scores = scorer.predict(spared.rows)
     right = np.mean((scores > 0) == spared.labels)
     _log.info("%s: %.1f%% of the held-out rows are right", name, 100 * right)
-    sharpness = best_sharpness(np.outer(scores, (0, 1)), spared.labels)
+    inverse_temperature = best_inverse_temperature(np.outer(scores, (0, 1)), spared.labels)
     kept = pick(sample.labels.astype(np.intp), recipe.buffer_rows, 0.5, rng)
     replay_buffer = Sample(
         sample.rows[kept].astype(np.float32), sample.labels[kept].astype(np.intp)
     )
-    return Head(hidden, scorer.output_weights.astype(np.float32), sharpness, replay_buffer)
+    return Head(
+        hidden, scorer.output_weights.astype(np.float32), inverse_temperature, replay_buffer
+    )
 
 
-def corrected(elm: Head, lesson: Sample, bystanders: np.ndarray) -> Head:
+def corrected(elm: Head, data: Sample, bystanders: np.ndarray) -> Head:
     """Change the scores of the rows that are wrong, and as little else as can be.
 
-    The rows join the replay buffer, so that no later lesson undoes this one. `bystanders` are
-    rows of the same place without a label. They resemble the lesson most, and keep their scores.
+    The rows join the replay buffer, so that no later fine-tuning undoes this one. `bystanders` are
+    rows of the same place without a label. They are the most alike, and keep their scores.
     """
-    if not len(lesson.rows):
+    if not len(data.rows):
         return elm
-    signs, scores = 2 * lesson.labels - 1, elm.outputs(lesson.rows)[:, 0]
+    signs, scores = 2 * data.labels - 1, elm.outputs(data.rows)[:, 0]
     wrong, weights = signs * scores < _RIGHT_FROM, elm.output_weights.copy()
     if wrong.any():
-        taught = weights[:_MOST_TAUGHT, :1]
-        part = replace(elm, hidden=elm.hidden.first(_MOST_TAUGHT), output_weights=taught)
+        fine_tuned = weights[:_MOST_FINE_TUNED, :1]
+        part = replace(elm, hidden=elm.hidden.first(_MOST_FINE_TUNED), output_weights=fine_tuned)
         fit, changes = HeadFit(part, _PENALTY), (wrong * (signs - scores))[:, None]
-        fit.add_changes(lesson.rows, changes, np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1))
+        fit.add_changes(data.rows, changes, np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1))
         fit.keep_answers(elm.replay_buffer.rows, _KEEP_WEIGHT)
         fit.keep_answers(bystanders, _BYSTANDER_WEIGHT)
-        fit.keep_local(lesson.rows[wrong], _LOCAL_WEIGHT)
-        taught[:] = fit.result().output_weights
-    new = Sample(*(thinned(each, _MOST_KEPT) for each in lesson))
+        fit.keep_local(data.rows[wrong], _LOCAL_WEIGHT)
+        fine_tuned[:] = fit.result().output_weights
+    new = Sample(*(thinned(each, _MOST_KEPT) for each in data))
     old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in elm.replay_buffer))
     return replace(elm, output_weights=weights, replay_buffer=joined(old, new))
 
 
 def _hidden_layer(sample: Sample, recipe: Recipe, rng: np.random.Generator) -> HiddenLayer:
-    """Small pilot ELMs find the directions that tell the most doubtful rows apart."""
+    """Small pilot ELMs find the directions that tell the most uncertain rows apart."""
     pilot, shape = Sample(*(thinned(each, _PILOT_ROWS) for each in sample)), None
     rows = thinned(pilot.rows).astype(np.float32)
     loose = recipe._replace(penalty_per_row=recipe.penalty_per_row / 10)

@@ -81,7 +81,8 @@ export function listen(picture, on) {
     on.drag(null, false);
   });
 
-  canvas.addEventListener("touchend", (event) => event.preventDefault()); // or a click would follow
+  // Or a click would follow a tap, and the tap after a flick would only stop it.
+  canvas.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
   canvas.addEventListener("contextmenu", (event) => event.preventDefault());
   canvas.addEventListener(
     "wheel",

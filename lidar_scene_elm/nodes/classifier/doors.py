@@ -15,7 +15,7 @@ from lidar_scene_elm.doors.door import Door
 from lidar_scene_elm.doors.register import KnownDoor
 from lidar_scene_elm.nodes.common.runtime import side_publisher
 from lidar_scene_elm.scan.messages import quaternion_of
-from lidar_scene_elm.scan.rigid import AT_REST, Rigid
+from lidar_scene_elm.scan.se2 import AT_REST, SE2
 from lidar_scene_elm.scan.sweep import Sweep
 
 try:
@@ -33,7 +33,7 @@ class DoorFrame:
     def __init__(self) -> None:
         self.name = ""  # until there is a pose
         self._sweep: Sweep | None = None  # the last with a pose, if the frame is the scan's
-        self._onto_the_odometry = Rigid()
+        self._onto_the_odometry = SE2()
 
     @property
     def moves(self) -> bool:
@@ -49,9 +49,9 @@ class DoorFrame:
         self.name = (pose.odometry.frame if pose.odometry else lidar_frame).lstrip("/")
         self._sweep = None if pose.odometry else sweep
         if pose.odometry:
-            drift = self._onto_the_odometry.then(pose.robot.pose).step_to(pose.odometry.pose)
+            drift = self._onto_the_odometry.compose(pose.robot.pose).between(pose.odometry.pose)
             if drift.size > AT_REST:  # else the doors would change, and go out, at every scan
-                self._onto_the_odometry = pose.robot.pose.onto(pose.odometry.pose)
+                self._onto_the_odometry = pose.robot.pose.align_to(pose.odometry.pose)
 
     def point(self, point: complex) -> complex:
         """From the frame of the poses."""
@@ -61,7 +61,7 @@ class DoorFrame:
         return [known._replace(door=self._door(known.door)) for known in doors]
 
     def _door(self, door: Door) -> Door:
-        """Seen from below, left and right change places."""
+        """LabelledScan from below, left and right change places."""
         right, left = map(self.point, door.jambs[:: self.up])
         return door._replace(jambs=(right, left))
 

@@ -47,23 +47,23 @@ class Health:
         """Publish the diagnostics. Return true once each time that the scans stop."""
         now, was_stale = self._node.seconds(), self._stale
         self._stale = not self._recent or now - self._heard_at > timeout
-        doubts: list[str] = []
+        warnings: list[str] = []
         if self._stale or not self._last:
             level, message = STALE, self._why_silent(topic)
         elif self._last.observation.sweep.problem:
             level, message = WARN, self._last.observation.sweep.problem
-        elif (guide := self._pipeline.guide) and guide.is_doubtful:
-            level, message = WARN, guide.why_not
+        elif (labeller := self._pipeline.labeller) and labeller.is_mislocalised:
+            level, message = WARN, labeller.why_not
         elif of_the_places:
             level, message = WARN, of_the_places
-        elif doubts := self._pipeline.doubts():
-            level, message = WARN, "; ".join(doubts)
+        elif warnings := self._pipeline.warnings():
+            level, message = WARN, "; ".join(warnings)
         else:
             level, message = OK, "classifying"
-        for doubt in doubts:
+        for doubt in warnings:
             self._status.warn_once(doubt)
         heard = self._last is not None
-        self._status.report(level, message, self._values, heard=heard, told=bool(doubts))
+        self._status.report(level, message, self._values, heard=heard, told=bool(warnings))
         return self._stale and not was_stale and self._last is not None
 
     def _why_silent(self, topic: str) -> str:
@@ -90,12 +90,12 @@ class Health:
                 "latency_ms": f"{1000 * latencies[len(latencies) // 2]:.2f}",
                 "valid_share": f"{seen.sweep.valid_share:.2f}",
                 "odometry": "yes" if seen.sweep.odometry else "no",
-                "motion_from": "; ".join([self._last.motion_from, *self._last.doubts]),
+                "motion_from": "; ".join([self._last.motion_from, *self._last.warnings]),
                 "doorway_from": self._last.doorway_source.value,
                 "mount_yaw_deg": f"{math.degrees(seen.sweep.mount.yaw):.1f}",
                 "mount_upside_down": str(seen.sweep.mount.upside_down).lower(),
             }
-        why = self._pipeline.why_the_lidar
+        why = self._pipeline.fallback_reason
         values["label_from"] = f"{LIDAR}: {why}" if why else MAP
         values["doors"] = len(self._pipeline.doors)
         values["blind_bearings"] = self._pipeline.blind_bearings()

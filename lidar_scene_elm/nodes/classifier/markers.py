@@ -25,8 +25,8 @@ from lidar_scene_elm.nodes.common.markers import (
 )
 from lidar_scene_elm.pipeline import Result
 from lidar_scene_elm.scan.mount import Mount
-from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import BEARINGS, FRONT_SIZE, RING_SIZE
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import Observation, Pose, View
 
 MAX_STEPS, _STEP_METRES = 1500, 0.2  # of the trail, which so shows the last 300 m
@@ -41,7 +41,7 @@ _IN_SIGHT = 3.0  # metres within which a door's spot on the map follows the loca
 
 class MapLink(NamedTuple):
     frame: str
-    onto: Rigid  # from the frame of the poses
+    onto: SE2  # from the frame of the poses
 
 
 Localise = Callable[[Pose], MapLink | None]
@@ -53,7 +53,7 @@ class Trail:
     def __init__(self) -> None:
         self.steps: deque[tuple[complex, str]] = deque(maxlen=MAX_STEPS)
 
-    def carry(self, frames: Rigid) -> None:
+    def carry(self, frames: SE2) -> None:
         self.steps = deque(((frames(place), label) for place, label in self.steps), MAX_STEPS)
 
     def add(self, position: complex, label: str) -> None:
@@ -61,7 +61,7 @@ class Trail:
             self.steps.append((position, label))
 
 
-class Sketch:
+class MarkerBuilder:
     """The drawing that RViz shows, kept up to date with the results.
 
     Markers are slow to build, so they go out a few times a second and when the label changes.
@@ -72,7 +72,7 @@ class Sketch:
     def __init__(self, frame: DoorFrame, localise: Localise) -> None:
         self._trail, self._frame, self._localise = Trail(), frame, localise
         self._link: MapLink | None = None
-        self._door_links: dict[int, Rigid] = {}  # by id, as when the robot was last near
+        self._door_links: dict[int, SE2] = {}  # by id, as when the robot was last near
         self._position = 0j
         self._lidar_frame = self._drawn_label = ""
         self._drawn = self._trail_drawn = -math.inf

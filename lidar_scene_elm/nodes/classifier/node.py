@@ -21,7 +21,7 @@ from lidar_scene_elm.nodes.classifier.outputs import Outputs
 from lidar_scene_elm.nodes.common.follower import Follower
 from lidar_scene_elm.nodes.common.parameters import check_given_parameters, declare
 from lidar_scene_elm.nodes.common.runtime import LiveNode, every
-from lidar_scene_elm.nodes.common.spinning import Inbox
+from lidar_scene_elm.nodes.common.spinning import PolledSubscription
 from lidar_scene_elm.nodes.common.tf_input import HAS_TF, LiveLocalisation, TfInput
 from lidar_scene_elm.nodes.common.wire import read_odometry, read_scan
 from lidar_scene_elm.nodes.settings import NodeSettings, PoseSettings
@@ -29,12 +29,12 @@ from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.scan import messages
 from lidar_scene_elm.scan.frames import FrameReader
 from lidar_scene_elm.scan.messages import StaticTransform
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import Pose
 
 if TYPE_CHECKING:
     from lidar_scene_elm.places.navigation.floors import Floor
-    from lidar_scene_elm.places.navigation.guide import Guide
+    from lidar_scene_elm.places.navigation.map_labeller import MapLabeller
 
 # Enough scans to outlast a model swap. In a flood the oldest are dropped.
 _SCAN_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -43,10 +43,10 @@ _CHECK_SECONDS = 0.5  # between diagnostics
 _ODOMETRY_SILENT_SECONDS, _ODOMETRY_SILENT_SCANS = 2.0, 3  # after both, /tf is asked instead
 
 
-def _guide_of(floor: Floor, _: object) -> Guide:
-    from lidar_scene_elm.places.navigation.guide import Guide  # which needs Pillow
+def _labeller_of(floor: Floor, _: object) -> MapLabeller:
+    from lidar_scene_elm.places.navigation.map_labeller import MapLabeller  # which needs Pillow
 
-    return Guide(floor.places)
+    return MapLabeller(floor.places)
 
 
 class SceneClassifier(LiveNode):
@@ -62,7 +62,7 @@ class SceneClassifier(LiveNode):
         )
         self._where = LiveLocalisation(self, lidar.base_frame, timeout)
         self._pipeline.localise = self._onto_the_map
-        self._places = Follower(self, _guide_of, self._pipeline.use_guide)
+        self._places = Follower(self, _labeller_of, self._pipeline.use_map)
         self._places.start()
         self._wants_the_map = bool(self._places.path)
         self._outputs = Outputs(self, self._map_link)
@@ -82,7 +82,7 @@ class SceneClassifier(LiveNode):
                 "tf2_msgs is not installed, so TF is not read; "
                 "set the mount_ parameters unless the lidar faces ahead"
             )
-        self._poses = Inbox(self, Odometry, "odom", _POSE_QOS)
+        self._poses = PolledSubscription(self, Odometry, "odom", _POSE_QOS)
         self._scans = self.create_subscription(
             LaserScan, "scan", self._on_scan, _SCAN_QOS, raw=True
         )
@@ -99,9 +99,9 @@ class SceneClassifier(LiveNode):
 
     @property
     def _map_frame(self) -> str:
-        return guide.places.frame if (guide := self._pipeline.guide) else "map"
+        return labeller.places.frame if (labeller := self._pipeline.labeller) else "map"
 
-    def _onto_the_map(self, robot: messages.Odometry) -> Rigid | None:
+    def _onto_the_map(self, robot: messages.Odometry) -> SE2 | None:
         return self._where.onto_the_map(self._map_frame, self.seconds(), robot)
 
     def _map_link(self, pose: Pose) -> MapLink | None:

@@ -13,9 +13,9 @@ from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.nodes.classifier.doors import DoorFrame, DoorTopics
-from lidar_scene_elm.nodes.classifier.markers import Localise, Sketch
+from lidar_scene_elm.nodes.classifier.markers import Localise, MarkerBuilder
 from lidar_scene_elm.nodes.common.protocol import DOOR_STATES, EVENTS, PLACE, POSE_DOUBT, as_json
-from lidar_scene_elm.nodes.common.runtime import Notice, latched, side_publisher, stamped
+from lidar_scene_elm.nodes.common.runtime import LatchedText, latched, side_publisher, stamped
 from lidar_scene_elm.pipeline import Pipeline, Result
 from lidar_scene_elm.scan.ring import FAR, front_of
 from lidar_scene_elm.scan.sweep import Observation, View
@@ -42,10 +42,13 @@ class Outputs:
                 "vision_msgs is not installed, so scene/classification and scene/doors are off"
             )
         self._frame, self._door_topics = DoorFrame(), DoorTopics(node)
-        self._sketch = Sketch(self._frame, localise)
+        self._builder = MarkerBuilder(self._frame, localise)
         self._label_message = String()
-        self._caution, self._pose_doubt = Notice(node, "scene/caution"), Notice(node, POSE_DOUBT)
-        self._door_states = Notice(node, DOOR_STATES)
+        self._caution, self._pose_doubt = (
+            LatchedText(node, "scene/caution"),
+            LatchedText(node, POSE_DOUBT),
+        )
+        self._door_states = LatchedText(node, DOOR_STATES)
 
     def is_watched(self) -> bool:
         return bool(self._markers.get_subscription_count())
@@ -61,10 +64,10 @@ class Outputs:
         def header() -> Header:
             return Header(stamp=Time(sec=stamp[0], nanosec=stamp[1]), frame_id=frame)
 
-        guide = pipeline.guide
+        labeller = pipeline.labeller
         self._caution.say(result.caution)
-        self._pose_doubt.say(result.caution if guide and guide.is_doubtful else "")
-        self._door_states.say(as_json(pipeline.door_states) if guide else "{}")
+        self._pose_doubt.say(result.caution if labeller and labeller.is_mislocalised else "")
+        self._door_states.say(as_json(pipeline.door_states) if labeller else "{}")
         if result.events and not self._node.count_publishers(self._node.resolve_topic_name(PLACE)):
             for event in result.events:  # scene_places does not run
                 self._events.publish(stamped(self._node, event))
@@ -82,10 +85,10 @@ class Outputs:
             self._classification.publish(Classification(header=header(), results=results))
         if result.observation.view is not View.NONE and self._scan.get_subscription_count():
             self._scan.publish(_cleaned_scan(result.observation, header()))
-        self._sketch.update(result, frame)
-        if self._sketch.is_due(result.label) and self.is_watched():
+        self._builder.update(result, frame)
+        if self._builder.is_due(result.label) and self.is_watched():
             self._markers.publish(
-                self._sketch.markers(result, pipeline.classes, pipeline.known_doors)
+                self._builder.markers(result, pipeline.classes, pipeline.known_doors)
             )
 
     def publish_silence(self) -> None:
@@ -94,7 +97,7 @@ class Outputs:
         self._door_topics.publish_distance(math.inf)
         self._door_states.say("{}")
         if self.is_watched():
-            self._markers.publish(self._sketch.silence())
+            self._markers.publish(self._builder.silence())
 
 
 def _cleaned_scan(observation: Observation, header: Header) -> LaserScan:

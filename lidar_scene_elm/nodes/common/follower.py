@@ -21,7 +21,7 @@ from lidar_scene_elm.nodes.common.live_places import LivePlaces, Prepared
 from lidar_scene_elm.nodes.common.protocol import CHOSEN_FLOOR, ChosenFloor
 from lidar_scene_elm.nodes.common.runtime import latched, side_subscription
 from lidar_scene_elm.nodes.settings import FloorSettings
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 if TYPE_CHECKING:
     from lidar_scene_elm.places.navigation.floors import Floor
@@ -42,7 +42,7 @@ class Follower(LivePlaces[Prepared]):
         return self.chosen.places_path if self.chosen else self.settings.places_path
 
     @property
-    def owners_doubt(self) -> str:
+    def owners_warning(self) -> str:
         """Empty if the owner knows the floor and the pose, or if there has never been one."""
         if self.chosen and time.monotonic() - self._heard_at > _SILENT_SECONDS:
             return "scene_places has fallen silent"
@@ -89,7 +89,7 @@ class Follower(LivePlaces[Prepared]):
         if not (floors and chosen):
             yield floors.as_saved(self._grid, self.settings.floor) if floors else ""
         elif Path(chosen.folder) in floors.folders:
-            move = Rigid(complex(chosen.x, chosen.y), chosen.yaw)
+            move = SE2(complex(chosen.x, chosen.y), chosen.yaw)
             yield floors.floor(Path(chosen.folder), move, chosen.frame)
         else:
             yield floors.problem or "scene_places has no floor"

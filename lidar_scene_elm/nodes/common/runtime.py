@@ -74,7 +74,7 @@ def side_subscription(
     )
 
 
-class Notice:
+class LatchedText:
     """A latched text that goes out only when it changes."""
 
     def __init__(self, node: Node, topic: str) -> None:

@@ -77,7 +77,7 @@ def _take(subscription: Subscription) -> Any:
     return taken and taken[0]
 
 
-class Inbox:
+class PolledSubscription:
     """A subscription that is emptied on demand, since waking costs far more than reading does."""
 
     def __init__(self, node: Node, kind: type, topic: str, qos: QoSProfile) -> None:

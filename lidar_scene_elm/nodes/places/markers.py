@@ -18,7 +18,7 @@ from lidar_scene_elm.nodes.common.markers import (
     with_points,
 )
 from lidar_scene_elm.places.places import Places, Pose, place_colours
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 _TILE = 0.1  # metres
 _MOST_ROWS = 300  # of tiles; a large map gets larger ones
@@ -97,7 +97,7 @@ class PlaceDrawing:
 
 
 def _arrow(pose: Pose) -> list[complex]:
-    return list(Rigid(complex(*pose[:2]), pose[2])(_ARROW))
+    return list(SE2(complex(*pose[:2]), pose[2])(_ARROW))
 
 
 def _runs(tiles: np.ndarray) -> Iterator[tuple[int, int, int, int]]:

@@ -21,8 +21,8 @@ from lidar_scene_elm.nodes.common import protocol
 from lidar_scene_elm.nodes.common.live_places import LivePlaces
 from lidar_scene_elm.nodes.common.parameters import check_given_parameters, declare
 from lidar_scene_elm.nodes.common.runtime import (
+    LatchedText,
     LiveNode,
-    Notice,
     every,
     latched,
     log_through,
@@ -31,7 +31,7 @@ from lidar_scene_elm.nodes.common.runtime import (
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
 from lidar_scene_elm.nodes.common.tf_input import HAS_TF, NO_TF, LiveLocalisation
 from lidar_scene_elm.nodes.places.requests import Requests
-from lidar_scene_elm.nodes.places.situation import InUse, Situation, emptied
+from lidar_scene_elm.nodes.places.situation import ActiveFloor, Situation, emptied
 from lidar_scene_elm.nodes.settings import GoalSettings, RobotSettings
 from lidar_scene_elm.places.editing.edits import Edits
 from lidar_scene_elm.places.editing.moving import moved_pose
@@ -62,13 +62,15 @@ class ScenePlaces(LiveNode):
         self._localisation = LiveLocalisation(self, robot.base_frame, robot.pose_timeout)
         self._situation, self._events, self._name, self._doubt = Situation(), Events(), "", ""
         self._last_places: Places | None = None
-        self._drawn: tuple[InUse | None, int] = (None, 0)  # with the robot's place
+        self._drawn: tuple[ActiveFloor | None, int] = (None, 0)  # with the robot's place
         self._drawn_at = -math.inf
         self._mask: MapMessage | None = None
         self._chosen: protocol.ChosenFloor | None = None
         self._advertise()
         self._status = Status(self, "place")
-        self._places = LivePlaces(self, partial(InUse.of, goals.robot_radius), self._use, self._cut)
+        self._places = LivePlaces(
+            self, partial(ActiveFloor.of, goals.robot_radius), self._use, self._cut
+        )
         check_given_parameters(self)
         self._places.start()
         self._requests = Requests(self, self._situation, self._places, goals.door_wait_seconds)
@@ -84,7 +86,10 @@ class ScenePlaces(LiveNode):
 
     def _advertise(self) -> None:
         self._names = self.create_publisher(String, protocol.PLACE, latched(1))
-        self._floor, self._listing = Notice(self, protocol.FLOOR), Notice(self, protocol.PLACES)
+        self._floor, self._listing = (
+            LatchedText(self, protocol.FLOOR),
+            LatchedText(self, protocol.PLACES),
+        )
         self._news = self.create_publisher(String, protocol.EVENTS, 100)
         self._robot = self.create_publisher(String, protocol.ROBOT, 1)
         self._markers = self.create_publisher(MarkerArray, "scene/place_markers", latched(1))
@@ -107,7 +112,7 @@ class ScenePlaces(LiveNode):
         self._last_places = places = derived(found, grid, edits, earlier)[0]
         return Floor(UNKNOWN, places, SpeedSettings())
 
-    def _use(self, in_use: InUse | None) -> None:
+    def _use(self, in_use: ActiveFloor | None) -> None:
         situation, old = self._situation, self._situation.in_use
         situation.in_use, situation.pose = in_use, None
         if not (in_use and old and old.floor.path == in_use.floor.path and situation.where):
@@ -168,7 +173,7 @@ class ScenePlaces(LiveNode):
             situation.frame = self._localisation.name_in_tf(places.frame)
             if situation.position != was or where.places is not places or was is None:
                 where.use(places)
-                where.follow(situation.position)
+                where.update(situation.position)
                 self._tell(self._events.at(places, where.id, situation.position))
         name = situation.where.name if situation.where else UNKNOWN
         if name != self._name or again:

@@ -20,7 +20,7 @@ from lidar_scene_elm.nodes.common.live_places import LivePlaces
 from lidar_scene_elm.nodes.common.protocol import DONE, FAILED, RUNNING, Request, Response
 from lidar_scene_elm.nodes.common.runtime import LiveNode, latched
 from lidar_scene_elm.nodes.places.navigator import Navigator
-from lidar_scene_elm.nodes.places.situation import InUse, Situation
+from lidar_scene_elm.nodes.places.situation import ActiveFloor, Situation
 from lidar_scene_elm.nodes.places.visit import State, Visit
 from lidar_scene_elm.places.editing.moving import moved_pose
 from lidar_scene_elm.places.names import tidied
@@ -42,7 +42,7 @@ _NO_FOLDER = "there is no folder to save it in; set places_path, to an empty fol
 _SECONDS_TO_REFUSE = 1.0  # within which Nav2 takes back a goal that it has accepted
 
 
-class Errand:
+class Task:
     """A `go` or a `patrol`: its visits one after another, and its responses."""
 
     def __init__(self, request: Request, host: Requests) -> None:
@@ -54,7 +54,7 @@ class Errand:
         self._skipped: list[dict[str, str]] = []
 
     def start(self, names: Sequence[str] | Failure) -> None:
-        if self not in self._host.errands:
+        if self not in self._host.tasks:
             return
         if isinstance(names, Failure):
             self._end(names)
@@ -90,7 +90,7 @@ class Errand:
         text = f"failed to reach {name}: {failure}" if failure else f"arrived at {name}"
         response = Response(self.request.id, FAILED if failure else DONE, name, text, reason, door)
         if self.request.command == protocol.GO:
-            self._host.errands.remove(self)
+            self._host.tasks.remove(self)
             self._host.respond(response, as_status=True)
             return
         self._host.respond(response._replace(state=RUNNING), as_status=True)
@@ -110,7 +110,7 @@ class Errand:
         skipped = "".join(f"; skipped {each['name']}: {each['message']}" for each in self._skipped)
         text = f"reached {', '.join(self._reached) or 'nothing'}{skipped or (why and f': {why}')}"
         lists = tuple(self._reached), tuple(self._skipped)
-        self._host.errands.remove(self)
+        self._host.tasks.remove(self)
         self._host.respond(
             Response(self.request.id, FAILED if failure else DONE, "", text, reason, "", *lists)
         )
@@ -118,13 +118,13 @@ class Errand:
 
 class Requests:
     def __init__(
-        self, node: LiveNode, situation: Situation, places: LivePlaces[InUse], wait: float
+        self, node: LiveNode, situation: Situation, places: LivePlaces[ActiveFloor], wait: float
     ) -> None:
         self.situation, self.navigator, self.door_wait_seconds = situation, Navigator(node), wait
-        self.errands: list[Errand] = []  # the oldest first
+        self.tasks: list[Task] = []  # the oldest first
         self.name_here = self.news = ""  # how the last such request went; the last response
         self._log, self._places, self._saver = node.get_logger(), places, ThreadPoolExecutor(1)
-        self._cancels: list[tuple[str, list[Errand]]] = []  # their ids, and what they wait for
+        self._cancels: list[tuple[str, list[Task]]] = []  # their ids, and what they wait for
         self._used_ids: deque[str] = deque(maxlen=protocol.MOST_WAITING)
         self._heartbeat, self._resumed_at = time.monotonic(), -math.inf
         self._responses = node.create_publisher(String, protocol.RESPONSE, protocol.MOST_WAITING)
@@ -140,8 +140,8 @@ class Requests:
         if as_status:
             self._statuses.publish(String(data=self.news))
 
-    def with_places(self, work: Callable[[InUse], Any], then: Callable[[Any], None]) -> None:
-        def attempt(in_use: InUse | None) -> Any:
+    def with_places(self, work: Callable[[ActiveFloor], Any], then: Callable[[Any], None]) -> None:
+        def attempt(in_use: ActiveFloor | None) -> Any:
             try:
                 if not in_use:
                     raise Failure("no_places", self._places.problem or "there are no places yet")
@@ -156,7 +156,7 @@ class Requests:
         )
 
     def refusal(self, visit: Visit) -> Failure | None:
-        in_use, visits = self.situation.in_use, [errand.visit for errand in self.errands]
+        in_use, visits = self.situation.in_use, [task.visit for task in self.tasks]
         if self._has_stalled():
             return _STALLED
         if not self.navigator.is_installed:
@@ -174,8 +174,8 @@ class Requests:
         """The heartbeat goes out. A request that a client took for ended must never run."""
         if time.monotonic() - self._heartbeat > _STALL_SECONDS:
             self._resumed_at = time.monotonic()
-            for errand in list(self.errands):
-                errand.stop(_STALLED)
+            for task in list(self.tasks):
+                task.stop(_STALLED)
         self._heartbeat = time.monotonic()
 
     def _has_stalled(self) -> bool:
@@ -186,15 +186,15 @@ class Requests:
         if self._has_stalled():
             return
         self.navigator.check()
-        for errand in list(self.errands):
-            if errand.visit:
-                errand.visit.check()
+        for task in list(self.tasks):
+            if task.visit:
+                task.visit.check()
         self._end_the_replaced()
-        for cancel in [each for each in self._cancels if not set(each[1]) & set(self.errands)]:
+        for cancel in [each for each in self._cancels if not set(each[1]) & set(self.tasks)]:
             self._cancels.remove(cancel)
             text = (
                 "that has ended, and another request runs"
-                if self.errands
+                if self.tasks
                 else "nothing runs any more"
             )
             news = self.news if cancel[1] else text  # the end of a trip says more
@@ -203,16 +203,16 @@ class Requests:
 
     def finish(self) -> bool:
         """The robot must not drive on with no one watching."""
-        for errand in list(self.errands):
-            errand.stop(Failure("ended", "scene_places has ended"))
+        for task in list(self.tasks):
+            task.stop(Failure("ended", "scene_places has ended"))
         return self.navigator.is_idle
 
     def _end_the_replaced(self) -> None:
         """Nav2 ends the goal of one that drives, unless it refuses the new one."""
-        for number, newer in reversed(list(enumerate(self.errands))):
+        for number, newer in reversed(list(enumerate(self.tasks))):
             since = newer.under_way_since
             if since and newer.visit and self.navigator.seconds() - since > _SECONDS_TO_REFUSE:
-                for older in self.errands[:number]:
+                for older in self.tasks[:number]:
                     older.stop(Failure("replaced", f"replaced by {newer.visit.name}"))
                 return
 
@@ -229,25 +229,25 @@ class Requests:
 
     def _carry_out(self, request: Request) -> None:
         if request.command == protocol.CANCEL:
-            own = [each for each in self.errands if request.id and each.request.id == request.id]
-            errands = own or ([] if request.id in self._used_ids else list(self.errands))
+            own = [each for each in self.tasks if request.id and each.request.id == request.id]
+            tasks = own or ([] if request.id in self._used_ids else list(self.tasks))
             if not own:
-                self._cancels.append((request.id, errands))
-            for errand in errands:
-                errand.stop(Failure("cancelled", "cancelled"))
+                self._cancels.append((request.id, tasks))
+            for task in tasks:
+                task.stop(Failure("cancelled", "cancelled"))
             return
-        if request.id:  # so that a late cancel of it spares newer errands
+        if request.id:  # so that a late cancel of it spares newer tasks
             self._used_ids.append(request.id)
         if self._has_stalled():
             self.respond(Response(request.id, FAILED, message=str(_STALLED), reason="ended"))
         elif request.command == protocol.MARK:
             self._mark(request)
         else:
-            self.errands.append(errand := Errand(request, self))
+            self.tasks.append(task := Task(request, self))
             if names := [request.name] if request.command == protocol.GO else request.names:
-                errand.start(names)
+                task.start(names)
             else:
-                self.with_places(partial(_all_rooms, self.situation.place_id), errand.start)
+                self.with_places(partial(_all_rooms, self.situation.place_id), task.start)
 
     def _mark(self, request: Request) -> None:
         name, in_use, robot = tidied(request.name), self.situation.in_use, self.situation.robot
@@ -341,7 +341,7 @@ class Requests:
             self._log.error(f"the folder's report is out of date: {error}")
 
 
-def _all_rooms(here: int, in_use: InUse) -> list[str]:
+def _all_rooms(here: int, in_use: ActiveFloor) -> list[str]:
     by_id = in_use.floor.places.by_id
     rooms = [number for number, place in by_id.items() if place.kind != CORRIDOR]
     order = in_use.routes.short_order(here or rooms[0], rooms) if rooms else []

@@ -19,7 +19,7 @@ from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Pose
 
 
-class InUse(NamedTuple):
+class ActiveFloor(NamedTuple):
     """A floor, with all that takes time to make of it."""
 
     floor: Floor
@@ -30,7 +30,7 @@ class InUse(NamedTuple):
     mask: MapMessage
 
     @classmethod
-    def of(cls, radius: float | None, floor: Floor, live: OccupancyGrid | None) -> InUse:
+    def of(cls, radius: float | None, floor: Floor, live: OccupancyGrid | None) -> ActiveFloor:
         places, radius = floor.places, radius or floor.places.robot_radius
         layout, shape = (
             (live.layout, live.cells.shape) if live else (places.layout, places.ids.shape)
@@ -60,7 +60,7 @@ def emptied(mask: MapMessage | None) -> MapMessage:
 
 class Situation:
     def __init__(self) -> None:
-        self.in_use: InUse | None = None
+        self.in_use: ActiveFloor | None = None
         self.where: Whereabouts | None = None
         self.pose: tuple[complex, complex] | None = None  # position and heading, while believed
         self.frame = "map"  # as TF calls it

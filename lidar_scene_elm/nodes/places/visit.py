@@ -12,7 +12,7 @@ from lidar_scene_elm.base.errors import MAX_CLASS_NAME_LENGTH, Failure
 from lidar_scene_elm.doors.leaf import OPEN, SHUT
 from lidar_scene_elm.maps.occupancy_grid import in_words
 from lidar_scene_elm.nodes.places.navigator import Navigator, Trip
-from lidar_scene_elm.nodes.places.situation import InUse, Situation
+from lidar_scene_elm.nodes.places.situation import ActiveFloor, Situation
 from lidar_scene_elm.places.names import tidied
 from lidar_scene_elm.places.navigation.targets import Target, pose_before, target_of
 from lidar_scene_elm.places.places import Pose
@@ -43,7 +43,7 @@ class Host(Protocol):
     navigator: Navigator
     door_wait_seconds: float
 
-    def with_places(self, work: Callable[[InUse], Any], then: Callable[[Any], None]) -> None:
+    def with_places(self, work: Callable[[ActiveFloor], Any], then: Callable[[Any], None]) -> None:
         """Work in a thread. `then` gets the result, or a Failure."""
 
     def refusal(self, visit: Visit) -> Failure | None:

@@ -20,7 +20,7 @@ from lidar_scene_elm.nodes.common.runtime import LiveNode, every, latched
 from lidar_scene_elm.nodes.common.status import OK, STALE, WARN, Status
 from lidar_scene_elm.nodes.common.tf_input import LiveLocalisation
 from lidar_scene_elm.nodes.settings import LimitSettings, RobotSettings
-from lidar_scene_elm.places.navigation.speed import PERCENT, Governor, SpeedSettings
+from lidar_scene_elm.places.navigation.speed import PERCENT, SpeedLimiter, SpeedSettings
 
 if TYPE_CHECKING:
     from lidar_scene_elm.places.navigation.floors import Floor
@@ -46,7 +46,7 @@ class SceneSpeedLimit(LiveNode):
     def __init__(self) -> None:
         super().__init__("scene_speed_limit")
         self._settings = declare(self, LimitSettings, live=True)
-        robot, self._governor = declare(self, RobotSettings), Governor(self._settings)
+        robot, self._limiter = declare(self, RobotSettings), SpeedLimiter(self._settings)
         self._where = LiveLocalisation(self, robot.base_frame, robot.pose_timeout)
         self._map: MapSpeeds | None = None
         self._caution = self._doubt = ""
@@ -98,7 +98,7 @@ class SceneSpeedLimit(LiveNode):
         """The speed mask's value, so that it and the live limit agree; or why it is not known."""
         if not self._places.path:
             return None, ""
-        places, doubt = self._map and self._map.floor.places, self._places.owners_doubt
+        places, doubt = self._map and self._map.floor.places, self._places.owners_warning
         position = self._where.position(places.frame, self.seconds()) if places else None
         if not self._places.chosen and time.monotonic() - self._started < _SECONDS_TO_START:
             doubt = "scene_places may yet choose the floor"
@@ -149,11 +149,11 @@ class SceneSpeedLimit(LiveNode):
         is_early = time.monotonic() - self._started < _SECONDS_TO_START
         if is_early and not (self._places.has_chosen.is_set() or self._is_ending):
             return
-        governor, (by_the_map, self._doubt) = self._governor, self._by_the_map()
-        governor.settings = self._map.speeds if self._map else self._settings
-        governor.rise = self._settings.rise_per_second
+        limiter, (by_the_map, self._doubt) = self._limiter, self._by_the_map()
+        limiter.settings = self._map.speeds if self._map else self._settings
+        limiter.rise = self._settings.rise_per_second
         doubtful = bool(self._stopped_input() or self._caution or self._doubt or self._is_ending)
-        percent = governor.limit(
+        percent = limiter.limit(
             self.seconds(), self._label, self._distance, by_the_map, doubtful=doubtful
         )
         if percent != self._percent or again:

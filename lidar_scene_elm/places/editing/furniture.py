@@ -41,5 +41,5 @@ class Furniture(NamedTuple):
         low, high = np.full(count, MOST_ID, ids.dtype), np.zeros(count, ids.dtype)
         np.minimum.at(low, self.beside[1][around > 0], around[around > 0])
         np.maximum.at(high, self.beside[1], around)
-        ids.put(self.under[0], (high * (low == high))[self.under[1]])
+        ids.put(self.under[0], np.where(low == high, high, 0)[self.under[1]])
         return places._replace(ids=ids, free=self.free)

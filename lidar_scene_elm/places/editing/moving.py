@@ -6,14 +6,14 @@ from collections.abc import Callable
 
 from lidar_scene_elm.places.editing.edits import Edit, Edits, Verb
 from lidar_scene_elm.places.places import Place, Places, Pose
-from lidar_scene_elm.scan.rigid import Rigid, wrapped
+from lidar_scene_elm.scan.se2 import SE2, wrapped
 
 
-def moved_places(places: Places, move: Rigid) -> Places:
+def moved_places(places: Places, move: SE2) -> Places:
     """Their cells stay as they are, under a layout that is turned."""
     layout = places.layout
     return places._replace(
-        layout=layout._replace(origin=move(layout.origin), yaw=layout.yaw + move.turn),
+        layout=layout._replace(origin=move(layout.origin), yaw=layout.yaw + move.yaw),
         by_id=moved_listing(places.by_id, move),
         passages=[passage._replace(door=passage.door.moved(move)) for passage in places.passages],
         keepouts=tuple(z._replace(corners=_points(z.corners, move)) for z in places.keepouts),
@@ -21,7 +21,7 @@ def moved_places(places: Places, move: Rigid) -> Places:
     )
 
 
-def moved_listing(by_id: dict[int, Place], move: Rigid) -> dict[int, Place]:
+def moved_listing(by_id: dict[int, Place], move: SE2) -> dict[int, Place]:
     """A pose that the user has not set faces nothing in particular, and keeps its yaw."""
     poses = {n: moved_pose(place.pose, move) for n, place in by_id.items()}
     return {
@@ -30,12 +30,12 @@ def moved_listing(by_id: dict[int, Place], move: Rigid) -> dict[int, Place]:
     }
 
 
-def moved_edits(edits: Edits, move: Rigid) -> Edits:
+def moved_edits(edits: Edits, move: SE2) -> Edits:
     landmarks = {digest: _points(walls, move) for digest, walls in edits.landmarks.items()}
     return Edits(tuple(_moved_edit(edit, move) for edit in edits.items), landmarks)
 
 
-def realigned(edits: Edits, move: Rigid, move_at: Callable[[complex], Rigid]) -> tuple[Edits, str]:
+def realigned(edits: Edits, move: SE2, move_at: Callable[[complex], SE2]) -> tuple[Edits, str]:
     """`moved_edits`, but each zone and spot takes the move of its own part of the map.
 
     The text names those for which that is another, and is empty if there are none.
@@ -51,19 +51,19 @@ def realigned(edits: Edits, move: Rigid, move_at: Callable[[complex], Rigid]) ->
     return moved._replace(items=tuple(items)), text if names else ""
 
 
-def moved_pose(pose: Pose, move: Rigid) -> Pose:
+def moved_pose(pose: Pose, move: SE2) -> Pose:
     point = move(complex(*pose[:2]))
-    return round(point.real, 3), round(point.imag, 3), round(wrapped(pose[2] + move.turn), 4)
+    return round(point.real, 3), round(point.imag, 3), round(wrapped(pose[2] + move.yaw), 4)
 
 
-def _moved_edit(edit: Edit, move: Rigid) -> Edit:
+def _moved_edit(edit: Edit, move: SE2) -> Edit:
     value = edit.value
     if edit.verb is Verb.GOAL:
         value = moved_pose(value, move)
     elif edit.verb is Verb.PAINT:
-        value = value | {"yaw": value["yaw"] + move.turn}
+        value = value | {"yaw": value["yaw"] + move.yaw}
     return edit._replace(points=_points(edit.points, move), value=value)
 
 
-def _points(points: tuple[complex, ...], move: Rigid) -> tuple[complex, ...]:
+def _points(points: tuple[complex, ...], move: SE2) -> tuple[complex, ...]:
     return tuple(move(point) for point in points)

@@ -16,7 +16,6 @@ import numpy as np
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.places.editing.edits import Edit, Verb
 from lidar_scene_elm.places.editing.pins import NEAR, PINS, door_at, point_in, settled
-from lidar_scene_elm.places.editing.shapes import reshaped_on
 from lidar_scene_elm.places.names import (
     checked_class,
     checked_name,
@@ -274,6 +273,8 @@ def _set(folder: Folder, called: str, verb: Verb, **values: Any) -> Folder:
 
 
 def _reshape(folder: Folder, verb: Verb, *points: complex, value: Any = None) -> Folder:
+    from lidar_scene_elm.places.editing.shapes import reshaped_on  # scipy is slow to load
+
     edit = Edit(verb, points, value)
     on_purpose = PINS if verb in (Verb.MERGE, Verb.REMOVE, Verb.REMOVE_DOOR) else ()
     places = reshaped_on(folder.grid, folder.places, edit)

@@ -144,7 +144,7 @@ def _value(edit: Edit) -> Any:
 
 
 def _holder(places: Places, edit: Edit) -> int | None:
-    point, near = edit.points[0], NEAR * (edit.verb is not Verb.GOAL)
+    point, near = edit.points[0], (NEAR if edit.verb is not Verb.GOAL else 0.0)
     found = door_at(places, point) if edit.verb is Verb.DOOR_NAME else places.at(point, near)
     return found.id if found else None
 

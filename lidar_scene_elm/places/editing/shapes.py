@@ -181,7 +181,7 @@ def _remove(places: Places, edit: Edit) -> Places:
     if edit.value and place.area > _MOST_GROWTH * edit.value["area"] + SMALLEST_PLACE:
         raise InputError(f"the place there has {place.area:g} m² now, and may hold another room")
     by_id = {number: each for number, each in places.by_id.items() if each != place}
-    ids = places.ids * (places.ids != place.id)
+    ids = np.where(places.ids != place.id, places.ids, 0)
     return _renamed(places._replace(by_id=by_id, ids=ids), ids)
 
 

@@ -18,7 +18,7 @@ from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.storage.folder import Folder, floors_in, read_folder
 from lidar_scene_elm.places.storage.history import mark_of
 from lidar_scene_elm.places.storage.recovery import READ_FILES
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 if TYPE_CHECKING:
     from lidar_scene_elm.maps.alignment import Placement, Walls
@@ -32,11 +32,11 @@ class Floor(NamedTuple):
     places: Places  # in the live map's frame
     speeds: SpeedSettings
     path: Path | None = None  # None for the places of the live map itself
-    move: Rigid = Rigid()  # from the folder's frame
-    move_at: Callable[[complex], Rigid] | None = None  # the same by the walls near a folder's point
+    move: SE2 = SE2()  # from the folder's frame
+    move_at: Callable[[complex], SE2] | None = None  # the same by the walls near a folder's point
     warning: str = ""
 
-    def to_the_folder(self, point: complex) -> Rigid:
+    def to_the_folder(self, point: complex) -> SE2:
         """The change of frame for a point of the live map."""
         back = self.move.inverse()
         return self.move_at(back(point)).inverse() if self.move_at else back
@@ -52,7 +52,7 @@ class Floors:
         self._problems: dict[Path, str] = {}
         self._walls: dict[str, Walls] = {}  # by a map's digest
         self._searches: dict[tuple[str, str], list[Placement]] = {}  # by two digests
-        self._chosen: tuple[Path, Rigid, str] | None = None  # with the live map's digest
+        self._chosen: tuple[Path, SE2, str] | None = None  # with the live map's digest
         self.refresh()
 
     def refresh(self) -> bool:
@@ -74,9 +74,9 @@ class Floors:
         self.problem = self.problem or next(filter(None, map(self._problems.get, self._marks)), "")
         return self._marks != before
 
-    def floor(self, path: Path, move: Rigid, frame: str) -> Floor:
+    def floor(self, path: Path, move: SE2, frame: str) -> Floor:
         folder = self.folders[path]
-        places = folder.places if move == Rigid() else moved_places(folder.places, move)
+        places = folder.places if move == SE2() else moved_places(folder.places, move)
         if frame and places.frame != "map":  # a map's file names no frame
             places = places._replace(frame=frame)
         return Floor(path.name, places, folder.speeds, path, move)
@@ -93,7 +93,7 @@ class Floors:
                 p for p in paths if p in self.folders and _digest_of(self.folders[p]) == digest
             ]
         if len(paths) == 1 and paths[0] in self.folders:
-            return self.floor(paths[0], Rigid(), live.frame if live else "")
+            return self.floor(paths[0], SE2(), live.frame if live else "")
         if live:
             return "only scene_places can choose and align the floor for this map: start it"
         return self.problem or "no floor is chosen: publish a map, or set the parameter floor"
@@ -134,7 +134,7 @@ class Floors:
         fits, digest = [], live.digest
         self._searches = {pair: each for pair, each in self._searches.items() if pair[1] == digest}
         for path in (path for path in paths if path in self.folders):
-            near = known.get(path) or self._fit_near(path, Rigid(), live)
+            near = known.get(path) or self._fit_near(path, SE2(), live)
             if (
                 not near
                 and (pair := (_digest_of(self.folders[path]), digest)) not in self._searches
@@ -154,12 +154,12 @@ class Floors:
             return "the saved places fit the live map in several ways: run `scene_elm map` on it"
         return self._aligned(path, best.move, live)
 
-    def _fit_near(self, path: Path, move: Rigid, live: OccupancyGrid) -> Placement | None:
+    def _fit_near(self, path: Path, move: SE2, live: OccupancyGrid) -> Placement | None:
         from lidar_scene_elm.maps.alignment import fit_near
 
         return fit_near(*self._walls_of(path, live), move) if path in self.folders else None
 
-    def _aligned(self, path: Path, move: Rigid, live: OccupancyGrid) -> Floor:
+    def _aligned(self, path: Path, move: SE2, live: OccupancyGrid) -> Floor:
         """A map may be bent, so each zone and spot goes by the walls near it."""
         from lidar_scene_elm.maps.alignment import move_at
 

@@ -17,7 +17,7 @@ from lidar_scene_elm.scan.frames import (
     top_of_the_robot,
 )
 from lidar_scene_elm.scan.messages import Odometry, StaticTransform, yaw_of
-from lidar_scene_elm.scan.rigid import Rigid, wrapped
+from lidar_scene_elm.scan.se2 import SE2, wrapped
 
 _GAPS_KEPT, _GAPS_TO_STOP = 4, 2.5  # it has stopped after so many of its longest recent gaps
 _LONGEST_HOLD = 120.0  # seconds; by then any odometry has drifted
@@ -36,7 +36,7 @@ POSE_TIMEOUT = 3.0  # seconds; a busy localiser may skip a second or two
 class _Publisher:
     """TF does not say who sent a link, so publishers are told apart by their values."""
 
-    value: Rigid
+    value: SE2
     heard: float
     repeats: int = 0
     has_changed: bool = False
@@ -45,9 +45,9 @@ class _Publisher:
     @property
     def merit(self) -> tuple[bool, bool]:
         """A real localiser keeps correcting, whereas a stand-in stays put, mostly at zero."""
-        return self.has_changed, self.value != Rigid()
+        return self.has_changed, self.value != SE2()
 
-    def hear(self, value: Rigid, now: float) -> None:
+    def hear(self, value: SE2, now: float) -> None:
         self.has_changed |= value != self.value
         self.value, self.heard, self.repeats = value, now, self.repeats + 1
 
@@ -73,7 +73,7 @@ class Localisers:
 
     def accepts(self, link: StaticTransform, now: float, robot: complex) -> bool:
         """`robot` is its position in the link's child frame."""
-        value = Rigid(complex(*link.translation[:2]), yaw_of(*link.rotation))
+        value = SE2(complex(*link.translation[:2]), yaw_of(*link.rotation))
         followed = self._followed = self._followed or _Publisher(value, now)
         if self._other and now - self._other.heard > _FORGOTTEN_SECONDS:
             self._other, self._returns = None, 0
@@ -90,7 +90,7 @@ class Localisers:
             self._returns += not is_new and before >= sender.heard
             self._other = sender
             sender.hear(value, now)
-            if is_new and value == Rigid():  # a stand-in, unless it stays the only one
+            if is_new and value == SE2():  # a stand-in, unless it stays the only one
                 return False
             if self._returns and now - before < self.hold and not self._wins(sender, followed):
                 return False
@@ -104,10 +104,10 @@ class Localisers:
             self._returns == 1 and sender.merit == followed.merit
         )
 
-    def _sender(self, value: Rigid, now: float, robot: complex, followed: _Publisher) -> _Publisher:
+    def _sender(self, value: SE2, now: float, robot: complex, followed: _Publisher) -> _Publisher:
         def apart(publisher: _Publisher) -> float:
             old = publisher.value
-            return abs(value(robot) - old(robot)) + abs(wrapped(value.turn - old.turn))
+            return abs(value(robot) - old(robot)) + abs(wrapped(value.yaw - old.yaw))
 
         other = self._other
         if other and self.are_two:
@@ -190,15 +190,15 @@ class Localisation:
         x, y, yaw = on_the_floor(self._tree.along(chain[-2:]) @ corrected)
         return complex(x, y), cmath.rect(1, yaw)
 
-    def onto_the_map(self, frame: str, now: float, robot: Odometry) -> Rigid | None:
+    def onto_the_map(self, frame: str, now: float, robot: Odometry) -> SE2 | None:
         """From the frame of a pose of the robot. TF's own correction is the more exact way."""
         if not (pose := self.pose(frame, now)):
             return None
         chain, its_frame = self._chains[frame], robot.frame.lstrip("/")
         if its_frame in chain:
             x, y, yaw = on_the_floor(self._tree.along(chain[chain.index(its_frame) :]))
-            return Rigid(complex(x, y), yaw)
-        return robot.pose.onto(Rigid(pose[0], cmath.phase(pose[1])))
+            return SE2(complex(x, y), yaw)
+        return robot.pose.align_to(SE2(pose[0], cmath.phase(pose[1])))
 
     def name_in_tf(self, frame: str) -> str:
         """A map's frame may have a robot's prefix there, which the last pose has shown."""

@@ -42,7 +42,7 @@ def kept_out(places: Places) -> np.ndarray:
 def keepout_image(places: Places) -> np.ndarray:
     """Black where the robot's centre may not be, and white elsewhere."""
     mask = keepout_mask(places, places.layout, places.ids.shape, places.robot_radius)
-    return np.asarray(~mask * np.uint8(MAP_SAVER_FREE))
+    return np.asarray(np.where(~mask, np.uint8(MAP_SAVER_FREE), np.uint8(0)))
 
 
 def keepout_mask(

@@ -62,7 +62,7 @@ class SpeedSettings(Settings):
         return dict(zip((ROOM, DOORWAY, CORRIDOR), usual, strict=True)) | own
 
 
-class Governor:
+class SpeedLimiter:
     """The limit over time. It falls at once and rises gently, and no unknown ever raises it."""
 
     def __init__(self, settings: SpeedSettings, rise: float = RISE) -> None:

@@ -33,7 +33,7 @@ class Whereabouts:
         self._middles = np.array([door.position for door in places.doors], complex)
         self._reaches = np.array([door.width + door.band for door in places.doors])
 
-    def follow(self, position: complex | None) -> None:
+    def update(self, position: complex | None) -> None:
         places, self.name, self.kind = self.places, UNKNOWN, UNKNOWN
         ids = None if position is None else places.layout.sample(places.ids, position + _SEARCH)
         if ids is None or not ids.any():

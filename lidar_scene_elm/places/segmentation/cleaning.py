@@ -1,4 +1,4 @@
-"""A map as segmentation works on it: cropped, in cells of 5 cm, and rid of SLAM's litter."""
+"""A map as segmentation works on it: cropped, in cells of 5 cm, and denoised."""
 
 from __future__ import annotations
 

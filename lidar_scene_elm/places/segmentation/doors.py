@@ -1,4 +1,4 @@
-"""The doors of a map: the verdicts of all windows that hold each, and the walls that it joins."""
+"""The doors of a map: the detections of all windows that hold each, and the walls that it joins."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from lidar_scene_elm.places.segmentation.survey import Survey, weight_of
 
 _THROUGH, _SEARCHED = np.arange(-10, 11) * CELL, 0.3  # metres in which a wall's faces are sought
 _LEAST_LOGIT = -1.0  # of a door that may yet part two places
-_HABIT = 1.5  # logits for a door of the earlier map, so that doubtful ones do not come and go
+_PRIOR = 1.5  # logits for a door of the earlier map, so that uncertain ones do not come and go
 _MISSED_LOGIT = -3.0  # what a window says that holds the spot, and finds no candidate there
 _SAME_MIDDLE, _ONE_DOORWAY = 0.35, 0.4  # metres between sightings; beyond the faces, of rival doors
 _TO_THE_WALL = 0.45  # metres from a jamb, within which a wall is shut off against
@@ -27,7 +27,7 @@ class MapDoor(NamedTuple):
 
 
 def candidate_doors(survey: Survey, free: np.ndarray, known: np.ndarray) -> list[MapDoor]:
-    """The likeliest first. Doubtful ones are among them, since the places will tell."""
+    """The likeliest first. uncertain ones are among them, since the places will tell."""
     doors = _distinct(sorted(_agreed(survey, known), key=lambda door: -door.confidence))
     centred = (_centred(door, free) for door in doors)
     return [MapDoor(d, (_wall_at(d.jambs[0], free), _wall_at(d.jambs[1], free))) for d in centred]
@@ -38,7 +38,7 @@ def _agreed(survey: Survey, known: np.ndarray) -> Iterator[Door]:
     middles, spans = survey.candidates.middles, jambs[:, 1] - jambs[:, 0]
     centres, turns = (np.array(each) for each in zip(*survey.windows, strict=True))
     tree, used = cKDTree(np.column_stack([middles.real, middles.imag])), logits < _MISSED_LOGIT
-    for best in np.argsort(-logits)[: np.count_nonzero(logits > _LEAST_LOGIT - _HABIT)]:
+    for best in np.argsort(-logits)[: np.count_nonzero(logits > _LEAST_LOGIT - _PRIOR)]:
         if used[best]:
             continue
         own = np.array(tree.query_ball_point(tree.data[best], _SAME_MIDDLE))
@@ -53,7 +53,7 @@ def _agreed(survey: Survey, known: np.ndarray) -> Iterator[Door]:
             for each in (middles[own], signs * spans[own], depths[own])
         )
         if len(known):
-            logit += _HABIT if np.abs(known - middle).min() < SAME_DOOR else -_HABIT / 2
+            logit += _PRIOR if np.abs(known - middle).min() < SAME_DOOR else -_PRIOR / 2
         if logit > _LEAST_LOGIT:
             ends = complex(middle - span / 2), complex(middle + span / 2)
             yield Door(0, ends, confidence_of(logit), float(depth))

@@ -126,6 +126,6 @@ def _borders(basins: np.ndarray, clearance: np.ndarray) -> dict[tuple[int, int],
             border = borders.setdefault(divmod(key, 1 << 32), Border())
             border.width, border.length = (
                 max(border.width, width),
-                border.length + cells * CELL * (width > _PASSABLE),
+                border.length + (cells * CELL if width > _PASSABLE else 0.0),
             )
     return borders

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import ndimage
@@ -27,11 +27,13 @@ from lidar_scene_elm.places.segmentation.regions import SMALLEST_PLACE, merged
 from lidar_scene_elm.places.segmentation.survey import surveyed
 
 _PEAKS_APART = 15  # cells
-_SURE_DOOR = 0.8  # a less likely one counts only where the places part anyway
+_CONFIDENT_DOOR = 0.8  # a less likely one counts only where the places part anyway
 _LEAST_WALLED = 0.4  # of the outline of a place with at most one door
 _LONGEST_AT_THE_EDGE = 2.0  # metres; a door to the street is narrower
 _POST_CELLS = 15  # a thing within half of this of a door is its post, in a wall with cracks
 _ROOMY = 17  # cells; walled-in floor with no such square is the inside of a shelf
+_USUAL_DOOR, _ENOUGH_DOORS = (0.65, 1.2), 3  # metres; so many show that the scale is right
+_TRIED_METRES = 30.0  # across the part of a map that is tried at another scale
 _RIM_CELLS = 6  # by which places grow: half a thick wall
 _log = logging.getLogger(__name__)
 
@@ -41,13 +43,13 @@ def segment(grid: OccupancyGrid, model: Model, known: Sequence[Door] = ()) -> Se
     canvas = cleaned(grid)
     if canvas is None or not canvas.open.any():
         return Segments(np.zeros(grid.cells.shape, np.uint16), {}, [])
-    if not (model.filters and model.place):
-        _log.warning("the model has no filters or no place ELM, so the shipped model cuts the map")
+    if not (model.cnn and model.place):
+        _log.warning("the model has no CNN or no place ELM, so the shipped model cuts the map")
         model = shipped_model()
     survey = surveyed(canvas, model)
     earlier = np.array([canvas.layout.to_cells(door.position) * CELL for door in known], complex)
     candidates = candidate_doors(survey, canvas.free, earlier)
-    sure = [each for each in candidates if each.door.confidence > _SURE_DOOR]
+    sure = [each for each in candidates if each.door.confidence > _CONFIDENT_DOOR]
     floor = _cut(canvas, _without_twins(canvas, sure))
     clearance = (ndimage.distance_transform_edt(floor) * CELL).astype(np.float32)
     votes = vote_field(survey, floor)
@@ -62,6 +64,24 @@ def segment(grid: OccupancyGrid, model: Model, known: Sequence[Door] = ()) -> Se
     doors = [_in_the_maps_frame(door, canvas) for door, _ in candidates]
     classes = {int(numbers[each]): CORRIDOR if regions[each].vote > 0 else ROOM for each in kept}
     return Segments(ids, classes, [door for door in doors if sides_of(door, ids, grid.layout)])
+
+
+def likelier_resolution(grid: OccupancyGrid, doors: Sequence[Door]) -> float | None:
+    """Some map savers always write 0.05. A map with few usual doors is tried at other scales."""
+
+    def usual(found: Iterable[Door]) -> int:
+        return sum(_USUAL_DOOR[0] < door.width < _USUAL_DOOR[1] for door in found)
+
+    if (own := usual(doors)) >= max(_ENOUGH_DOORS, 0.6 * len(doors)) or not grid.free.any():
+        return None
+    middle = [int(np.median(each)) for each in grid.free.nonzero()]
+    for resolution in (2 * grid.layout.resolution, grid.layout.resolution / 2):
+        reach = round(_TRIED_METRES / 2 / resolution)
+        cells = grid.cells[tuple(slice(max(at - reach, 0), at + reach) for at in middle)]
+        part = OccupancyGrid(cells, Layout(resolution))
+        if usual(segment(part, shipped_model()).doors) >= max(_ENOUGH_DOORS, 2 * own + 1):
+            return resolution
+    return None
 
 
 def _without_twins(canvas: CleanMap, doors: list[MapDoor]) -> list[MapDoor]:
@@ -148,4 +168,4 @@ def _on_the_map(ids: np.ndarray, canvas: CleanMap, grid: OccupancyGrid) -> np.nd
             (corner.imag, corner.real), grid.cells.shape, ids.shape, strict=True
         )
     )
-    return ids[rows][:, columns] * grid.free
+    return np.where(grid.free, ids[rows][:, columns], 0)

@@ -1,4 +1,4 @@
-"""The filters' looks all over a map, and what the door ELM and the place ELM say in each."""
+"""The CNN's feature maps all over a map, and what the door ELM and the place ELM say in each."""
 
 from __future__ import annotations
 
@@ -7,22 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.doors.candidates import Candidates, candidates_of, logits_of
-from lidar_scene_elm.learn import filters
+from lidar_scene_elm.learn import cnn
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.local_map.grid import CELL
 from lidar_scene_elm.local_map.window import window_of
 from lidar_scene_elm.places.segmentation.cleaning import RIM, CleanMap
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 _STRIDE = 72  # cells between windows, so that about four have their say on each spot
-_ASKED = np.s_[1 : filters.SIDE : 2]  # the place ELM judges a quarter of a window's cells
-_HALF = filters.SIDE * filters.CELL / 2
+_ASKED = np.s_[1 : cnn.SIDE : 2]  # the place ELM judges a quarter of a window's cells
+_HALF = cnn.SIDE * cnn.CELL / 2
 
 
 class Survey(NamedTuple):
     """Points are in the clean map's own frame."""
 
-    windows: list[Rigid]
+    windows: list[SE2]
     candidates: Candidates  # without their features
     door_logits: np.ndarray
     door_weights: np.ndarray
@@ -36,25 +36,25 @@ def weight_of(offsets: np.ndarray) -> np.ndarray:
 
 
 def surveyed(canvas: CleanMap, model: Model) -> Survey:
-    assert model.filters
+    assert model.cnn
     assert model.door
     assert model.place
     rows, columns = np.mgrid[_ASKED, _ASKED].reshape(2, -1)
-    offsets, windows, parts = filters.CENTRES[rows, columns], [], []
+    offsets, windows, parts = cnn.CENTRES[rows, columns], [], []
     for centre in _centres(canvas.open):
-        look = model.filters.look(window_of(canvas.evidence, -RIM * CELL * (1 + 1j), centre))
-        found, spots = candidates_of(look), look.pose(offsets)
+        feature_map = model.cnn.infer(window_of(canvas.evidence, -RIM * CELL * (1 + 1j), centre))
+        found, spots = candidates_of(feature_map), feature_map.pose(offsets)
         on_floor = canvas.free[
             (spots.imag / CELL).astype(np.intp), (spots.real / CELL).astype(np.intp)
         ]
-        leads = logits_of(model.place, look.features(rows[on_floor], columns[on_floor]))
-        votes = (np.tanh(leads / 2) + 1j) * weight_of(offsets[on_floor])
-        verdicts = (
+        margins = logits_of(model.place, feature_map.features(rows[on_floor], columns[on_floor]))
+        votes = (np.tanh(margins / 2) + 1j) * weight_of(offsets[on_floor])
+        detections = (
             logits_of(model.door, found.features),
-            weight_of(look.pose.inverse()(found.middles)),
+            weight_of(feature_map.pose.inverse()(found.middles)),
         )
-        parts.append((found.features[:, :0], *found[1:], *verdicts, spots[on_floor], votes))
-        windows.append(look.pose)
+        parts.append((found.features[:, :0], *found[1:], *detections, spots[on_floor], votes))
+        windows.append(feature_map.pose)
     whole = [np.concatenate(each) for each in zip(*parts, strict=True)]
     return Survey(windows, Candidates(*whole[:3]), *whole[3:])
 

@@ -24,7 +24,7 @@ from lidar_scene_elm.places.storage.history import History, digest_of
 from lidar_scene_elm.places.storage.places_file import PLACES_FILE, read_places
 from lidar_scene_elm.places.storage.record import NOT_FREE, RECORD_FILE, Record, outdated_by
 from lidar_scene_elm.places.storage.recovery import READ_FILES, recovered
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 REPORT = "report.html"
 FILES = (*READ_FILES, *MASK_FILES, REPORT)
@@ -47,7 +47,7 @@ class Folder(NamedTuple):
         cells = np.where(self.places.ids > 0, np.int8(0), np.int8(OCCUPIED))
         return OccupancyGrid(cells, self.places.layout, self.places.frame)
 
-    def moved(self, move: Rigid) -> Folder:
+    def moved(self, move: SE2) -> Folder:
         places, edits = moved_places(self.places, move), moved_edits(self.edits, move)
         return self._replace(places=places, listed=moved_listing(self.listed, move), edits=edits)
 
@@ -127,7 +127,7 @@ def _read(path: Path) -> Folder:
 def _unturned(folder: Folder) -> Folder:
     """Earlier releases turned places by the yaw of the map's origin, which Nav2 ignores."""
     layout = folder.places.layout
-    folder = folder.moved(Rigid(layout.origin, layout.yaw).onto(Rigid(layout.origin)))
+    folder = folder.moved(SE2(layout.origin, layout.yaw).align_to(SE2(layout.origin)))
     return folder._replace(places=folder.places._replace(layout=layout._replace(yaw=0.0)))
 
 
@@ -207,7 +207,9 @@ def _with_new_paint(folder: Folder, record: Record, path: Path) -> Folder:
     from lidar_scene_elm.places.editing.shapes import reshaped_on
 
     outdated = np.zeros(strokes.shape, np.uint8) if record.outdated is None else record.outdated
-    outdated = outdated_by(outdated, record.paint, places.paint()) * (strokes == NO_STROKE)
+    outdated = np.where(
+        strokes == NO_STROKE, outdated_by(outdated, record.paint, places.paint()), 0
+    )
     classes = {point_in(places, p): p.kind for p in places.by_id.values() if p.own_kind}
     folder = folder.with_edit(edit := paint_edit(strokes, places.layout, classes))
     places = reshaped_on(folder.grid, places, edit)

@@ -62,7 +62,7 @@ class Record(NamedTuple):
                 return cls(*first, checked(arrays, "strokes", *shape))
             walls = np.unpackbits(arrays["walls"], count=paint.size).reshape(shape).view(bool)
             outdated = np.zeros(shape, np.uint8)
-            outdated.put(arrays["outdated_cells"].cumsum(), arrays["outdated"])
+            outdated.put(arrays["outdated_cells"].cumsum().astype(np.intp), arrays["outdated"])
             poses, doors = _by_number(meta["poses"]), _by_number(meta["doors"])
             return cls(*first, no_strokes(shape), walls, outdated, poses, doors, meta["name"])
 

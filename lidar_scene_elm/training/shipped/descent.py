@@ -1,4 +1,4 @@
-"""Fitting the filters by gradient descent. Nothing else in the package needs torch."""
+"""Fitting the CNN by gradient descent. Nothing else in the package needs torch."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from torch.nn import functional
 
 from lidar_scene_elm.base.cores import counted
 from lidar_scene_elm.base.files import replacing
-from lidar_scene_elm.learn import filters
-from lidar_scene_elm.learn.filters import LAYERS, Filters
+from lidar_scene_elm.learn import cnn
+from lidar_scene_elm.learn.cnn import CNN, LAYERS
 from lidar_scene_elm.training.shipped.windows import Windows
 
 _PARTS, _PART = 2, 16  # of a batch, and windows in each
@@ -25,22 +25,22 @@ _CLASS_WEIGHTS = (1.0, 1.5, 1.6)  # of room, doorway and corridor
 _MIDDLE_WEIGHT, _SHAPE_WEIGHT = 16.0, 0.5  # of those losses, beside 1 for the classes
 _PEAK = (0.2, 0.16)  # metres: the spread of a door's middle, along its threshold and through it
 # A robot asks most about its own spot.
-_NEARNESS = 0.5 + np.exp(-(np.abs(filters.CENTRES) ** 2) / 4)
+_NEARNESS = 0.5 + np.exp(-(np.abs(cnn.CENTRES) ** 2) / 4)
 _HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # half as fast again
 _log = logging.getLogger(__name__)
 
 
 class _Network:
-    """The layers of learn/filters.py, with weights that torch can change."""
+    """The layers of learn/cnn.py, with weights that torch can change."""
 
-    def __init__(self, start: Filters | None) -> None:
+    def __init__(self, start: CNN | None) -> None:
         self.kernels, self.biases = {}, {}
         for name, layer in LAYERS.items():
             gain = 0.1 if name == "last" else 1.3 if layer.relu else 0.8  # keeps sums near 1
             kernel = torch.nn.init.orthogonal_(torch.empty(layer.shape[::-1]), gain)
             self.kernels[name] = kernel.requires_grad_()
             self.biases[name] = torch.zeros(layer.outputs, requires_grad=True)
-        self.biases["last"].data[filters.DOOR_MIDDLE] = -5
+        self.biases["last"].data[cnn.DOOR_MIDDLE] = -5
         if start:
             for name in LAYERS:
                 self.kernels[name].data = torch.tensor(start.weights[name].T).contiguous()
@@ -48,11 +48,11 @@ class _Network:
 
     def __call__(self, inputs: Any) -> Any:
         with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16):
-            return filters.forward(inputs, self._layer, _doubled)[0].float()
+            return cnn.forward(inputs, self._layer, _doubled)[0].float()
 
-    def frozen(self) -> Filters:
+    def frozen(self) -> CNN:
         """Rounded as a model file holds it."""
-        return Filters(
+        return CNN(
             {
                 n: each.detach().T.half().float().contiguous().numpy()
                 for n, each in self.kernels.items()
@@ -73,8 +73,8 @@ def _doubled(x: Any) -> Any:
 
 
 def fit_filters(
-    windows: Windows, steps: int, seed: int, start: Filters | None, checkpoint: Path
-) -> Filters:
+    windows: Windows, steps: int, seed: int, start: CNN | None, checkpoint: Path
+) -> CNN:
     """From `start`, or from random weights. A fit that was stopped resumes at its `checkpoint`.
 
     The kernels take orthogonalised steps (Muon), which needs fewer of them than Adam does.
@@ -91,10 +91,10 @@ def fit_filters(
         adam.load_state_dict(state)
         for tensor, values in zip(tensors, saved, strict=True):
             tensor.copy_(values)
-        _log.info("filters: resuming after step %d", done)
+        _log.info("CNN: resuming after step %d", done)
 
     def slopes(part: Windows) -> list[Any]:
-        loss = _loss(net(torch.from_numpy(filters.INPUTS.take(part.levels, axis=0))), part)
+        loss = _loss(net(torch.from_numpy(cnn.INPUTS.take(part.levels, axis=0))), part)
         return [loss.detach(), *torch.autograd.grad(loss, kernels + rest)]
 
     def descend(kernel: Any, speed: Any, share: float) -> None:
@@ -102,7 +102,7 @@ def fit_filters(
         kernel.data -= _RATE * share * (_orthogonal(ahead) + _DECAY * kernel.data)
 
     with ThreadPoolExecutor(_PARTS) as threads:
-        for step in counted(range(done, steps), steps - done, "steps for the filters"):
+        for step in counted(range(done, steps), steps - done, "steps for the CNN"):
             rng = np.random.default_rng([seed, step])
             share = min((step + 1) / _WARM_UP_STEPS, 1 - step / steps)
             share *= _FINE_TUNING_SHARE if start else 1
@@ -116,7 +116,7 @@ def fit_filters(
             list(threads.map(descend, kernels, speeds, [share] * len(kernels)))
             mean += (float(loss) / _PARTS - mean) / min(step - done + 1, 300)
             if (step + 1) % max(steps // 10, 1) == 0:
-                _log.info("filters: the loss is %.4f", mean)
+                _log.info("CNN: the loss is %.4f", mean)
             if (step + 1) % _CHECKPOINT_STEPS == 0:
                 with replacing(checkpoint) as draft:
                     torch.save((step + 1, tensors, adam.state_dict()), draft)
@@ -146,7 +146,7 @@ def _turned(batch: Windows, rng: np.random.Generator) -> Windows:
 def _loss(last: Any, truth: Windows) -> Any:
     nearness, seen = torch.from_numpy(_NEARNESS).float(), torch.from_numpy(truth.classes >= 0)
     classes = functional.cross_entropy(
-        last[..., filters.CLASSES].permute(0, 3, 1, 2),
+        last[..., cnn.CLASSES].permute(0, 3, 1, 2),
         torch.from_numpy(truth.classes).long(),
         torch.tensor(_CLASS_WEIGHTS),
         ignore_index=-1,
@@ -154,12 +154,12 @@ def _loss(last: Any, truth: Windows) -> Any:
     )
     peaks, shapes = (torch.from_numpy(each) for each in _door_targets(truth.doors))
     middles = functional.binary_cross_entropy_with_logits(
-        last[..., filters.DOOR_MIDDLE], peaks, reduction="none"
+        last[..., cnn.DOOR_MIDDLE], peaks, reduction="none"
     )
     middles = middles * (seen | (peaks < 0.02))  # a door that is still unseen may be guessed or not
     at_a_door = seen & (peaks > 0.15)
     errors = functional.smooth_l1_loss(
-        last[at_a_door][:, filters.OFFSET.start :], shapes[at_a_door], reduction="sum", beta=0.1
+        last[at_a_door][:, cnn.OFFSET.start :], shapes[at_a_door], reduction="sum", beta=0.1
     )
     cells = ((classes + _MIDDLE_WEIGHT * middles) * nearness).mean()
     return cells + _SHAPE_WEIGHT * errors / (at_a_door.sum() + 1)
@@ -167,7 +167,7 @@ def _loss(last: Any, truth: Windows) -> Any:
 
 def _door_targets(doors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each cell, the peak and the shape of the nearest door."""
-    centres = filters.CENTRES.astype(np.complex64)
+    centres = cnn.CENTRES.astype(np.complex64)
     doors = doors[:, : 1 + int((np.abs(doors[..., 0]) < 5).sum(axis=1).max())]
     nearest = np.abs(doors[:, None, None, :, 0] - centres[..., None]).argmin(axis=3)
     middle, along, width, depth = np.moveaxis(

@@ -1,4 +1,4 @@
-"""The rows that the door ELM and the place ELM learn from, read by the frozen filters."""
+"""The rows that the door ELM and the place ELM learn from, read by the frozen CNN."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from lidar_scene_elm.doors.candidates import Candidates, candidates_of
-from lidar_scene_elm.learn import filters
-from lidar_scene_elm.learn.filters import Filters
+from lidar_scene_elm.learn import cnn
+from lidar_scene_elm.learn.cnn import CNN
 from lidar_scene_elm.learn.model import Sample
 from lidar_scene_elm.local_map.window import Window
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.sim.site import CORRIDOR, ROOM
 from lidar_scene_elm.training.fitting import joined
 from lidar_scene_elm.training.shipped.tours import windows_in
@@ -26,19 +26,19 @@ _SQUARE_ENOUGH = 0.8  # the cosine between a candidate and its door
 _UNCLEAR = -1
 
 
-def rows_of_building(frozen: Filters, examples: Path) -> tuple[Sample, Sample]:
+def rows_of_building(frozen: CNN, examples: Path) -> tuple[Sample, Sample]:
     """For the door ELM, and for the place ELM."""
     doors, spots, rng = [], [], np.random.default_rng(0)
     for levels, classes, true_doors in zip(*windows_in(examples), strict=True):
-        look = frozen.look(Window(levels, Rigid()))
-        candidates = candidates_of(look)
+        feature_map = frozen.infer(Window(levels, SE2()))
+        candidates = candidates_of(feature_map)
         labels = _are_doors(candidates, true_doors)
         doors.append(_sample(candidates.features, labels, labels != _UNCLEAR))
-        cells = rng.normal(filters.SIDE / 2, _SPREAD, (2, _CELLS)).clip(0, filters.SIDE - 1)
+        cells = rng.normal(cnn.SIDE / 2, _SPREAD, (2, _CELLS)).clip(0, cnn.SIDE - 1)
         rows, columns = cells.astype(np.intp)
         kinds = classes[rows, columns]
         known = (kinds == ROOM) | (kinds == CORRIDOR)
-        spots.append(_sample(look.features(rows, columns), kinds == CORRIDOR, known))
+        spots.append(_sample(feature_map.features(rows, columns), kinds == CORRIDOR, known))
     return joined(*doors), joined(*spots)
 
 

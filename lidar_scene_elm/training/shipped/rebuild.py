@@ -1,4 +1,4 @@
-"""The shipped model's recipe: examples, filters, and then each ELM."""
+"""The shipped model's recipe: examples, the CNN, and then each ELM."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from lidar_scene_elm.base.cores import counted, in_parallel, usable_cores
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.base.settings import Settings, setting
-from lidar_scene_elm.learn.filters import Filters
+from lidar_scene_elm.learn.cnn import CNN
 from lidar_scene_elm.learn.model import DOOR, PLACE, Model
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.scan.inputs import GEOMETRIC
@@ -52,8 +52,8 @@ class RebuildSettings(Settings):
     recipe: str = setting("full", "The shipped model's, or one for trials.", choices=tuple(SIZES))
     buildings: int | None = setting(None, "Simulated buildings to tour.", (2, 100_000), kind=int)
     seed: int = setting(0, "Seed of the buildings and of all random weights.", (0, 2**32 - 1))
-    filters: bool = setting(False, "Fit the convolution filters too. That needs torch.")
-    fine_tune: bool = setting(False, "With --filters, continue from the model's filters.")
+    filters: bool = setting(False, "Fit the CNN too. That needs torch.")
+    fine_tune: bool = setting(False, "With --filters, continue from the model's CNN.")
     steps: int | None = setting(None, "Of gradient descent, for --filters.", (1, 10**7), kind=int)
     only: str | None = setting(None, "Fit this ELM alone.", kind=str, choices=(SCENE, DOOR, PLACE))
     model: str = setting("", "The model that gives what is not fitted; empty for the shipped one.")
@@ -69,12 +69,12 @@ def rebuilt(settings: RebuildSettings) -> Trained:
     model = load_model(settings.model)
     if (settings.fine_tune or settings.steps) and not settings.filters:
         raise InputError("--fine-tune and --steps need --filters")
-    if not model.filters and (settings.fine_tune or not settings.filters):
-        raise InputError(f"{settings.model} has no filters")
+    if not model.cnn and (settings.fine_tune or not settings.filters):
+        raise InputError(f"{settings.model} has no CNN")
     files = _examples(typed_path(settings.cache), seed, settings.buildings or size.buildings)
     if settings.filters:
-        start = model.filters if settings.fine_tune else None
-        model = replace(model, filters=_filters(files, settings.steps or size.steps, seed, start))
+        start = model.cnn if settings.fine_tune else None
+        model = replace(model, cnn=_filters(files, settings.steps or size.steps, seed, start))
     if only in (DOOR, PLACE) or settings.filters or (not only and len(files) >= _FEWEST):
         model = _with_grid_elms(model, files[-_MOST_FOR_THE_GRID:], only, seed)
     if only in (DOOR, PLACE):
@@ -96,7 +96,7 @@ def _examples(cache: Path, seed: int, buildings: int) -> list[Path]:
     return list(counted(files, buildings, "buildings"))
 
 
-def _filters(files: Sequence[Path], steps: int, seed: int, start: Filters | None) -> Filters:
+def _filters(files: Sequence[Path], steps: int, seed: int, start: CNN | None) -> CNN:
     """The last tenth of the buildings is spared, so that the ELMs are calibrated on unseen ones."""
     from lidar_scene_elm.training.shipped.descent import fit_filters  # only this needs torch
 
@@ -109,8 +109,8 @@ def _filters(files: Sequence[Path], steps: int, seed: int, start: Filters | None
 
 
 def _with_grid_elms(model: Model, files: Sequence[Path], only: str | None, seed: int) -> Model:
-    assert model.filters
-    rows = in_parallel(partial(rows_of_building, model.filters), files, usable_cores())
+    assert model.cnn
+    rows = in_parallel(partial(rows_of_building, model.cnn), files, usable_cores())
     doors, spots = zip(*counted(rows, len(files), "buildings for the grid's ELMs"), strict=True)
     if only != PLACE:
         model = replace(model, door=fit_yes_or_no(joined(*doors), DOOR_RECIPE, seed, "door ELM"))

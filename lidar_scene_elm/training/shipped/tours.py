@@ -17,11 +17,11 @@ from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.local_map.grid import MOST_EVIDENCE
 from lidar_scene_elm.local_map.window import window_of
 from lidar_scene_elm.pipeline import Pipeline
-from lidar_scene_elm.recordings.playback import Seen
+from lidar_scene_elm.recordings.playback import LabelledScan
 from lidar_scene_elm.recordings.recording import Recording
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.scan.inputs import GEOMETRIC
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.sim.tour import Tour, random_tour
 from lidar_scene_elm.training.examples import Source, encode
 from lidar_scene_elm.training.fitting import joined
@@ -33,7 +33,7 @@ _LIVE_WINDOWS, _MAP_PIECES, _WINDOWS_PER_PIECE = 40, 3, 4
 _SATURATED_CHANCE = 0.15  # that a live window is sure of all it shows, as an unfinished map is
 _MOST_SHAKE = (0.025, 0.025, 0.03)  # of x, y and yaw, as when scans and poses are a little apart
 _AT_A_DOOR, _DOOR_WEIGHT = 1.5, 2.5  # metres; how much likelier a window is there
-_RESTART_CHANCE = 0.015  # at each scan, so that the filters also meet a grid that has just begun
+_RESTART_CHANCE = 0.015  # at each scan, so that the CNN also meets a grid that has just begun
 _SOURCES = ("sim/*.py", "scan/*.py", "local_map/*.py", "training/shipped/[tw]*.py")
 
 
@@ -93,7 +93,7 @@ def _scans_with_windows(tour: Tour, rng: np.random.Generator) -> set[int]:
     return set(lots.argsort()[:_LIVE_WINDOWS].tolist())
 
 
-def _tour(rng: np.random.Generator) -> tuple[Windows, list[Seen]]:
+def _tour(rng: np.random.Generator) -> tuple[Windows, list[LabelledScan]]:
     tour, pipeline = random_tour(rng, _METRES), Pipeline(UNTRAINED, SIMULATED_LIDAR)
     local_map, shake = pipeline.local_map, rng.random() ** 2 * np.array(_MOST_SHAKE)
     wanted, windows, scans = _scans_with_windows(tour, rng), [], []
@@ -103,13 +103,13 @@ def _tour(rng: np.random.Generator) -> tuple[Windows, list[Seen]]:
         if rng.random() < _RESTART_CHANCE:
             local_map.reset()
         observation = pipeline.process(step.scan).observation
-        scans.append(Seen(step.scan.stamp, step.label, observation))
+        scans.append(LabelledScan(step.scan.stamp, step.label, observation))
         if number in wanted and (pose := observation.sweep.pose):
             evidence = local_map.grid.evidence
             if rng.random() < _SATURATED_CHANCE:
                 evidence = np.sign(evidence) * np.int8(MOST_EVIDENCE)
             window = window_of(evidence, local_map.grid.origin, pose.position)
-            onto_the_floor = step.odometry.pose.onto(Rigid(step.position, heading))
+            onto_the_floor = step.odometry.pose.align_to(SE2(step.position, heading))
             shut = [play.door for play in tour.late_doors if number < play.opened]
             floor = replace(tour.floor, doors=tuple(d for d in tour.floor.doors if d not in shut))
             windows.append(labelled(window, floor, onto_the_floor))

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.learn import filters
+from lidar_scene_elm.learn import cnn
 from lidar_scene_elm.local_map.grid import CELL, LEAST_EVIDENCE, MOST_EVIDENCE
 from lidar_scene_elm.local_map.window import MARGIN, SIDE, Window, window_of
 from lidar_scene_elm.maps.morphology import widened
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.sim.building import DARK, FREE, GLASS, UNLABELLED, Building
 
 _MOST_DOORS, _NO_DOOR = 12, (99.0, 1.0, 1.0, 0.1)  # of a window; what fills the rest
@@ -26,12 +26,12 @@ class Windows(NamedTuple):
     doors: np.ndarray  # [N, doors, 4], complex: middle, direction, width and depth, nearest first
 
 
-def labelled(window: Window, floor: Building, onto_the_floor: Rigid) -> Windows:
+def labelled(window: Window, floor: Building, onto_the_floor: SE2) -> Windows:
     """`onto_the_floor` takes the frame of the window's grid to the building's."""
-    pose, rim = onto_the_floor.then(window.pose), SIDE // 2 - filters.SIDE
+    pose, rim = onto_the_floor.compose(window.pose), SIDE // 2 - cnn.SIDE
     seen = widened(window.levels[rim:-rim, rim:-rim] >= 16, 4)[::2, ::2]
-    classes = np.where(seen, floor.places[floor.cells_at(pose(filters.CENTRES))], UNLABELLED)
-    back, turn = pose.inverse(), np.exp(-1j * pose.turn)
+    classes = np.where(seen, floor.places[floor.cells_at(pose(cnn.CENTRES))], UNLABELLED)
+    back, turn = pose.inverse(), np.exp(-1j * pose.yaw)
     doors = [(back(d.centre), d.direction * turn, d.length, d.width) for d in floor.doors]
     doors = sorted([*doors, *[_NO_DOOR] * _MOST_DOORS], key=lambda door: abs(door[0]))
     table = np.array([doors[:_MOST_DOORS]], np.complex64)
@@ -43,8 +43,8 @@ def of_the_map(
 ) -> list[Windows]:
     """Round a spot, as a floor plan, a SLAM map or a flattened point cloud would show it."""
     half = MARGIN + _ROAMING + 1
-    turn = rng.uniform(0, math.tau) * (rng.random() < 0.6)
-    onto_the_floor = Rigid(spot, turn)
+    turn = rng.uniform(0, math.tau) if rng.random() < 0.6 else 0.0
+    onto_the_floor = SE2(spot, turn)
     steps = (np.arange(-half, half, dtype=np.float32) + 0.5) * CELL
     cells = floor.cells_at(onto_the_floor(steps + 1j * steps[:, None]))
     materials, indoors = floor.materials[cells], floor.places[cells] != UNLABELLED

@@ -13,7 +13,7 @@ import numpy as np
 
 from lidar_scene_elm.base.cores import in_parallel
 from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, UNKNOWN
-from lidar_scene_elm.doors.candidates import Verdicts
+from lidar_scene_elm.doors.candidates import Detections
 from lidar_scene_elm.learn.hidden import thinned
 from lidar_scene_elm.learn.model import Head, Model, Sample
 from lidar_scene_elm.pipeline import Pipeline
@@ -24,18 +24,18 @@ from lidar_scene_elm.training.yes_or_no import corrected
 UNTOLD = -1
 """The label of a candidate that was seen, and of which the drive says nothing."""
 
-_WAY_METRES = 3.5  # of driving before and after a look, in which its candidates may be passed
+_WAY_METRES = 3.5  # of driving before and after a inference, in which its candidates may be passed
 _AT_THE_MARK, _CLEAR_OF_A_MARK = 0.15, 0.6  # metres of driving; key presses come a little off
 _METRES_APART = 0.25  # between the place ELM's rows; closer ones are near copies
 _MOST_ROWS = 20_000  # that are learnt, and as many that are untold
 
 
-class Lesson(NamedTuple):
+class GridExamples(NamedTuple):
     rows: np.ndarray
     labels: np.ndarray  # 1 for a door or a corridor, 0 for none or a room, or UNTOLD
     scans: np.ndarray  # of the examples, at which each was passed or seen
 
-    def taught(self, elm: Head, allowed: np.ndarray, *, only_no: bool = False) -> Head:
+    def fine_tuned(self, elm: Head, allowed: np.ndarray, *, only_no: bool = False) -> Head:
         """`allowed` marks the scans to learn from. With `only_no`, it unlearns false yeses."""
         chosen = allowed[self.scans]
         rows, labels = self.rows[chosen].astype(np.float32), self.labels[chosen]
@@ -50,35 +50,35 @@ class _Step(NamedTuple):
     truth: str
 
 
-def lessons_of(examples: Examples, teacher: Model) -> list[Lesson | None]:
-    """For the door ELM and for the place ELM, as the teacher reads the drives."""
+def grid_examples_of(examples: Examples, pretrained: Model) -> list[GridExamples | None]:
+    """For the door ELM and for the place ELM, as the pretrained model reads the drives."""
     tracks = examples.drives(examples.index["label"] > 0)
-    work = partial(_on_a_track, teacher.without_replay_buffers())
+    work = partial(_on_a_track, pretrained.without_replay_buffers())
     found = list(in_parallel(work, tracks, examples.workers))
     return [_of_parts([part for track in found for part in track[kind]]) for kind in (0, 1)]
 
 
-def _of_parts(parts: list[Lesson]) -> Lesson | None:
+def _of_parts(parts: list[GridExamples]) -> GridExamples | None:
     if not parts:
         return None
     whole = joined(*parts)
     kinds = (np.flatnonzero((whole.labels == UNTOLD) == untold) for untold in (False, True))
     kept = np.concatenate([thinned(kind, _MOST_ROWS) for kind in kinds])
-    return Lesson(*(each[kept] for each in whole))
+    return GridExamples(*(each[kept] for each in whole))
 
 
-def _on_a_track(teacher: Model, drive: Drive) -> tuple[list[Lesson], list[Lesson]]:
-    pipeline, doors, spots = Pipeline(teacher, drive.source.lidar), [], []
+def _on_a_track(pretrained: Model, drive: Drive) -> tuple[list[GridExamples], list[GridExamples]]:
+    pipeline, doors, spots = Pipeline(pretrained, drive.source.lidar), [], []
     last_spot, driven = complex(np.inf), 0.0
     way: deque[_Step] = deque()
-    looks: deque[tuple[float, Verdicts]] = deque()
+    feature_maps: deque[tuple[float, Detections]] = deque()
 
     def settle(up_to: float) -> None:
-        while looks and looks[0][0] <= up_to:
-            seen_at, look = looks.popleft()
+        while feature_maps and feature_maps[0][0] <= up_to:
+            seen_at, feature_map = feature_maps.popleft()
             while way[0].driven < seen_at - _WAY_METRES:
                 way.popleft()
-            doors.append(_judged_by_the_way(look, list(way), seen_at))
+            doors.append(_judged_by_the_way(feature_map, list(way), seen_at))
 
     for scan, seen, _ in drive.through(pipeline, "looking for doors"):
         if (position := seen.observation.position) is None:
@@ -86,26 +86,30 @@ def _on_a_track(teacher: Model, drive: Drive) -> tuple[list[Lesson], list[Lesson
         if pipeline.local_map.driven < driven:  # a reset, after which the way is another
             settle(np.inf)
             way.clear()
-        driven, look = pipeline.local_map.driven, pipeline.classifier.detections
+        driven, feature_map = pipeline.local_map.driven, pipeline.classifier.detections
         if not way or driven > way[-1].driven + 0.02:
             way.append(_Step(scan, driven, position, seen.truth))
-        if look and len(look.logits) and (not looks or looks[-1][0] < driven):
-            looks.append((driven, look))
+        if (
+            feature_map
+            and len(feature_map.logits)
+            and (not feature_maps or feature_maps[-1][0] < driven)
+        ):
+            feature_maps.append((driven, feature_map))
         settle(driven - _WAY_METRES)
         is_due = seen.truth in (ROOM, CORRIDOR) and abs(position - last_spot) > _METRES_APART
         if is_due and (row := pipeline.classifier.reader.features) is not None:
             spots.append(
-                Lesson(row[None], np.array([int(seen.truth == CORRIDOR)]), np.array([scan]))
+                GridExamples(row[None], np.array([int(seen.truth == CORRIDOR)]), np.array([scan]))
             )
             last_spot = position
     settle(np.inf)
     return doors, spots
 
 
-def _judged_by_the_way(look: Verdicts, way: list[_Step], seen_at: float) -> Lesson:
+def _judged_by_the_way(feature_map: Detections, way: list[_Step], seen_at: float) -> GridExamples:
     """Several candidates may lie in one doorway. The one most like a door stands for it."""
     scans, driven, positions, truths = map(np.array, zip(*way, strict=True))
-    found, jambs = look.candidates, look.candidates.jambs
+    found, jambs = feature_map.candidates, feature_map.candidates.jambs
     # [candidates, steps], in widths: along the threshold + i through it
     local = (positions - found.middles[:, None]) / (jambs[:, :1] - jambs[:, 1:])
     crosses = (local.imag[:, 1:] > 0) != (local.imag[:, :-1] > 0)
@@ -113,7 +117,7 @@ def _judged_by_the_way(look: Verdicts, way: list[_Step], seen_at: float) -> Less
     marks = np.flatnonzero(truths == DOORWAY)
     runs = np.cumsum(truths != DOORWAY)  # the same number throughout a doorway
     told: dict[object, tuple[int, int, int]] = {}
-    for number in look.logits.argsort().tolist():
+    for number in feature_map.logits.argsort().tolist():
         for step in np.flatnonzero(crosses[number])[:1]:
             at = (driven[step] + driven[step + 1]) / 2
             apart = np.abs(driven[marks] - at)
@@ -126,4 +130,4 @@ def _judged_by_the_way(look: Verdicts, way: list[_Step], seen_at: float) -> Less
     passed = np.full(len(labels), scans[np.abs(driven - seen_at).argmin()])
     for number, label, scan in told.values():
         labels[number], passed[number] = label, scan
-    return Lesson(found.features.astype(np.float16), labels, passed)
+    return GridExamples(found.features.astype(np.float16), labels, passed)

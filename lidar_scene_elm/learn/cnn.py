@@ -1,4 +1,4 @@
-"""The filters: a small U-Net, fitted once by gradient descent and then frozen.
+"""The CNN: a small U-Net, fitted once by gradient descent and then frozen.
 
 Arrays are [windows, rows, columns, channels]. A layer's name ends in its cells' size in cm.
 Stored models depend on every value here.
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from lidar_scene_elm.local_map.window import FULL_LEVEL, Window
-from lidar_scene_elm.scan.rigid import Rigid
+from lidar_scene_elm.scan.se2 import SE2
 
 SIDE, CELL = 34, 0.2
 """The middle of a window has features: so many cells of so many metres."""
@@ -22,7 +22,7 @@ CENTRES = (np.arange(SIDE) + 1j * np.arange(SIDE)[:, None] - (SIDE - 1) / 2 * (1
 INPUTS = (np.column_stack(np.divmod(np.arange(256), 16)) / FULL_LEVEL).astype(np.float32)
 """Floor and wall, for each byte of a window."""
 
-# The last layer's channels. The classes only shape the filters; an ELM takes their place.
+# The last layer's channels. The classes only shape the CNN; an ELM takes their place.
 CLASSES, DOOR_MIDDLE, OFFSET, DIRECTION, WIDTH, DEPTH = np.s_[:3], 3, np.s_[4:6], np.s_[6:8], 8, 9
 
 
@@ -82,12 +82,12 @@ def _middle(x: Any, side: int) -> Any:
     return x[:, rim:-rim, rim:-rim]
 
 
-class Look(NamedTuple):
-    """What the filters make of one window."""
+class FeatureMap(NamedTuple):
+    """What the CNN makes of one window."""
 
     last: np.ndarray  # [SIDE, SIDE, channels]
     levels: list[np.ndarray]
-    pose: Rigid  # of the window
+    pose: SE2  # of the window
 
     def cell_of(self, point: complex) -> tuple[int, int] | None:
         cell = self.pose.inverse()(point) / CELL + SIDE / 2 * (1 + 1j)
@@ -103,14 +103,14 @@ class Look(NamedTuple):
         return np.concatenate(parts, axis=-1)
 
 
-class Filters(NamedTuple):
+class CNN(NamedTuple):
     weights: Mapping[str, np.ndarray]  # by layer
     biases: Mapping[str, np.ndarray]
 
-    def look(self, window: Window) -> Look:
+    def infer(self, window: Window) -> FeatureMap:
         inputs = INPUTS.take(window.levels[None], axis=0)
         last, *levels = (each[0] for each in forward(inputs, self._layer, _doubled))
-        return Look(last, levels, window.pose)
+        return FeatureMap(last, levels, window.pose)
 
     def _layer(self, name: str, x: np.ndarray) -> np.ndarray:
         _, _, size, stride, padding, dilation, relu = LAYERS[name]

@@ -1,4 +1,4 @@
-"""The one grid, its windows, and the filters that read them."""
+"""The one grid, its windows, and the CNN that read them."""
 
 import numpy as np
 import pytest
@@ -6,13 +6,13 @@ from floors import flat
 from scenes import DOOR_X, Observer, through_a_door
 
 from lidar_scene_elm import Pipeline, load_model
-from lidar_scene_elm.learn import filters
+from lidar_scene_elm.learn import cnn
 from lidar_scene_elm.learn.model_file import SHIPPED_MODEL
 from lidar_scene_elm.local_map.grid import LocalGrid
 from lidar_scene_elm.local_map.window import Window, window_of
 from lidar_scene_elm.recordings.playback import played
-from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import NO_RETURN
+from lidar_scene_elm.scan.se2 import SE2
 
 
 def evidence_at(grid, point):
@@ -22,12 +22,12 @@ def evidence_at(grid, point):
 def test_a_beam_without_a_return_marks_nothing():
     grid, ring = LocalGrid(), np.full(360, 2.0, np.float32)
     ring[60:120] = NO_RETURN  # ahead
-    grid.add(ring, Rigid(), 0)
+    grid.add(ring, SE2(), 0)
     assert evidence_at(grid, 1 + 0j) == 0 and evidence_at(grid, -1 + 0j) < 0
     for _ in range(3):
-        grid.add(np.full(360, 2.0, np.float32), Rigid(), 0)
+        grid.add(np.full(360, 2.0, np.float32), SE2(), 0)
     for _ in range(30):
-        grid.add(ring, Rigid(), 0)
+        grid.add(ring, SE2(), 0)
     assert grid.around(2 + 0j, 0.1).max() > 4
 
 
@@ -45,20 +45,20 @@ def test_someone_who_walks_by_leaves_no_wall():
 @pytest.mark.parametrize("degrees", [0, 17, 44, -30])
 def test_a_window_is_turned_to_the_walls(degrees):
     steps, home = (np.arange(500) - 249.5) * 0.05, flat()
-    points = Rigid(7 + 3j, -np.radians(degrees))(steps + 1j * steps[:, None])
+    points = SE2(7 + 3j, -np.radians(degrees))(steps + 1j * steps[:, None])
     evidence = home.layout.sample(6 * home.walls - 5 * home.free, points).astype(np.int8)
     window = window_of(evidence, -12.5 - 12.5j, 0j)
-    assert abs(np.degrees(window.pose.turn) - degrees) <= 2 and abs(window.pose.shift) < 1e-9
+    assert abs(np.degrees(window.pose.yaw) - degrees) <= 2 and abs(window.pose.xy) < 1e-9
 
 
 def test_odometry_that_bends_does_not_smear_the_grid():
     xs, walls = np.r_[1:4:0.05, 4:1:-0.05], []
     for bend in (0.0, 0.1):  # radians a metre
-        entries, pose = through_a_door(xs), Rigid(1 + 3j)
+        entries, pose = through_a_door(xs), SE2(1 + 3j)
         for number, step in enumerate(np.diff(xs, prepend=1)):
-            pose = pose.then(Rigid(step, bend * abs(step)))
+            pose = pose.compose(SE2(step, bend * abs(step)))
             odometry = entries[2 * number].event._replace(
-                x=pose.shift.real, y=pose.shift.imag, yaw=pose.turn
+                x=pose.xy.real, y=pose.xy.imag, yaw=pose.yaw
             )
             entries[2 * number] = entries[2 * number]._replace(event=odometry)
         results = list(played(entries, observer := Observer()))
@@ -69,8 +69,8 @@ def test_odometry_that_bends_does_not_smear_the_grid():
 
 
 def looks_along(xs, period, monkeypatch):
-    events, look, pipeline = [], filters.Filters.look, Pipeline()
-    monkeypatch.setattr(filters.Filters, "look", lambda *a: events.append("look") or look(*a))
+    events, feature_map, pipeline = [], cnn.CNN.feature_map, Pipeline()
+    monkeypatch.setattr(cnn.CNN, "infer", lambda *a: events.append("look") or feature_map(*a))
     entries = through_a_door(xs, period=period)
     for pose, scan in zip(entries[::2], entries[1::2], strict=True):
         pipeline.add(pose.event)
@@ -98,14 +98,16 @@ def test_numpy_gives_what_torch_has_fitted(monkeypatch):
     monkeypatch.setattr(descent, "_HAS_BFLOAT16", False)
     net = descent._Network(None)
     levels = np.random.default_rng(0).integers(13, size=(128, 128), dtype=np.uint8)
-    wanted = net(torch.from_numpy(filters.INPUTS[levels][None]))[0].detach().numpy()
-    np.testing.assert_allclose(net.frozen().look(Window(levels, Rigid())).last, wanted, atol=0.01)
+    wanted = net(torch.from_numpy(cnn.INPUTS[levels][None]))[0].detach().numpy()
+    np.testing.assert_allclose(net.frozen().infer(Window(levels, SE2())).last, wanted, atol=0.01)
 
 
 def test_a_cell_has_the_features_of_every_level():
-    look = load_model().filters.look(Window(np.full((128, 128), 12 << 4, np.uint8), Rigid(5j, 1.0)))
-    assert look.cell_of(5j + 0.01) is not None and look.cell_of(10j) is None
-    assert look.features(0, filters.SIDE - 1).shape == (filters.FEATURE_COUNT,)
+    feature_map = load_model().cnn.infer(
+        Window(np.full((128, 128), 12 << 4, np.uint8), SE2(5j, 1.0))
+    )
+    assert feature_map.cell_of(5j + 0.01) is not None and feature_map.cell_of(10j) is None
+    assert feature_map.features(0, cnn.SIDE - 1).shape == (cnn.FEATURE_COUNT,)
 
 
 @pytest.mark.parametrize("start", [12j, -40 - 25j, 3000 + 5000j])

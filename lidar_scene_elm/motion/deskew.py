@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from lidar_scene_elm.motion.icp import Surfaces, align
-from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import DIRECTIONS, FAR, NO_RETURN, RING_SIZE
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import Sweep
 
 # A header says how long a scan takes. It does not say which beam came first, or if that is undone.
@@ -20,19 +20,19 @@ _LEAD, _COMPARISONS = 0.2, 40  # of their summed misfits that an order needs; af
 _DEGREES = np.arange(RING_SIZE)
 
 
-class Skew:
+class Deskewer:
     def __init__(self) -> None:
         self._order, self._misfits, self._comparisons = _UNDONE, np.zeros(3), 0
         self._last = Sweep(0)
-        self._earlier: tuple[Sweep, Rigid] | None = None  # with the lidar's motion during it
+        self._earlier: tuple[Sweep, SE2] | None = None  # with the lidar's motion during it
 
     @property
     def matters(self) -> bool:
         return self._order != _UNDONE
 
-    def undone(self, sweep: Sweep, during: Rigid) -> Sweep:
+    def deskewed(self, sweep: Sweep, during: SE2) -> Sweep:
         """As if all beams were measured at its stamp. `during` is the lidar's motion meanwhile."""
-        return sweep._replace(ring=_straightened(sweep, during, self._order))
+        return sweep._replace(ring=_deskewed(sweep, during, self._order))
 
     def learn(self, newest: Sweep) -> None:
         """From two raw sweeps that turned differently; those skewed alike tell nothing.
@@ -48,12 +48,11 @@ class Skew:
         earlier, self._earlier = self._earlier, (sweep, during)
         if not (earlier and (step := _short_step(earlier[0], sweep))):
             return
-        if abs(during.turn - earlier[1].turn) < _TELLING_RADIANS:
+        if abs(during.yaw - earlier[1].yaw) < _TELLING_RADIANS:
             self._earlier = earlier if step.size < _NEAR / 2 else self._earlier
             return
         pairs = (
-            [_straightened(*each, order) for each in (earlier, (sweep, during))]
-            for order in range(3)
+            [_deskewed(*each, order) for each in (earlier, (sweep, during))] for order in range(3)
         )
         misfits = np.array([_misfit(Surfaces.of(a), Surfaces.of(b), step) for a, b in pairs])
         self._misfits += misfits
@@ -62,14 +61,14 @@ class Skew:
         self._order = best if self._misfits[_UNDONE] - self._misfits[best] > _LEAD else _UNDONE
 
 
-def _short_step(first: Sweep, second: Sweep) -> Rigid | None:
+def _short_step(first: Sweep, second: Sweep) -> SE2 | None:
     if not (first.pose and second.pose) or second.pose.reset:
         return None
-    step = first.pose.of_the_ring.step_to(second.pose.of_the_ring)
+    step = first.pose.of_the_ring.between(second.pose.of_the_ring)
     return step if step.size < _NEAR else None
 
 
-def _misfit(known: Surfaces, scan: Surfaces, guess: Rigid) -> float:
+def _misfit(known: Surfaces, scan: Surfaces, guess: SE2) -> float:
     """From 0 to 1."""
     if min(len(known.points), len(scan.points)) < _FEWEST_POINTS:
         return 1.0
@@ -79,15 +78,15 @@ def _misfit(known: Surfaces, scan: Surfaces, guess: Rigid) -> float:
     return float(np.mean(off**2 / (off**2 + _ON_THE_LINE**2)))
 
 
-def _straightened(sweep: Sweep, during: Rigid, order: int) -> np.ndarray:
-    is_small = abs(during.shift) < _HARMLESS_METRES and abs(during.turn) < _HARMLESS_RADIANS
+def _deskewed(sweep: Sweep, during: SE2, order: int) -> np.ndarray:
+    is_small = abs(during.xy) < _HARMLESS_METRES and abs(during.yaw) < _HARMLESS_RADIANS
     if order == _UNDONE or is_small or sweep.beam_order is None:
         return sweep.ring
     late = sweep.beam_order if order == _FIRST_TO_LAST else 1 - sweep.beam_order
     returned = sweep.ring < NO_RETURN
     # Each point as seen from the start, in the frame of its own beam.
-    points = np.where(returned, sweep.ring, FAR) * np.exp(1j * during.turn * late)
-    points += during.shift * late * DIRECTIONS.conj()
+    points = np.where(returned, sweep.ring, FAR) * np.exp(1j * during.yaw * late)
+    points += during.xy * late * DIRECTIONS.conj()
     turns, beams = np.angle(points, deg=True), _DEGREES
     for _ in range(2):
         beams = (_DEGREES - turns[beams]).round().astype(np.intp) % RING_SIZE

@@ -13,8 +13,8 @@ from lidar_scene_elm.places.navigation.events import Events
 from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.scan.messages import Odometry
-from lidar_scene_elm.scan.rigid import Rigid
 from lidar_scene_elm.scan.ring import points_of
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import Sweep
 
 WRONG_POSE = "the scans do not fit the map at the localiser's pose"
@@ -27,14 +27,14 @@ _SHORT_WEIGHT, _MISFIT, _FIT = 0.35, 0.3, 0.2
 _SECONDS_TO_DOUBT, _SECONDS_TO_BELIEVE = 1.2, 2.5
 
 
-class Guide:
+class MapLabeller:
     def __init__(self, places: Places) -> None:
         self.places, self.where = places, Whereabouts(places)
         self.classes = sorted({place.kind for place in places.by_id.values()} - {UNKNOWN})
-        self.onto: Rigid | None = None  # from the poses' frame, while the pose is believed
+        self.onto: SE2 | None = None  # from the poses' frame, while the pose is believed
         self.position: complex | None = None  # of the robot, on the map
-        self.is_doubtful, self.events = False, Events()
-        self._claimed: Rigid | None = None
+        self.is_mislocalised, self.events = False, Events()
+        self._claimed: SE2 | None = None
         self._seconds, self._against = math.inf, 0.0  # since a check; that it has said otherwise
         self._doors: dict[int, set[str]] = {}  # by their places
         for door, sides in places.passages:
@@ -56,46 +56,46 @@ class Guide:
         """Empty while the map knows the robot's class."""
         if not self._claimed:
             return "the robot is not localised"
-        if self.is_doubtful:
+        if self.is_mislocalised:
             return WRONG_POSE
         return "the robot is in no place of the map" if self.where.kind == UNKNOWN else ""
 
-    def continues(self, earlier: Guide) -> None:
+    def continues(self, earlier: MapLabeller) -> None:
         """After an edit of the same map."""
         was, now, self.events = earlier.places, self.places, earlier.events
         if was.layout == now.layout and np.array_equal(was.free, now.free):  # type: ignore[arg-type]
-            self.is_doubtful, self._seconds = earlier.is_doubtful, earlier._seconds
+            self.is_mislocalised, self._seconds = earlier.is_mislocalised, earlier._seconds
             self._against, self.where.id = earlier._against, earlier.where.id
 
-    def update(self, sweep: Sweep, localise: Callable[[Odometry], Rigid | None]) -> None:
+    def update(self, sweep: Sweep, localise: Callable[[Odometry], SE2 | None]) -> None:
         """`localise` gives the change from the frame of a robot's pose to the map's."""
         self._claimed = onto = sweep.pose.into(localise) if sweep.pose else None
         self._check(sweep)
         if self._seconds == math.inf and (misfit := self._misfit(sweep)) is not None:
-            self._seconds, self.is_doubtful = 0.0, misfit > _MISFIT
-        self.onto = None if self.is_doubtful else onto
-        self.position = self.onto(sweep.pose.robot.pose.shift) if self.onto and sweep.pose else None
-        self.where.follow(self.position)
+            self._seconds, self.is_mislocalised = 0.0, misfit > _MISFIT
+        self.onto = None if self.is_mislocalised else onto
+        self.position = self.onto(sweep.pose.robot.pose.xy) if self.onto and sweep.pose else None
+        self.where.update(self.position)
 
     def _check(self, sweep: Sweep) -> None:
         self._seconds += min(sweep.elapsed, 1)
         if not _PERIOD <= self._seconds < math.inf or (misfit := self._misfit(sweep)) is None:
             return
-        says_otherwise = misfit < _FIT if self.is_doubtful else misfit > _MISFIT
+        says_otherwise = misfit < _FIT if self.is_mislocalised else misfit > _MISFIT
         seconds, self._seconds = min(self._seconds, 2 * _PERIOD), 0.0
         self._against = max(self._against + (seconds if says_otherwise else -seconds), 0)
-        if self._against > (_SECONDS_TO_BELIEVE if self.is_doubtful else _SECONDS_TO_DOUBT):
-            self.is_doubtful, self._against = not self.is_doubtful, 0.0
+        if self._against > (_SECONDS_TO_BELIEVE if self.is_mislocalised else _SECONDS_TO_DOUBT):
+            self.is_mislocalised, self._against = not self.is_mislocalised, 0.0
 
     def _misfit(self, sweep: Sweep) -> float | None:
         """The share of the beams that pass through walls, or end on open floor."""
         points = points_of(sweep.ring, sweep.ring < _REACH)[::3]
         if not (self._claimed and sweep.pose) or len(points) < _FEWEST_BEAMS:
             return None
-        lidar = self._claimed.then(sweep.pose.of_the_ring)
+        lidar = self._claimed.compose(sweep.pose.of_the_ring)
         layout = self.places.layout
         ranges = np.abs(points)
         ends = layout.sample(self._cells, lidar(points), _WALL)
         along = layout.sample(self._cells, lidar(np.outer(points / ranges, self._steps)))
         passes = ((along == _WALL) & (self._steps < ranges[:, None] - _BEYOND)).any(axis=1)
-        return float(np.mean(np.where(passes, 1, _SHORT_WEIGHT * (ends == _OPEN))))
+        return float(np.mean(np.where(passes, 1, np.where(ends == _OPEN, _SHORT_WEIGHT, 0))))

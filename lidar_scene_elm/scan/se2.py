@@ -1,4 +1,4 @@
-"""Rigid motions on the floor. Points are complex numbers, in metres."""
+"""SE(2) poses. Points are complex numbers, in metres."""
 
 from __future__ import annotations
 
@@ -15,37 +15,37 @@ LONGEST_STEP = 3.0
 """Metres between two poses. A longer one is a jump, since little of the old view is left."""
 
 
-class Rigid(NamedTuple):
-    """A pose, or the step from one pose to another: turn about the origin, then shift."""
+class SE2(NamedTuple):
+    """A pose, or the step from one pose to another: a rotation by `yaw`, then a translation."""
 
-    shift: complex = 0j
-    turn: float = 0.0
+    xy: complex = 0j
+    yaw: float = 0.0
 
     def __call__(self, points: Any) -> Any:
-        return points * cmath.rect(1, self.turn) + self.shift
+        return points * cmath.rect(1, self.yaw) + self.xy
 
-    def then(self, step: Rigid) -> Rigid:
+    def compose(self, step: SE2) -> SE2:
         """After a step that is given in this pose's own frame."""
-        return Rigid(self(step.shift), self.turn + step.turn)
+        return SE2(self(step.xy), self.yaw + step.yaw)
 
-    def step_to(self, other: Rigid) -> Rigid:
-        shift = (other.shift - self.shift) * cmath.rect(1, -self.turn)
-        return Rigid(shift, wrapped(other.turn - self.turn))
+    def between(self, other: SE2) -> SE2:
+        shift = (other.xy - self.xy) * cmath.rect(1, -self.yaw)
+        return SE2(shift, wrapped(other.yaw - self.yaw))
 
-    def onto(self, other: Rigid) -> Rigid:
+    def align_to(self, other: SE2) -> SE2:
         """The change of frame that makes this pose the other."""
-        return other.then(self.inverse())
+        return other.compose(self.inverse())
 
-    def inverse(self) -> Rigid:
-        return self.step_to(Rigid())
+    def inverse(self) -> SE2:
+        return self.between(SE2())
 
     @property
     def size(self) -> float:
         """Metres and radians together."""
-        return abs(self.shift) + abs(self.turn)
+        return abs(self.xy) + abs(self.yaw)
 
-    def times(self, factor: float) -> Rigid:
-        return Rigid(self.shift * factor, self.turn * factor)
+    def times(self, factor: float) -> SE2:
+        return SE2(self.xy * factor, self.yaw * factor)
 
 
 def driven_along(places: np.ndarray) -> np.ndarray:
