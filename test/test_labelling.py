@@ -155,7 +155,7 @@ def test_by_mouse_from_no_labels_to_a_model(open_page, drive):
     command = page.text_content("#command")
     path = subprocess.check_output(["sh", "-c", f'ros2() {{ echo "$5"; }}; {command}'], text=True)
     assert "<b>work shop" in load_model(path.strip()).classes
-    after = page.evaluate("import('./labelling.js').compose(m => m.state.drive.after)")
+    after = page.evaluate("import('./labelling.js').then(m => m.state.drive.after)")
     assert after[25] == "<b>work shop" and after[230] == "room"
 
 
@@ -196,6 +196,6 @@ def test_by_touch_on_a_phone_with_recorded_labels(open_page, drive):
     one.page.touchscreen.tap(2, y)
     assert (
         5
-        < float(one.page.evaluate("import('./labelling.js').compose(m => m.state.cursor)")) / 10
+        < float(one.page.evaluate("import('./labelling.js').then(m => m.state.cursor)")) / 10
         < 7
     )
