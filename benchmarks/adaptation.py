@@ -1,4 +1,4 @@
-"""What the shipped model gains by a lesson: in the home that it was taught, and elsewhere."""
+"""What the shipped model gains by fine-tuning, and what it loses elsewhere."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import DATA, both, entries_of, print_table, run_parts, scores_of, spoiled
+from common import DATA, bag, both, entries_of, print_table, run_parts, scores_of, spoiled
 
-from lidar_scene_elm import load_model, train
+from lidar_scene_elm import Pipeline, load_model, train
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
-from lidar_scene_elm.base.labels import UNKNOWN
+from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN
+from lidar_scene_elm.demo.demo import demo_tour
 from lidar_scene_elm.learn.model import Model
+from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import TourSettings, write_tour
 from lidar_scene_elm.recordings.writer import write_bag
@@ -60,9 +62,9 @@ def offices() -> None:
 
 def taught_at_home(drive: Path, metres: float) -> Model:
     with TemporaryDirectory() as scratch:
-        bag, floor = Path(scratch, "tour"), load_map(drive.with_name("furnished.yaml"))
-        write_tour(bag, TourSettings(metres=metres), Lidar(360.0), floor)
-        return train([str(bag)], base=load_model()).model
+        tour, floor = Path(scratch, "tour"), load_map(drive.with_name("furnished.yaml"))
+        write_tour(tour, TourSettings(metres=metres), Lidar(360.0), floor)
+        return train([str(tour)], base=load_model()).model
 
 
 def scores_at_home(drive: Path) -> list[Scores]:
@@ -83,5 +85,31 @@ def homes() -> None:
     print_table(headings, map(row, ["None", *LESSON_METRES], [before, *after]))
 
 
+def elsewhere() -> None:
+    """What a narrow set of labels does to drives that have nothing to do with it."""
+    homes = [entries_of(str(each)) for each in sorted(DATA.glob("plans/homes/*/drive"))]
+    escorted, works = entries_of(str(DATA / "lidars/lds01_escorted")), DATA / "cheap/slambot_works"
+
+    def row(name: str, model: Model) -> list[str]:
+        scores, labels = scores_of(model, *homes), played(escorted, Pipeline(model))
+        new = np.mean([result.label == "workshop" for _, result in labels])
+        shares = np.array([*scores.recall.values(), scores.needless_warning_share, new])
+        return [name, *(f"{100 * each:.1f}" for each in shares)]
+
+    with TemporaryDirectory() as scratch:
+        write_bag(demo := Path(scratch, "demo"), demo_tour(0)[1])
+        part = (e for e in entries_of(str(works)) if e.time < 570)
+        one_room = (e._replace(label="room" if e.time > 496 else UNKNOWN) for e in part)
+        write_bag(room := Path(scratch, "room"), one_room)
+        cases = {
+            "One room of slambot_works": [str(room)],
+            "The demo's drive": [str(demo)],
+            "slambot_works as `workshop`, and fr079_west": [f"workshop={works}", bag("fr079_west")],
+        }
+        rows = (row(name, train(bags, base=load_model()).model) for name, bags in cases.items())
+        headings = ["Labelled", *SCENE_CLASSES, "Needless warnings", "`workshop` in lds01_escorted"]
+        print_table(headings, [row("Nothing", load_model()), *rows])
+
+
 if __name__ == "__main__":
-    run_parts({"homes": homes, "offices": offices})
+    run_parts({"homes": homes, "offices": offices, "elsewhere": elsewhere})

@@ -19,12 +19,12 @@ from lidar_scene_elm.scan.sweep import Observation, Pose
 _STEP, _SCENE_STEP = 0.045, 0.2  # metres between votes; and between the scene ELM's, off doors
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
 _RUN_UP = 0.7  # metres, until a lidar with a blind side has seen the spot where it started
-_SCENE_REACH = 0.15  # metres beyond a tracked doorway, whose depth the scene ELM sees better
+_SCENE_REACH = 0.12  # metres beyond a tracked doorway, whose depth the scene ELM sees better
 _FIRST_DISCOUNT, _DISCOUNT_METRES = (
     0.7,
     2.0,
 )  # the share of a margin that is discounted; it fades so
-_TOWARDS_ROOM = 0.2  # both ELMs learn from balanced classes, and rooms are the commoner
+_TOWARDS_ROOM = 0.1  # both ELMs learn from balanced classes, and rooms are the commoner
 _SPARSE_TRUST = 0.77  # with sparse scans, neither the scan nor the tracks are certain alone
 
 

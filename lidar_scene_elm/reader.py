@@ -14,7 +14,7 @@ from lidar_scene_elm.learn.cnn import FeatureMap
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.local_map.local_map import LocalMap
 
-_SCENE_WEIGHT = 0.75  # of the scene ELM's margin in the label, beside 1 for the place ELM's
+_SCENE_WEIGHT = 0.5  # of the scene ELM's margin in the label, beside 1 for the place ELM's
 _WINDOWS, _DECAY = 4, 0.7  # that vote on a spot; the weight of each beside the next newer one
 
 

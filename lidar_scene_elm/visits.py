@@ -17,8 +17,8 @@ from lidar_scene_elm.doors.tracks import Tracks
 Event = dict[str, object]
 
 _STEP, _TRAIL_POINTS = 0.1, 1500  # metres between points, and how many are kept
-_SAME_SPOT, _ON_THE_TRAIL = 0.6, 0.3  # metres from an earlier point: at a border, and elsewhere
-_SETTLED = 15  # points, after which another class means another place
+_SAME_SPOT = 0.6  # metres from an earlier point
+_SETTLED = 15  # points of a place, after which another class means another place
 _AT_THE_DOOR = 1.5  # metres from its middle
 
 
@@ -35,6 +35,7 @@ class Visits:
         self._points, self._ids = np.zeros(_TRAIL_POINTS, complex), np.zeros(_TRAIL_POINTS, int)
         self._votes: dict[int, Counter[str]] = {}  # for each place's class, by its id
         self._label = self._kind = UNKNOWN
+        self._open_to: dict[int, int] = {}  # the place that each one borders on without a door
         self._shut: set[int] = set()
         self.reset()
 
@@ -76,21 +77,27 @@ class Visits:
 
     def _place_at(self, at: complex, label: str, *, behind_a_door: bool) -> int:
         apart = np.abs(self._points - at)
-        if self._id and not behind_a_door:
-            is_settled = self._votes[self._id].total() >= _SETTLED
-            apart[self._ids == self._id] = math.inf
-            other = int(self._ids[apart.argmin()])
-            is_alike = apart.min() < _SAME_SPOT and self._class_of(other) == label
-            if label == self._kind or not is_settled:
-                is_older = is_alike and apart.min() < _ON_THE_TRAIL and other < self._id
-                if is_older:  # it has come into a known place by another way
-                    self._ids[self._ids == self._id] = other
-                return other if is_older else self._id
-            if is_alike:
-                return other
-        elif apart.min() < _SAME_SPOT:
-            return int(self._ids[apart.argmin()])
+        if behind_a_door or not self._id:
+            return int(self._ids[apart.argmin()]) if apart.min() < _SAME_SPOT else self._new_id()
+        apart[self._ids == self._id] = math.inf
+        other = int(self._ids[apart.argmin()])
+        is_known = apart.min() < _SAME_SPOT and self._class_of(other) == label
+        is_settled = self._votes[self._id].total() >= _SETTLED
+        if label == self._kind or not is_settled:
+            if not (is_known and other < self._id):
+                return self._id
+            self._ids[self._ids == self._id] = other  # it came into a known place by another way
+        elif not is_known:
+            other = self._open_to.get(self._id, 0)
+            if other not in self._votes or self._class_of(other) != label:
+                other = self._new_id()
+            self._open_to |= {self._id: other, other: self._id}
+        return other
+
+    def _new_id(self) -> int:
+        """Places that have left the trail are forgotten."""
         self._votes = {n: votes for n, votes in self._votes.items() if n in self._ids}
+        self._open_to = {n: other for n, other in self._open_to.items() if n in self._votes}
         self._last_id += 1
         return self._last_id
 

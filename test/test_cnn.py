@@ -69,8 +69,8 @@ def test_odometry_that_bends_does_not_smear_the_grid():
 
 
 def looks_along(xs, period, monkeypatch):
-    events, feature_map, pipeline = [], cnn.CNN.feature_map, Pipeline()
-    monkeypatch.setattr(cnn.CNN, "infer", lambda *a: events.append("look") or feature_map(*a))
+    events, infer, pipeline = [], cnn.CNN.infer, Pipeline()
+    monkeypatch.setattr(cnn.CNN, "infer", lambda *a: events.append("look") or infer(*a))
     entries = through_a_door(xs, period=period)
     for pose, scan in zip(entries[::2], entries[1::2], strict=True):
         pipeline.add(pose.event)
@@ -78,12 +78,12 @@ def looks_along(xs, period, monkeypatch):
     return events[1:]  # the first scan is always read
 
 
-def test_the_filters_run_by_the_metre(monkeypatch):
+def test_the_cnn_runs_by_the_metre(monkeypatch):
     events = looks_along(np.arange(1, 8, 0.02), 0.04, monkeypatch)
     assert 12 <= events.count("look") <= 15
 
 
-def test_the_filters_rest_while_a_parked_robot_sees_nothing_new(monkeypatch):
+def test_the_cnn_rests_while_a_parked_robot_sees_nothing_new(monkeypatch):
     assert looks_along([2.0] * 600, 0.1, monkeypatch).count("look") <= 2
 
 

@@ -106,7 +106,7 @@ def test_spots_are_set_moved_renamed_and_removed(scene_elm, refusal, folder):
     scene_elm("edit", folder, "spot", "add", "Charger", 1, 4)
     scene_elm("edit", folder, "spot", "add", "sofa", 3, 6)
     scene_elm("edit", folder, "rename", "sofa", "couch")
-    assert load_places(folder).spots == (("Charger", (1, 4, 0)), ("couch", (3, 6, 0)))
+    assert load_places(folder).spots == (("Charger", (1, 4, 1.571)), ("couch", (3, 6, 0)))
     assert "is taken" in refusal("edit", folder, "spot", "add", "room_2", 1, 3)
     assert "must lie in a place" in refusal("edit", folder, "spot", "add", "moon", 20, 3)
     scene_elm("edit", folder, "spot", "remove", "charger")

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from floors import localised
-from scenes import box_scan, write_topics
+from scenes import box_scan, rows_of, write_topics
 from test_editor import browser, serving  # noqa: F401
 
 from lidar_scene_elm import InputError, Scan, load_model, open_recording
@@ -119,7 +119,7 @@ def open_page(browser, drive):  # noqa: F811
 
 
 @pytest.mark.slow
-def test_by_mouse_from_no_labels_to_a_model(open_page, drive):
+def test_by_mouse_from_no_labels_to_a_model(open_page, drive, scene_elm):
     one = open_page()
     page = one.page
     page.mouse.click(*one.on_the_path(120))
@@ -154,9 +154,9 @@ def test_by_mouse_from_no_labels_to_a_model(open_page, drive):
     one.shows("#summary", "Where you labelled", timeout=180_000)
     command = page.text_content("#command")
     path = subprocess.check_output(["sh", "-c", f'ros2() {{ echo "$5"; }}; {command}'], text=True)
-    assert "<b>work shop" in load_model(path.strip()).classes
+    assert "<b>work shop" in load_model(path := path.strip()).classes
     after = page.evaluate("import('./labelling.js').then(m => m.state.drive.after)")
-    assert after[25] == "<b>work shop" and after[230] == "room"
+    assert after == [row["label"] for row in rows_of(scene_elm("classify", drive, "--model", path))]
 
 
 @pytest.mark.slow
@@ -195,7 +195,5 @@ def test_by_touch_on_a_phone_with_recorded_labels(open_page, drive):
     touch([(170, y), (220, y)], [(145, y), (245, y)])
     one.page.touchscreen.tap(2, y)
     assert (
-        5
-        < float(one.page.evaluate("import('./labelling.js').then(m => m.state.cursor)")) / 10
-        < 7
+        5 < float(one.page.evaluate("import('./labelling.js').then(m => m.state.cursor)")) / 10 < 7
     )

@@ -60,9 +60,9 @@ class House:
         self._labels.publish(String(data="corridor"))
         self._distances.publish(Float32(data=math.inf))
         self.stamp += 0 if self.is_frozen else 0.05
-        at = getattr(self.robot, "position", self.position)
+        at = getattr(self.robot, "position", self.position) or CORRIDOR
         links = [link("map", "odom")] * (self.position is not None)
-        for each in (*links, link("odom", "base_link", x=(at or 0j).real, y=(at or 0j).imag)):
+        for each in (*links, link("odom", "base_link", x=at.real, y=at.imag)):
             self._frames.publish(serialised(Moving(self.stamp, each)))
 
     def show(self, grid):
@@ -184,6 +184,8 @@ def test_a_typo_in_another_floor_ends_no_node(house):
 def test_the_speed_rises_only_while_the_owner_knows_the_floor(house):
     house.position = ROOMS[0]
     house.start(OWNER, SPEED)
+    house.is_well()
+    house.robot.pause(2)  # so that the speed node has heard the owner
     for change, percent in (
         (lambda: None, 60),
         (lambda: house.show(hotel(1.5)), 25),

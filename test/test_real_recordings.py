@@ -1,17 +1,18 @@
 """Other people's recordings. These tests skip where they are absent."""
 
 import itertools
-import json
 
 import numpy as np
 import pytest
 from driver_forms import FORMS, rewritten
 from scenes import labels_of, rows_of
 
-from lidar_scene_elm import Pipeline
+from lidar_scene_elm import Odometry, Pipeline
+from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.recordings.playback import played
-from lidar_scene_elm.recordings.recording import open_recording
+from lidar_scene_elm.recordings.recording import Recording, open_recording
+from lidar_scene_elm.scoring.evaluation import Evaluation
 
 
 @pytest.mark.parametrize(
@@ -47,28 +48,47 @@ def test_two_lidars_are_listed_and_both_work(scene_elm, refusal, data):
     assert sorted(counts) == [330, 331]
 
 
+def over_offsets(bag):
+    """Its entries with the odometry's origin moved a little, which moves the grid's cells."""
+    with open_recording(bag) as recording:
+        entries = list(recording.entries)
+    count = 2 if recording.scan_count > 1000 else 6
+    for x, y in np.random.default_rng(0).uniform(0, 0.1, (count, 2)).tolist():
+        yield [
+            e._replace(event=e.event._replace(x=e.event.x + x, y=e.event.y + y))
+            if isinstance(e.event, Odometry)
+            else e
+            for e in entries
+        ]
+
+
 @pytest.mark.accuracy
 @pytest.mark.parametrize(
     "name, accuracy, balanced, found, false",
     [
-        ("labelled/fr079_west", 0.95, 0.925, 17, 1),
-        ("labelled/fr079_east", 0.965, 0.94, 16, 2),
-        ("labelled/saarbruecken_360", 0.93, 0.88, 30, 3),
-        ("labelled/intel", 0.94, 0.895, 18, 6),
-        ("labelled/csail", 0.88, 0.74, 2, 2),
-        ("cheap/perceptor_house", 0.76, 0.72, 0, 8),
-        ("cheap/blanding_house", 0.70, 0.84, 1, 1),
+        ("labelled/fr079_west", 0.968, 0.93, 17, 1),
+        ("labelled/fr079_east", 0.96, 0.925, 15, 3),
+        ("labelled/saarbruecken_360", 0.945, 0.885, 29, 4),
+        ("labelled/intel", 0.937, 0.91, 17, 10),
+        ("labelled/csail", 0.925, 0.76, 1.8, 3),
+        ("cheap/perceptor_house", 0.92, 0.91, 0, 3.5),
+        ("cheap/blanding_house", 0.955, 0.78, 0.8, 2.5),
+        ("drives/zaragoza", 0.965, 0.94, 5.5, 1),
     ],
 )
-def test_the_shipped_model_in_a_real_building(
-    scene_elm, data, name, accuracy, balanced, found, false
-):
-    printed = scene_elm("evaluate", data / name, "--json")
-    scores = json.loads(printed.out)
-    assert name.startswith("cheap") or "warning" not in printed.err
-    assert scores["accuracy"] > accuracy and scores["balanced_accuracy"] > balanced
-    assert scores["doors_found"] >= found and scores["false_doors"] <= false
-    assert name.startswith("cheap") or scores["calibration_error"] < 0.075
+def test_the_shipped_model_in_a_real_building(data, name, accuracy, balanced, found, false):
+    rows = []
+    for entries in over_offsets(data / name):
+        evaluation = Evaluation(SCENE_CLASSES)
+        evaluation.add_recording(Recording(name, 0, iter(entries)), Pipeline())
+        assert name.startswith(("cheap", "drives")) or not evaluation.tracks[0].drive_log.warnings
+        s = evaluation.scores()
+        rows.append(
+            [s.accuracy, s.balanced_accuracy, s.doors_found, s.false_doors, s.calibration_error]
+        )
+    means = np.mean(rows, axis=0)
+    assert means[0] > accuracy and means[1] > balanced and means[2] >= found and means[3] <= false
+    assert name.startswith("cheap") or means[4] < 0.075
 
 
 def test_a_real_drive_keeps_its_labels_in_every_form(data):

@@ -28,12 +28,13 @@ def nav2_map(tmp_path):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_a_tour_passes_doors_and_no_wall(style):
-    rng = np.random.default_rng(1)
-    floor = random_building(rng, style)
-    steps = list(Tour(floor, random_lidar(rng), rng, 100))
-    labels, is_open = {step.label for step in steps}, style in ("open_plan", "warehouse")
+    labels, is_open = set(), style in ("open_plan", "warehouse")
+    for rng in map(np.random.default_rng, range(3)):  # shut doors may keep one tour in a room
+        floor = random_building(rng, style)
+        tour = Tour(floor, random_lidar(rng), rng, 100)
+        labels |= set(tour.labels)
+        assert not floor.materials[floor.cells_at(tour.positions)].any()
     assert labels == {"room", "doorway"} | (set() if is_open else {"corridor"})
-    assert not floor.materials[floor.cells_at(np.array([s.position for s in steps]))].any()
 
 
 def test_beams_measure_the_map_and_pass_through_glass(nav2_map):

@@ -8,7 +8,6 @@ import logging
 import sys
 from collections.abc import Sequence
 
-import lidar_scene_elm
 from lidar_scene_elm.base import exits
 from lidar_scene_elm.base.cores import use_one_blas_thread
 
@@ -46,7 +45,7 @@ def _run(words: list[str]) -> None:
         prog="scene_elm", description="Room, doorway or corridor, from a 2D lidar."
     )
     if "--version" in words[:1]:
-        print(f"scene_elm {lidar_scene_elm.__version__}")
+        print(f"scene_elm {importlib.import_module('lidar_scene_elm').__version__}")
         return
     parser.add_argument("--version", action="store_true", help="print the version")
     if words[:1] and words[0] not in _FITS_LARGE_MATRICES and "numpy" not in sys.modules:

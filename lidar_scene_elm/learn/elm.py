@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from typing import Any, TypeVar
 
 import numpy as np
@@ -92,7 +93,7 @@ class ELM:
         return f"{type(self).__name__}({values})"
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn import utils  # only scikit-learn calls this
+        utils = sys.modules["sklearn.utils"]  # only scikit-learn calls this
 
         kind = self._estimator_type
         own = utils.ClassifierTags() if kind == "classifier" else utils.RegressorTags()

@@ -13,7 +13,7 @@ from lidar_scene_elm.base.settings import Settings, setting
 NOMINAL_SPEED = 0.4
 """The m/s at which the settings' seconds become metres, and time passes without poses."""
 
-_DOORWAY_FORGETS_IN = 0.1  # metres in a certain doorway that wipe the place before it
+_DOORWAY_FORGETS_IN = 0.07  # metres in a certain doorway that wipe the place before it
 _FIRST_WEIGHT = 0.1  # metres that the first evidence counts for
 
 

@@ -6,6 +6,7 @@ import math
 
 from lidar_scene_elm.motion.odometry_check import stands_still
 from lidar_scene_elm.motion.poses import PoseEstimator
+from lidar_scene_elm.scan.se2 import AT_REST
 from lidar_scene_elm.scan.sweep import HOLD_SECONDS, Pose, Sweep
 
 _RECOVERY_METRES = 3.0  # of driving, in which the doors round the robot are found again
@@ -19,6 +20,7 @@ class Caution:
     def __init__(self) -> None:
         self.reason, self._metres_left = "", 0.0
         self._last: Pose | None = None
+        self._has_driven = False  # until then a reset loses nothing
         self._since_a_pose, self._period, self._blind = 0.0, math.inf, 0.0
 
     def update(self, sweep: Sweep, poses: PoseEstimator, was_reset: bool) -> str:
@@ -27,7 +29,8 @@ class Caution:
         if failure := self._last and self._failure(sweep, poses, was_reset):
             self.reason, self._metres_left = failure, _RECOVERY_METRES
         elif self._last and sweep.pose:
-            self._metres_left -= abs(sweep.pose.position - self._last.position)
+            self._metres_left -= (step := abs(sweep.pose.position - self._last.position))
+            self._has_driven |= step > AT_REST and not was_reset
             self.reason = self.reason if self._metres_left > 0 else ""
         if sweep.pose:
             self._last, self._period, self._since_a_pose = sweep.pose, self._since_a_pose, 0.0
@@ -49,4 +52,4 @@ class Caution:
             return "the odometry has stopped"
         if self._since_a_pose > max(HOLD_SECONDS, _GAP_PERIODS * self._period):
             return "scans or poses were missing"
-        return "the poses have jumped" if was_reset else ""
+        return "the poses have jumped" if was_reset and self._has_driven else ""

@@ -65,6 +65,11 @@ def _short_step(first: Sweep, second: Sweep) -> SE2 | None:
     if not (first.pose and second.pose) or second.pose.reset:
         return None
     step = first.pose.of_the_ring.between(second.pose.of_the_ring)
+    if first.pose.odometry and second.pose.odometry:  # skew biases a match, but not the wheels
+        ring = first.pose.robot.pose.between(first.pose.of_the_ring)
+        step = first.pose.odometry.pose.compose(ring).between(
+            second.pose.odometry.pose.compose(ring)
+        )
     return step if step.size < _NEAR else None
 
 

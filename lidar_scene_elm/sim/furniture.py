@@ -59,7 +59,7 @@ _PIECES_PER_METRE, _PIECES_IN_AN_ENTRY = 1.6, 1.0  # per metre of a room's side;
 _HOME_PIECE, _BED = ((0.4, 2.2), (0.3, 0.95)), ((0.8, 1.8), (1.2, 2.1))  # along and from the wall
 _BEDROOM_AREA, _BED_CHANCE, _DINING_CHANCE = 7, 0.25, 0.4
 _IN_THE_CORNER_CHANCE = 0.4
-_CRAMMED_PIECES, _CRAMMED_AISLE = (3.0, 8.0), (0.5, 1.05)  # tried for each metre; what is left
+_CRAMMED_PIECES, _CRAMMED_AISLE = (2.5, 6.0), (0.45, 0.8)  # tried for each metre; what is left
 _NIGHTSTAND = (0.3, 0.5)
 _AREA_PER_ISLAND, _ISLAND = 16, ((0.8, 2.6), (0.6, 1.1))  # a sofa or a counter that stands free
 
@@ -156,7 +156,7 @@ class Furnisher:
         if crammed:
             pieces = rng.uniform(*_CRAMMED_PIECES) * math.sqrt(area)
             aisle = rng.uniform(*_CRAMMED_AISLE)
-            if _BEDROOM_AREA - 2 < area < _AREA_PER_ISLAND + 4:
+            if _BEDROOM_AREA - 2 < area < _AREA_PER_ISLAND:
                 self._add_bed(room, aisle)
         for _ in range(rng.poisson(pieces)):
             host = room.turned(int(rng.integers(4)))

@@ -13,7 +13,7 @@ from lidar_scene_elm.sim.site import CORRIDOR, NARROWEST_DOOR, ROOM, Style
 
 # Lengths are in metres. A pair is a range to draw from.
 _WALL, _THICK_WALL, _THICK_WALL_CHANCE = (0.05, 0.18), (0.18, 0.5), 0.2
-_DOOR_WIDTH, _DOOR_WIDTH_FACTOR = (0.58, 1.0), (0.9, 1.12)
+_DOOR_WIDTH, _DOOR_WIDTH_FACTOR = (0.62, 0.98), (0.9, 1.12)
 _WIDE_DOOR_CHANCE, _WIDE_DOOR = 0.07, (1.1, 1.9)
 _INWARD_CHANCE = (0.3, 0.9)  # many leaves swing into the hall
 _KEPT_CLEAR = (0.8, 1.6)
@@ -30,7 +30,7 @@ _DOOR_ACROSS_FROM, _DOOR_ACROSS_CHANCE = 4.5, 0.2
 _OPEN_KITCHEN_CHANCE, _SECOND_DOOR_CHANCE = 0.5, 0.12
 _GREAT_ROOM_CHANCE = 0.3  # that kitchen, dining room and living room all run into each other
 _OPEN_SHARE = (0.5, 1.4)  # of a wall that is taken away; from 1 on, all of it
-_CRAMMED_SHARE = (-0.1, 1.5)  # of the rooms, in which furniture leaves only aisles
+_CRAMMED_SHARE = (-0.2, 1.2)  # of the rooms, in which furniture leaves only aisles
 
 
 def home(rng: np.random.Generator, style: Style) -> Building:

@@ -26,7 +26,7 @@ _CALIBRATION_SHARE = 0.04  # of the rows; one number is fitted to them
 # Fine-tuning.
 _RIGHT_FROM = 0.5  # the score beyond which a row has nothing to teach; 1 is the usual target
 _PENALTY, _WEIGHT_OF_A_MISTAKE, _KEEP_WEIGHT = 300.0, 10.0, 1.0  # a few must not undo the rest
-_BYSTANDER_WEIGHT, _LOCAL_WEIGHT = 3.0, 3.0
+_BYSTANDER_WEIGHT, _LOCAL_WEIGHT = 3.0, 10.0
 _MOST_FINE_TUNED = 3000  # neurons, since the time grows with their cube
 _MOST_KEPT = 1500  # labelled rows that join the replay buffer
 _log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ OK, WARN, STALE = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.S
 _SECONDS_FOR_DISCOVERY = 5.0  # that DDS may take to find a publisher
 _SECONDS_BETWEEN_WARNINGS = 30.0  # of the same fault
 _MOST_TOLD = 100  # faults, which bounds the log and the memory
-_SAME_START = 12  # letters by which a fault is known again
+_SAME_START = 45  # letters by which a fault is known again
 
 
 class Status:

@@ -32,6 +32,7 @@ except ImportError:
 
 _CHECK_SECONDS = 0.2  # so that a stopped input is noticed well within a second
 _SECONDS_TO_START = 3.0  # to read the folder and hear scene_places; Nav2 keeps its limit meanwhile
+_STARTING = "scene_places may yet choose the floor"
 _RIVAL_SECONDS = 10.0  # for which another node's limit is reported
 _REPEAT_SECONDS = 0.3  # a controller forgets the limit when it idles, or starts after it
 
@@ -101,7 +102,7 @@ class SceneSpeedLimit(LiveNode):
         places, doubt = self._map and self._map.floor.places, self._places.owners_warning
         position = self._where.position(places.frame, self.seconds()) if places else None
         if not self._places.chosen and time.monotonic() - self._started < _SECONDS_TO_START:
-            doubt = "scene_places may yet choose the floor"
+            doubt = _STARTING
         doubt = doubt or (
             self._where.why_not if places else self._places.problem or "there is no floor"
         )
@@ -170,12 +171,13 @@ class SceneSpeedLimit(LiveNode):
         self._publish(again=now - self._sent_at > _REPEAT_SECONDS)
         if now - self._reported_at > 2 * _CHECK_SECONDS:
             self._reported_at, heard = now, self._label_at > -math.inf
+            is_early = self._doubt == _STARTING  # which is worth no line in the log
             values = {
                 "percent": self._percent,
                 "label": self._label,
                 "door_distance": self._distance,
             }
-            self._status.report(*self._state(), lambda: values, heard=heard)
+            self._status.report(*self._state(), lambda: values, heard=heard, told=is_early)
 
     def _state(self) -> tuple[bytes, str]:
         if stopped := self._stopped_input():

@@ -14,7 +14,7 @@ from lidar_scene_elm.maps.occupancy_grid import Layout, nearest
 from lidar_scene_elm.places.segmentation.survey import Survey, weight_of
 
 _THROUGH, _SEARCHED = np.arange(-10, 11) * CELL, 0.3  # metres in which a wall's faces are sought
-_LEAST_LOGIT = -1.0  # of a door that may yet part two places
+_LEAST_LOGIT = -1.8  # of a door that may yet part two places
 _PRIOR = 1.5  # logits for a door of the earlier map, so that uncertain ones do not come and go
 _MISSED_LOGIT = -3.0  # what a window says that holds the spot, and finds no candidate there
 _SAME_MIDDLE, _ONE_DOORWAY = 0.35, 0.4  # metres between sightings; beyond the faces, of rival doors
@@ -27,7 +27,7 @@ class MapDoor(NamedTuple):
 
 
 def candidate_doors(survey: Survey, free: np.ndarray, known: np.ndarray) -> list[MapDoor]:
-    """The likeliest first. uncertain ones are among them, since the places will tell."""
+    """The likeliest first. Uncertain ones are among them, since the places will tell."""
     doors = _distinct(sorted(_agreed(survey, known), key=lambda door: -door.confidence))
     centred = (_centred(door, free) for door in doors)
     return [MapDoor(d, (_wall_at(d.jambs[0], free), _wall_at(d.jambs[1], free))) for d in centred]

@@ -33,7 +33,7 @@ _LIVE_WINDOWS, _MAP_PIECES, _WINDOWS_PER_PIECE = 40, 3, 4
 _SATURATED_CHANCE = 0.15  # that a live window is sure of all it shows, as an unfinished map is
 _MOST_SHAKE = (0.025, 0.025, 0.03)  # of x, y and yaw, as when scans and poses are a little apart
 _AT_A_DOOR, _DOOR_WEIGHT = 1.5, 2.5  # metres; how much likelier a window is there
-_RESTART_CHANCE = 0.015  # at each scan, so that the CNN also meets a grid that has just begun
+_RESTART_CHANCE = 0.008  # at each scan, so that the CNN also meets a grid that has just begun
 _SOURCES = ("sim/*.py", "scan/*.py", "local_map/*.py", "training/shipped/[tw]*.py")
 
 
