@@ -16,7 +16,7 @@ from lidar_scene_elm.local_map.local_map import LocalMap, MapUpdate
 from lidar_scene_elm.reader import CNNReader, Reader
 from lidar_scene_elm.scan.sweep import Observation, Pose
 
-_STEP, _SCENE_STEP = 0.045, 0.2  # metres between votes; and between the scene ELM's, off doors
+_STEP, _READ_STEP = 0.045, 0.28  # metres between votes; and between the ELMs' readings, off doors
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
 _RUN_UP = 0.7  # metres, until a lidar with a blind side has seen the spot where it started
 _SCENE_REACH = 0.12  # metres beyond a tracked doorway, whose depth the scene ELM sees better
@@ -47,6 +47,7 @@ class Classifier:
         self.source = DoorwaySource.STARTING
         self.detections: Detections | None = None  # if the CNN ran for the last scan
         self.logits: list[float] = []  # of the scene ELM's last reading
+        self._margin = 0.0  # of corridor over room, by both ELMs
         self._seconds = math.inf  # since the last vote
         self.reset()
 
@@ -58,6 +59,11 @@ class Classifier:
         # A model without a door ELM borrows the shipped one, for the doors but not the label.
         of_the_grid = model if model.door or not model.heads else shipped_model()
         self.reader: Reader = (CNNReader if of_the_grid.cnn else GapReader)(of_the_grid)
+
+    def needs_the_grid_first(self, update: MapUpdate) -> bool:
+        """Otherwise the CNN can run after the label, since the next scan comes soon."""
+        is_sparse = self._map.spacing > _READ_STEP
+        return is_sparse or update.is_new_scene or not self._has_read_the_grid
 
     def detect_doors(self, pose: Pose | None, update: MapUpdate) -> None:
         self.detections = None
@@ -99,8 +105,11 @@ class Classifier:
         tracked = max((d.confidence * d.holds(lidar, margin) for d in doors), default=0.0)
         beside = max((door.holds(lidar, _SCENE_REACH) for door in doors), default=0.0)
         is_clear = self.source is DoorwaySource.DOORS and beside < 0.01
-        if not is_clear or max(metres, abs(lidar - self._read_at)) >= _SCENE_STEP:
+        if not is_clear or max(metres, abs(lidar - self._read_at)) >= _READ_STEP:
             self.logits, self._read_at = model.logits_of(observation), lidar
+            if model.place:
+                by_the_scene = model.margin_of(self.logits)
+                self._margin = self.reader.margin(by_the_scene, lidar, self._tracks.doors)
         by_the_scene, logits = smoother.doorway_in(self.logits), self.logits
         if self.source is DoorwaySource.DOORS:
             doorway = max(tracked, by_the_scene * beside)
@@ -108,9 +117,8 @@ class Classifier:
             trust = _SPARSE_TRUST if self.source is DoorwaySource.SPARSE else 1.0
             doorway = 1 - (1 - trust * by_the_scene) * (1 - trust * tracked)
         if model.place:
-            joint = self.reader.margin(model.margin_of(logits), lidar, self._tracks.doors)
-            joint *= 1 - _FIRST_DISCOUNT * math.exp(-self._map.driven / _DISCOUNT_METRES)
-            logits = model.with_margin(logits, joint - _TOWARDS_ROOM)
+            discount = _FIRST_DISCOUNT * math.exp(-self._map.driven / _DISCOUNT_METRES)
+            logits = model.with_margin(logits, (1 - discount) * self._margin - _TOWARDS_ROOM)
         smoother.add(logits, metres, settings, doorway)
 
     def _source(self, observation: Observation) -> DoorwaySource:
@@ -120,5 +128,5 @@ class Classifier:
             return DoorwaySource.NO_ODOMETRY
         if self._map.spacing > _WIDEST_SPACING:
             return DoorwaySource.SPARSE
-        run_up = _SCENE_STEP if observation.sweep.sees_both_sides else _RUN_UP
+        run_up = _READ_STEP if observation.sweep.sees_both_sides else _RUN_UP
         return DoorwaySource.DOORS if self._map.driven > run_up else DoorwaySource.STARTING

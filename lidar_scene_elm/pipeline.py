@@ -127,7 +127,8 @@ class Pipeline:
             self.tracks.forget()
             self.classifier.reset()
             self._visits.reset()
-        self.classifier.detect_doors(sweep.pose, update)
+        if is_urgent := self.classifier.needs_the_grid_first(update):
+            self.classifier.detect_doors(sweep.pose, update)
         caution = self._caution.update(sweep, self.poses, update.reset)
 
         # Classify. With places and a good pose, their map overrules the lidar.
@@ -141,7 +142,9 @@ class Pipeline:
         decision = self._by_the_map(sweep, decision)
         on_label(decision.label)
 
-        # Which doors are shut, and which bearings show only the robot?
+        # What can wait: new doors, which are shut, and which bearings show only the robot.
+        if not is_urgent:
+            self.classifier.detect_doors(sweep.pose, update)
         self.register.update(sweep)
         if self.lidars.learn():
             self.local_map.memory = ScanMemory()  # it holds a trail of the robot's own parts

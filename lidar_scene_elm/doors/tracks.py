@@ -24,7 +24,7 @@ _PRIOR_WEIGHT = 0.3  # the weight of "no door" before any inference
 _MOST_WEIGHT = (
     1.5  # of all inferences; little, since the last one reads all that the others have seen
 )
-_CONFIRMED_AT, _WITHDRAWN_AT = 0.0, -1.0  # mean logits; far apart, so that no door flickers
+_CONFIRMED_AT, _WITHDRAWN_AT = 0.2, -1.0  # mean logits; far apart, so that no door flickers
 _SHAPE_METRES = 1.5  # of driving, over which the place of a door is averaged
 
 

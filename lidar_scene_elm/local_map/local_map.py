@@ -117,7 +117,10 @@ class LocalMap:
     def _is_elsewhere(self, ring: np.ndarray, pose: SE2) -> bool:
         """As after a ride in a lift, or when the robot was carried or its poses went wrong."""
         changed, compared = changed_ranges(self._rest_ring, ring, _SAME_RANGE)
-        return changed > _CHANGED_SHARE * compared or self.grid.contradicts(ring, pose)
+        is_due = self._contradictions or not self._since_inference  # the grid is slow to ask
+        return changed > _CHANGED_SHARE * compared or bool(
+            is_due and self.grid.contradicts(ring, pose)
+        )
 
     def _news(self, lidar: complex) -> tuple[bool, bool]:
         """Whether the CNN has something new to read, and whether that is a new scene."""

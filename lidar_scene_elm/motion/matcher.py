@@ -18,7 +18,8 @@ _FEWEST_POINTS, _MOST_POINTS = 10, 130  # of a scan; more cost time and add no a
 _TOP_TURN_RATE = 8.0  # rad/s, as of a lidar in a hand
 
 # Sizes of steps are metres and radians together.
-_ODOMETRY_STEP, _COASTING_STEP = 0.22, 0.04  # between matches, with good odometry and without
+_MATCHING_STEP, _COASTING_STEP = 0.34, 0.04  # between matches, with good odometry and without
+_ODOMETRY_STEP = 0.22  # which is well above the noise
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.07, 0.35  # seconds; frozen odometry is noticed before a door
 _SAME_RANGE, _FEW_CHANGED, _MANY_CHANGED = 0.04, 0.02, 0.12  # metres of noise; shares of the ranges
 _SLIP, _NOISE = 0.3, 0.03  # odometry agrees with a match within this share of a step, plus this
@@ -107,10 +108,11 @@ class ScanMatcher:
         return None if self._is_lost else Match(pose, is_new_start=True)
 
     def _is_due(self, ring: np.ndarray, guess: SE2, has_odometry: bool) -> bool:
-        step = _ODOMETRY_STEP if has_odometry else _COASTING_STEP
+        step = _MATCHING_STEP if has_odometry else _COASTING_STEP
         if self._is_lost or self._failed_at or guess.size > step:
             return True
-        is_overdue = self._seconds > _LONGEST_WAIT
+        is_rolling = has_odometry and guess.size > _COASTING_STEP  # so it is not frozen
+        is_overdue = self._seconds > (3 if is_rolling else 1) * _LONGEST_WAIT
         if not is_overdue and (has_odometry or self._seconds < _SHORTEST_WAIT):
             return False
         changed, compared = changed_ranges(self._ring, ring, _SAME_RANGE)
