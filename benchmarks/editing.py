@@ -65,9 +65,9 @@ def seconds(page: Any, places: Places) -> Iterator[str]:
 
 
 @contextmanager
-def editor_of(folder: Path) -> Iterator[str]:
+def editor_of(folder: Path, verb: str = "edit") -> Iterator[str]:
     """Its address."""
-    command = [sys.executable, "-m", "lidar_scene_elm", "edit", str(folder), "--no-browser"]
+    command = [sys.executable, "-m", "lidar_scene_elm", verb, str(folder), "--no-browser"]
     with running(command, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
         yield next(word for word in server.stdout.readline().split() if "://" in word)

@@ -1,4 +1,4 @@
-"""The docs' pictures: a real drive, real grids with their classes, and the editor."""
+"""The docs' pictures: a real drive, real grids with their classes, and both pages."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from common import DATA, LOCALISED, run_parts
+from common import DATA, LOCALISED, entries_of, run_parts
 from editing import editor_of
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
@@ -22,6 +22,7 @@ from lidar_scene_elm.learn import cnn
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.recordings.playback import classified, with_places
 from lidar_scene_elm.recordings.recording import SourceSettings
+from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.sim.maps import map_of_building
 from lidar_scene_elm.sim.styles import random_building
 
@@ -120,5 +121,22 @@ def editor() -> None:
             page.screenshot(path=DOCS / "editor.png")
 
 
+def labelling() -> None:
+    with TemporaryDirectory() as scratch, sync_playwright() as driver:
+        entries = entries_of(str(DATA / "drives" / "zaragoza"))
+        first_half = entries[-1].time / 2
+        labelled = (e if e.time < first_half else e._replace(label=UNKNOWN) for e in entries)
+        write_bag(bag := Path(scratch, "drive"), labelled)
+        chromium = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        with editor_of(bag, "label") as address:
+            page = chromium.new_page(viewport={"width": 1000, "height": 620})
+            page.goto(address)
+            page.wait_for_selector("#reading")
+            page.wait_for_selector("#reading", state="hidden", timeout=120_000)
+            page.click("#doubt")
+            page.wait_for_timeout(1000)
+            page.screenshot(path=DOCS / "labelling.png")
+
+
 if __name__ == "__main__":
-    run_parts({each.__name__: each for each in (drive, grids, editor)})
+    run_parts({each.__name__: each for each in (drive, grids, editor, labelling)})

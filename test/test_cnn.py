@@ -121,3 +121,19 @@ def test_a_drive_may_start_far_from_the_origin_of_its_odometry(start):
         return [result.label for _, result in played(entries, Pipeline())]
 
     assert np.mean(np.array(labels(start)) == labels(0j)) > 0.98
+
+
+@pytest.mark.slow
+def test_a_fit_continues_from_a_cnn_and_resumes_after_a_stop(monkeypatch, tmp_path):
+    pytest.importorskip("torch", reason="only `make model` installs torch")
+    from lidar_scene_elm.training.shipped import descent, tours
+
+    monkeypatch.setattr(descent, "_CHECKPOINT_STEPS", 3)
+    windows, start = tours.windows_in(tours.toured(tmp_path, 0, 0)), load_model().cnn
+    whole = descent.fit_cnn(windows, 4, 0, start, tmp_path / "fit.pt")
+    resumed = descent.fit_cnn(
+        windows, 4, 0, start._replace(biases=whole.biases), tmp_path / "fit.pt"
+    )
+    for name, weights in whole.weights.items():
+        np.testing.assert_allclose(resumed.weights[name], weights, atol=1e-6)
+        assert 0 < np.abs(weights - start.weights[name]).max() < 0.05

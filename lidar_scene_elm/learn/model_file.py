@@ -31,8 +31,8 @@ FEATURE_SETTINGS = {
 """What format 1 files say of the first feature sets. It never changes."""
 
 # The feature set of each ELM that reads the grid, with its numbers of inputs and of outputs.
-_WITH_FILTERS = {DOOR: ("filters", FEATURE_COUNT, 1), PLACE: ("filters", FEATURE_COUNT, 1)}
-_WITHOUT_FILTERS = {DOOR: ("gap", 406, 6), PLACE: ("floor", 109, 1)}
+_WITH_A_CNN = {DOOR: ("filters", FEATURE_COUNT, 1), PLACE: ("filters", FEATURE_COUNT, 1)}
+_WITHOUT_A_CNN = {DOOR: ("gap", 406, 6), PLACE: ("floor", 109, 1)}
 _LACKING = "it needs features that this release lacks; upgrade lidar_scene_elm"
 
 _BUFFER_LEVELS = 31  # five bits a value, once compressed
@@ -54,7 +54,7 @@ def save_model(model: Model, path: str | Path) -> None:
         )
     others = {DOOR: model.door, PLACE: model.place}
     heads = model.heads | {name: head for name, head in others.items() if head}
-    of_the_grid = _WITH_FILTERS if model.cnn else _WITHOUT_FILTERS
+    of_the_grid = _WITH_A_CNN if model.cnn else _WITHOUT_A_CNN
     meta = {
         "classes": model.classes,
         "regularisation": model.regularisation,
@@ -87,8 +87,8 @@ def load_model(path: str | Path = "", *, replay_buffers: bool = True) -> Model:
         described = _HEADS_BY_VERSION[meta["format_version"]](meta)
         classes, kind = tuple(meta["classes"]), described[FRONT]["inputs"]
         check_classes(classes)
-        has_filters = described.get(DOOR, {}).get("inputs") == _WITH_FILTERS[DOOR][0]
-        of_the_grid = _WITH_FILTERS if has_filters else _WITHOUT_FILTERS
+        has_filters = described.get(DOOR, {}).get("inputs") == _WITH_A_CNN[DOOR][0]
+        of_the_grid = _WITH_A_CNN if has_filters else _WITHOUT_A_CNN
         if kind not in FEATURE_SETS or any(
             each["inputs"] != of_the_grid.get(name, [kind])[0] for name, each in described.items()
         ):
@@ -116,7 +116,7 @@ def load_model(path: str | Path = "", *, replay_buffers: bool = True) -> Model:
             tuple(dict(step) for step in meta["trained_on"]),
             head(DOOR, *of_the_grid[DOOR][1:]) if DOOR in described else None,
             head(PLACE, *of_the_grid[PLACE][1:]) if PLACE in described else None,
-            _filters(arrays) if has_filters else None,
+            _cnn(arrays) if has_filters else None,
         )
 
 
@@ -130,7 +130,7 @@ def _loaded_once(path: Path) -> Model:
     return load_model(path, replay_buffers=False)
 
 
-def _filters(arrays: Arrays) -> CNN:
+def _cnn(arrays: Arrays) -> CNN:
     weights, biases = {}, {}
     for name, layer in LAYERS.items():
         weights[name] = checked(arrays, f"filters.{name}.weights", *layer.shape).astype(np.float32)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import cmath
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.doors.door import Door
@@ -30,7 +30,7 @@ def goal_of(
     marked = places.ids == place.id
     if robot is not None:
         marked[places.layout.window(marked.shape, robot, _NEAR_THE_ROBOT)[0]] = True
-    boxes = ndimage.find_objects(marked.view(np.uint8))
+    boxes = _ndimage().find_objects(marked.view(np.uint8))
     goal = _usable(places, _floor(places), place, boxes[0], radius, robot) if boxes else None
     if goal is None:
         raise InputError(
@@ -58,7 +58,7 @@ def with_usable_goals(places: Places, numbers: Iterable[int]) -> Places:
     chosen = [place for n in numbers if (place := places.by_id.get(n)) and not place.own_pose]
     if not chosen:
         return places
-    floor, boxes, by_id = _floor(places), ndimage.find_objects(places.ids), dict(places.by_id)
+    floor, boxes, by_id = _floor(places), _ndimage().find_objects(places.ids), dict(places.by_id)
     for place in chosen:
         box = boxes[place.id - 1] if place.id <= len(boxes) else None
         if box and (pose := _usable(places, floor, place, box, ROBOT_RADIUS)):
@@ -68,7 +68,7 @@ def with_usable_goals(places: Places, numbers: Iterable[int]) -> Places:
 
 def clearance_of(floor: np.ndarray) -> np.ndarray:
     """In cells."""
-    return ndimage.distance_transform_edt(np.pad(floor, 1))[1:-1, 1:-1]
+    return _ndimage().distance_transform_edt(np.pad(floor, 1))[1:-1, 1:-1]
 
 
 def roomiest(room: np.ndarray, layout: Layout) -> Pose:
@@ -97,7 +97,7 @@ def _usable(
     layout, ids = places.layout.of_window((rows, columns)), places.ids[window]
     needed = radius / resolution + 0.5  # cells, to a wall's face
     near = clearance(~np.pad(floor[window], 1), int(needed) + 1)[1:-1, 1:-1]
-    parts, _ = ndimage.label(near > needed)
+    parts, _ = _ndimage().label(near > needed)
     fits = (parts > 0) & (ids == place.id)
     starts = [parts[(ids > 0) & (ids != place.id)], parts[fits]]  # the best kind first
     if robot is not None:
@@ -116,3 +116,10 @@ def _usable(
 def _pose_near(points: np.ndarray, wanted: complex, yaw: float) -> Pose:
     point = nearest(points, wanted)
     return round(point.real, 2), round(point.imag, 2), yaw
+
+
+def _ndimage() -> Any:
+    """scipy takes longer to load than most edits take to run."""
+    from scipy import ndimage
+
+    return ndimage

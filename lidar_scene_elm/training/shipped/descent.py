@@ -72,9 +72,7 @@ def _doubled(x: Any) -> Any:
     return functional.interpolate(x.permute(0, 3, 1, 2), scale_factor=2.0).permute(0, 2, 3, 1)
 
 
-def fit_filters(
-    windows: Windows, steps: int, seed: int, start: CNN | None, checkpoint: Path
-) -> CNN:
+def fit_cnn(windows: Windows, steps: int, seed: int, start: CNN | None, checkpoint: Path) -> CNN:
     """From `start`, or from random weights. A fit that was stopped resumes at its `checkpoint`.
 
     The kernels take orthogonalised steps (Muon), which needs fewer of them than Adam does.

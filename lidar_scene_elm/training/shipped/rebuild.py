@@ -74,7 +74,7 @@ def rebuilt(settings: RebuildSettings) -> Trained:
     files = _examples(typed_path(settings.cache), seed, settings.buildings or size.buildings)
     if settings.filters:
         start = model.cnn if settings.fine_tune else None
-        model = replace(model, cnn=_filters(files, settings.steps or size.steps, seed, start))
+        model = replace(model, cnn=_fitted_cnn(files, settings.steps or size.steps, seed, start))
     if only in (DOOR, PLACE) or settings.filters or (not only and len(files) >= _FEWEST):
         model = _with_grid_elms(model, files[-_MOST_FOR_THE_GRID:], only, seed)
     if only in (DOOR, PLACE):
@@ -96,16 +96,16 @@ def _examples(cache: Path, seed: int, buildings: int) -> list[Path]:
     return list(counted(files, buildings, "buildings"))
 
 
-def _filters(files: Sequence[Path], steps: int, seed: int, start: CNN | None) -> CNN:
+def _fitted_cnn(files: Sequence[Path], steps: int, seed: int, start: CNN | None) -> CNN:
     """The last tenth of the buildings is spared, so that the ELMs are calibrated on unseen ones."""
-    from lidar_scene_elm.training.shipped.descent import fit_filters  # only this needs torch
+    from lidar_scene_elm.training.shipped.descent import fit_cnn  # only this needs torch
 
     fit = hashlib.sha256(f"{files[-1].name} {steps}".encode())  # of the code, seed and count
     for weights in start.weights.values() if start else ():
         fit.update(weights.tobytes())
     windows = joined(*map(windows_in, files[: len(files) - len(files) // 10]))
     checkpoint = files[0].with_name(f"{fit.hexdigest()[:12]}.pt")
-    return fit_filters(windows, steps, seed, start, checkpoint)
+    return fit_cnn(windows, steps, seed, start, checkpoint)
 
 
 def _with_grid_elms(model: Model, files: Sequence[Path], only: str | None, seed: int) -> Model:
