@@ -64,7 +64,8 @@ class LocalMap:
         if reset := pose.reset or self._contradictions > 1:
             self.reset()
         self._move_to(pose.robot.pose)
-        if not (metres := self._add_a_keyframe(sweep, pose.of_the_ring)):
+        keyframe = sweep.previous or sweep
+        if not (metres := self._add_a_keyframe(keyframe, (keyframe.pose or pose).of_the_ring)):
             return MapUpdate(reset)
         self._since_inference += metres
         if self._since_inference < _INFERENCE_METRES:

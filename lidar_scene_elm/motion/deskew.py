@@ -34,17 +34,23 @@ class Deskewer:
         """As if all beams were measured at its stamp. `during` is the lidar's motion meanwhile."""
         return sweep._replace(ring=_deskewed(sweep, during, self._order))
 
-    def learn(self, newest: Sweep) -> None:
-        """From two raw sweeps that turned differently; those skewed alike tell nothing.
+    def update(self, newest: Sweep) -> Sweep | None:
+        """Takes a raw sweep, whose pose tells how the lidar moved during the one before.
 
-        Only the next pose tells how the lidar moved during a sweep.
+        Returns that one, deskewed, if the lidar has skew.
         """
-        if not newest.seconds or self._comparisons >= _COMPARISONS:
-            return
         sweep, self._last = self._last, newest
-        if newest.elapsed > _LONGEST_GAP or not (step := _short_step(sweep, newest)):
-            return
+        if not newest.seconds or newest.elapsed > _LONGEST_GAP:
+            return None
+        if not (step := _short_step(sweep, newest)):
+            return None
         during = step.times(sweep.seconds / max(newest.elapsed, sweep.seconds))
+        if self._comparisons < _COMPARISONS:
+            self._learn(sweep, during)
+        return self.deskewed(sweep, during) if self.matters else None
+
+    def _learn(self, sweep: Sweep, during: SE2) -> None:
+        """From two raw sweeps that turned differently; those skewed alike tell nothing."""
         earlier, self._earlier = self._earlier, (sweep, during)
         if not (earlier and (step := _short_step(earlier[0], sweep))):
             return

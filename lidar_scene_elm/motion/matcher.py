@@ -19,6 +19,7 @@ _TOP_TURN_RATE = 8.0  # rad/s, as of a lidar in a hand
 
 # Sizes of steps are metres and radians together.
 _MATCHING_STEP, _COASTING_STEP = 0.34, 0.04  # between matches, with good odometry and without
+_MATCHING_TURN = 0.08  # radians; a small error in heading smears far walls
 _ODOMETRY_STEP = 0.22  # which is well above the noise
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.07, 0.35  # seconds; frozen odometry is noticed before a door
 _SAME_RANGE, _FEW_CHANGED, _MANY_CHANGED = 0.04, 0.02, 0.12  # metres of noise; shares of the ranges
@@ -109,7 +110,7 @@ class ScanMatcher:
 
     def _is_due(self, ring: np.ndarray, guess: SE2, has_odometry: bool) -> bool:
         step = _MATCHING_STEP if has_odometry else _COASTING_STEP
-        if self._is_lost or self._failed_at or guess.size > step:
+        if self._is_lost or self._failed_at or guess.size > step or abs(guess.yaw) > _MATCHING_TURN:
             return True
         is_rolling = has_odometry and guess.size > _COASTING_STEP  # so it is not frozen
         is_overdue = self._seconds > (3 if is_rolling else 1) * _LONGEST_WAIT

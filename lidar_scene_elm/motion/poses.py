@@ -47,7 +47,7 @@ class PoseEstimator:
         robot = None if self.motion == SCANS else raw.odometry
         odometry = robot.pose.compose(raw.mount.offset) if robot else None
         self._start_if_due(raw, odometry)
-        sweep = raw._replace(ring=self._tilt.levelled(raw.ring))
+        sweep = levelled = raw._replace(ring=self._tilt.levelled(raw.ring))
         if self._deskewer.matters:
             sweep = self._deskewer.deskewed(sweep, self._motion_during(sweep, robot))
         if self.motion == ODOMETRY:
@@ -58,10 +58,10 @@ class PoseEstimator:
             return sweep
         self._last = pose = self._pose_of(match, sweep, robot)
         self._seconds, self.increment = 0.0, match.increment
-        self._deskewer.learn(raw._replace(pose=pose))
+        previous = self._deskewer.update(levelled._replace(pose=pose))
         if self.motion != ODOMETRY and self._tilt.learn(raw.ring, pose.of_the_ring):
             self._check = OdometryCheck()  # the floor has misled the matches so far
-        return sweep._replace(pose=pose)
+        return sweep._replace(pose=pose, previous=previous)
 
     def warnings(self) -> list[str]:
         clock = _OTHER_CLOCK if self.odometry.other_clock else ""

@@ -64,6 +64,7 @@ class Sweep(NamedTuple):
     facing: float = 0.0  # radians from the robot's heading to the ring's index 90
     seconds: float = 0.0  # that the scan took, if its header says
     beam_order: np.ndarray | None = None  # of each degree, from 0 for the first beam to 1
+    previous: Sweep | None = None  # deskewed in hindsight, which the grid prefers to this one
 
     def in_own_frame(self, point: complex) -> complex:
         """A point of the poses' frame, in the scan's."""
