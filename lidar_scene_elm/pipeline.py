@@ -13,7 +13,7 @@ from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.base.settings import setting
 from lidar_scene_elm.classifier import Classifier, DoorwaySource
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.register import DoorRegister, KnownDoor
+from lidar_scene_elm.doors.register import DoorRegistry, KnownDoor
 from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.learn.converter import ScanConverter
 from lidar_scene_elm.learn.model import Model
@@ -98,7 +98,7 @@ class Pipeline:
         self.lidars, self.poses = lidar.lidars(), PoseEstimator(lidar.motion)
         self.local_map, self.tracks, self._caution = LocalMap(), Tracks(), Caution()
         self.classifier = Classifier(self.model, self.local_map, self.tracks)
-        self.register = DoorRegister(self.tracks, self.local_map)
+        self.door_registry = DoorRegistry(self.tracks, self.local_map)
         self._visits = Visits(self.tracks)
         self._last: Result | None = None
         self._seconds_held = 0.0
@@ -117,7 +117,7 @@ class Pipeline:
 
         `on_label` gets the label as soon as it is known, before the work that can wait.
         """
-        # Preprocess: 360 ranges in the robot's frame. Register: deskew them, and find their pose.
+        # Preprocess to 360 ranges in the robot's frame. Deskew them, and find their pose by ICP.
         sweep = self.lidars.sweep(scan, self.poses.odometry.paired)
         sweep = self.poses.register(sweep)
 
@@ -131,7 +131,7 @@ class Pipeline:
             self.classifier.detect_doors(sweep.pose, update)
         caution = self._caution.update(sweep, self.poses, update.reset)
 
-        # Classify. With places and a good pose, their map overrules the lidar.
+        # Classify by the ELMs, unless a bad scan is bridged. A map of places overrules them.
         observation = self.local_map.observe(sweep)
         if (last := self._last) and self._holds_the_label(sweep, last):
             on_label(last.label)
@@ -142,11 +142,11 @@ class Pipeline:
         decision = self._by_the_map(sweep, decision)
         on_label(decision.label)
 
-        # What can wait: new doors, which are shut, and which bearings show only the robot.
+        # What can wait: new doors, their states, the self-filter, events and the distance.
         if not is_urgent:
             self.classifier.detect_doors(sweep.pose, update)
-        self.register.update(sweep)
-        if self.lidars.learn():
+        self.door_registry.update(sweep)
+        if self.lidars.update_self_filter():
             self.local_map.memory = ScanMemory()  # it holds a trail of the robot's own parts
         self._last = self._result(decision, observation, caution)
         return self._last
@@ -179,19 +179,19 @@ class Pipeline:
     @property
     def doors(self) -> list[Door]:
         """The tracked doors, or the map's while that decides, in the frame of the poses."""
-        if self.register.map_decides:
+        if self.door_registry.map_decides:
             return [known.door for known in self.known_doors]
         return self.tracks.doors
 
     @property
     def known_doors(self) -> list[KnownDoor]:
         """The same with their states and names, and those of the map that the lidar has seen."""
-        return self.register.known()
+        return self.door_registry.known()
 
     @property
     def door_states(self) -> dict[str, str]:
         """Of the map's doors that are known, by their names."""
-        return self.register.states()
+        return self.door_registry.states()
 
     def warnings(self) -> list[str]:
         """What a user should hear about the frames, the clocks and the odometry."""
@@ -209,9 +209,13 @@ class Pipeline:
         """Swap the places."""
         if labeller and self.labeller:
             labeller.continues(self.labeller)
-        self.labeller, self.register.onto_the_map, self.register.map_decides = labeller, None, False
+        self.labeller, self.door_registry.onto_the_map, self.door_registry.map_decides = (
+            labeller,
+            None,
+            False,
+        )
         self._last = None
-        self.register.use_map(labeller.places.doors_by_name() if labeller else {})
+        self.door_registry.use_map(labeller.places.doors_by_name() if labeller else {})
 
     def _holds_the_label(self, sweep: Sweep, last: Result) -> bool:
         """A scan that is unusable, or has suddenly no pose, is bridged for a moment."""
@@ -238,12 +242,12 @@ class Pipeline:
         if not (labeller := self.labeller):
             return by_the_lidar
         labeller.update(sweep, self.localise)
-        self.register.onto_the_map, self.register.map_decides = (
+        self.door_registry.onto_the_map, self.door_registry.map_decides = (
             labeller.onto,
             not self.fallback_reason,
         )
         classes, kind = self.classes, labeller.where.kind
-        if self.register.map_decides:
+        if self.door_registry.map_decides:
             return Decision(kind, 1.0, [float(name == kind) for name in classes])
         others = [0.0] * (len(classes) - len(self.model.classes))
         return by_the_lidar._replace(probabilities=by_the_lidar.probabilities + others)
@@ -263,12 +267,12 @@ class Pipeline:
         return Result(
             *decision,
             observation,
-            self.register.distance(pose.position, at_hand) if pose else math.inf,
+            self.door_registry.distance(pose.position, at_hand) if pose else math.inf,
             self.classifier.source,
             motion,
             self.poses.warnings(),
             labeller.why_not if labeller and labeller.is_mislocalised else caution,
-            MAP if self.register.map_decides else LIDAR,
+            MAP if self.door_registry.map_decides else LIDAR,
             labeller.where.name if labeller else self._visits.name,
             events,
         )

@@ -40,7 +40,7 @@ class Visits:
         self.reset()
 
     def reset(self) -> None:
-        """The poses have broken. The robot keeps its place, and knows no earlier one again."""
+        """The poses have jumped. The robot keeps its place, and knows no earlier one again."""
         self._points[:], self._last = math.inf, complex(math.inf)
         self._votes = {n: votes for n, votes in self._votes.items() if n == self._id}
 
@@ -50,7 +50,7 @@ class Visits:
                 if (number in self._shut) != (is_shut := number in self._tracks.shut):
                     yield {"event": "shut" if is_shut else "opened", "name": f"door_{number}"}
             self._shut = set(self._tracks.shut)
-        has_moved = position is not None and abs(position - self._last) > _STEP
+        has_moved = position is None or abs(position - self._last) > _STEP
         if label == UNKNOWN or (label == self._label and not has_moved):
             return
         was, self._label = self._label, label
@@ -59,7 +59,16 @@ class Visits:
             return
         if position is None:
             self._last = complex(math.inf)
-        number = self._place_at(at, label, behind_a_door=was == DOORWAY)
+        doors = (d for d in self._tracks.doors if abs(d.position - at) < _AT_THE_DOOR)
+        door = min(doors, key=lambda each: abs(each.position - at), default=None)
+        apart = np.abs(self._points - at)
+        if door:  # only the trail on this side of it counts
+            near = np.flatnonzero(apart < _SAME_SPOT)
+            apart[near[door.offset(self._points[near]).real * door.offset(at).real < 0]] = math.inf
+        if was == DOORWAY or not self._id:
+            number = int(self._ids[apart.argmin()]) if apart.min() < _SAME_SPOT else self._new_id()
+        else:
+            number = self._place_without_a_door(apart, label)
         self._votes.setdefault(number, Counter())[label] += 1
         slot, self._count = self._count % _TRAIL_POINTS, self._count + 1
         self._points[slot], self._ids[slot] = self._last, number
@@ -68,17 +77,13 @@ class Visits:
         if number != self._id:
             if self._id:
                 yield place_event("left", self.name, self._id, self._kind)
-            doors = (d for d in self._tracks.doors if abs(d.position - at) < _AT_THE_DOOR)
-            door = min(doors, key=lambda each: abs(each.position - at), default=None)
             if door and self._id and was == DOORWAY:
                 yield {"event": "passed", "name": f"door_{door.id}", "from": self.name, "to": name}
             yield place_event("entered", name, number, kind)
         self._id, self.name, self._kind = number, name, kind
 
-    def _place_at(self, at: complex, label: str, *, behind_a_door: bool) -> int:
-        apart = np.abs(self._points - at)
-        if behind_a_door or not self._id:
-            return int(self._ids[apart.argmin()]) if apart.min() < _SAME_SPOT else self._new_id()
+    def _place_without_a_door(self, apart: np.ndarray, label: str) -> int:
+        """`apart` is the robot's distance from each point of the trail."""
         apart[self._ids == self._id] = math.inf
         other = int(self._ids[apart.argmin()])
         is_known = apart.min() < _SAME_SPOT and self._class_of(other) == label

@@ -116,13 +116,15 @@ def test_a_ros1_bag(classify, plain, tmp_path):
 def test_a_last_part_that_was_not_closed_is_read_too(scene_elm, plain, tmp_path):
     messages, folder = list(serialised(ros1=True)), tmp_path / "split"
     folder.mkdir()
-    write_ros1(folder / "run_0.bag", messages[:100])
+    write_ros1(folder / "run_2026-01-01-10-00-00_0.bag", messages[:100])
     content = write_ros1(tmp_path / "whole.bag", messages[100:]).read_bytes()
     at = content.index(b"index_pos=") + 10
     index = int.from_bytes(content[at : at + 8], "little")
-    (folder / "run_1.bag.active").write_bytes(content[:at] + bytes(8) + content[at + 8 : index - 9])
+    (folder / "run_2026-01-01-10-05-00_1.bag.active").write_bytes(
+        content[:at] + bytes(8) + content[at + 8 : index - 9]
+    )
     output = scene_elm("classify", folder)
-    assert rows_of(output) == plain and "run_1.bag.active was not closed" in output.err
+    assert rows_of(output) == plain and "_1.bag.active was not closed" in output.err
 
 
 @pytest.mark.parametrize(

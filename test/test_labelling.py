@@ -52,6 +52,13 @@ def test_edits_give_their_labels_keep_every_typed_line_and_can_be_undone(still, 
     assert file.read_bytes() == typed and editor.steps()[0] is None
 
 
+def test_a_stretch_may_end_with_a_bag_whose_last_row_runs_past_it(still):
+    (still / "labels.csv").write_text("0,31,room\n")
+    editor = LabelEditor(still, 30)
+    editor.label([(19.5, 30.01, "corridor")], "", editor.revision())
+    assert labels_in(still) == ["room"] * 20 + ["corridor"] * 11
+
+
 def test_a_stale_edit_and_a_class_that_would_not_read_back_change_nothing(still):
     editor = LabelEditor(still, 30)
     seen, file = editor.revision(), still / "labels.csv"

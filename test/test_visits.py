@@ -10,8 +10,11 @@ from floors import localised, way, with_leaf
 from scenes import Page
 
 from lidar_scene_elm import Pipeline
+from lidar_scene_elm.doors.door import Door
+from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.writer import Moving, write_bag
+from lidar_scene_elm.visits import Visits
 
 THERE_AND_BACK = way(2 + 5j, 2 + 1.3j, 6.5 + 1.3j, 6.5 + 5j, 6.5 + 1.3j, 2 + 1.3j, 2 + 4j)
 NAMES = ["room_1", "corridor_2", "room_3", "corridor_2", "room_1"]
@@ -42,6 +45,17 @@ def test_a_robot_that_turns_back_in_a_doorway_has_left_nothing():
     assert "doorway" in {result.label for result in results}
     assert {result.place for result in results} == {"room_1"}
     assert sum(len(result.events) for result in results) == 1
+
+
+@pytest.mark.parametrize("has_poses", [True, False])
+def test_a_short_doorway_and_another_class_each_end_a_place(has_poses):
+    (tracks := Tracks()).doors = [Door(1, (3.1 - 0.4j, 3.1 + 0.4j))]
+    visits, labels = Visits(tracks), ["room"] * 27 + ["doorway"] * 3 + ["room"] * 30 + ["corridor"]
+    events = (
+        visits.update(label, 0.11 * n + 0j if has_poses else None) for n, label in enumerate(labels)
+    )
+    names = [each["name"] for some in events for each in some if each["event"] == "entered"]
+    assert names == ["room_1", "room_2", "corridor_3"]
 
 
 def test_a_door_shuts_and_opens():

@@ -51,7 +51,7 @@ class _State:
             self.last, self.seen_at = state, now
 
 
-class DoorRegister:
+class DoorRegistry:
     """A door of the map keeps its id for good, whether it is tracked or not."""
 
     def __init__(self, tracks: Tracks, local_map: LocalMap) -> None:

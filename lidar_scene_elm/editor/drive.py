@@ -13,7 +13,7 @@ from lidar_scene_elm.pipeline import Pipeline, Result
 from lidar_scene_elm.scan.ring import FAR, points_of
 
 _WALL_REACH, _WALL_CELL, _KEYFRAME = 6.0, 0.05, 0.25  # metres
-_WALLS_ANEW = 20.0  # metres of driving, after which a known wall is sent again, as poses drift
+_RESEND_METRES = 20.0  # metres of driving, after which a known wall is sent again, as poses drift
 _AT_A_DOOR, _ANOTHER_VISIT = 3.0, 6.0  # metres from it; of driving further away
 _MOST_AT_ONCE = 4000  # scans in one answer
 
@@ -69,7 +69,7 @@ class Drive:
         return base64.b64encode(rings.astype("<u2").tobytes()).decode()
 
     def _add_walls(self, points: np.ndarray) -> None:
-        if self._metres - self._cells_since > _WALLS_ANEW:
+        if self._metres - self._cells_since > _RESEND_METRES:
             self._cells, self._cells_since = set(), self._metres
         new = set((points / _WALL_CELL).round().tolist()) - self._cells
         self._cells |= new

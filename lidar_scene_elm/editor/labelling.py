@@ -147,7 +147,9 @@ class Labelling:
         return {}
 
     def _adapt(self) -> dict[str, Any]:
-        (log := logging.getLogger("lidar_scene_elm")).addHandler(warnings := BufferingHandler(100))
+        (log := logging.getLogger("lidar_scene_elm.training")).addHandler(
+            warnings := BufferingHandler(100)
+        )
         warnings.setLevel(logging.WARNING)
         try:
             settings, bag = TrainingSettings(held_out_share=0.0), [str(self._bag)]

@@ -37,7 +37,7 @@ from lidar_scene_elm.scan.se2 import SE2
 LIVE_MAP = "the live map"
 """The map's name in the record of a folder that follows it."""
 
-_LEAST_COVERED = 0.8  # of a folder's floor; a smaller live map is that of a SLAM that began anew
+_LEAST_COVERED = 0.9  # of a folder's floor; a smaller live map is that of a SLAM that began anew
 _EDITS_LISTED = 10
 _log = logging.getLogger(__name__)
 
@@ -74,18 +74,19 @@ def map_places(
 def follow_the_live_map(grid: OccupancyGrid, folder: Path, old: Folder | None) -> None:
     """Create the folder, or update one that was made so, unless it knows more than the live map."""
 
-    def move_onto(old: Folder) -> SE2:
-        near = fit_near(Walls(old.grid), Walls(grid), SE2())
-        return near.move if near else _move_onto(grid, None, old) if old.edits.items else SE2()
-
     def area_of(each: OccupancyGrid) -> float:
         return np.count_nonzero(each.free) * each.layout.resolution**2
 
-    if old and not (old.record and old.record.map_name == LIVE_MAP):
+    if not old:
+        if grid.free.any():
+            _saved(grid, LIVE_MAP, folder, lambda _: SE2(), [])
         return
-    is_news = not old or (old.record and old.record.map_digest != grid.digest)
-    if is_news and area_of(grid) > (_LEAST_COVERED * area_of(old.grid) if old else 0):
-        _saved(grid, LIVE_MAP, folder, move_onto, [])
+    if not old.record or old.record.map_name != LIVE_MAP or old.record.map_digest == grid.digest:
+        return
+    near = fit_near(Walls(old.grid), Walls(grid), SE2())
+    if area_of(grid) >= (_LEAST_COVERED if near else 1) * area_of(old.grid):
+        move = near.move if near else _move_onto(grid, None, old) if old.edits.items else SE2()
+        _saved(grid, LIVE_MAP, folder, lambda _: move, [])
 
 
 def _saved(

@@ -38,7 +38,7 @@ STRING = "std_msgs/msg/String"
 
 _STORAGE_NAME = re.compile(
     r"(?:(?P<dated_part>\d+)_(?P<dated_stem>.*)_\d{4}(?:_\d\d){2}-\d\d(?:_\d\d){2}"
-    r"|(?P<stem>.*?)(?:_(?P<part>\d+))?)"
+    r"|(?P<stem>.*?)(?:(?:_?\d{4}(?:-\d\d){5})?_(?P<part>\d+))?)"
     r"(?:\.mcap|\.db3|\.bag|\.bag\.active)(\.zstd)?"
 )
 _OPEN = {
@@ -81,7 +81,7 @@ class Bag:
         for file, part in self._parts.items():
             wanted = {name: each for name, each in part.topics.items() if absolute(name) in topics}
             missing = sum(each.messages for each in wanted.values())
-            with _blaming(file):
+            with _naming_errors_after(file):
                 for name, time, data in part.read(wanted) if wanted else ():
                     missing -= 1
                     if not skip(topic := absolute(name)):
@@ -106,7 +106,7 @@ def open_bag(path: Path) -> Iterator[Bag]:
         parts = {}
         for number, file in enumerate(files):
             plain = scratch / str(number)
-            with _blaming(file):
+            with _naming_errors_after(file):
                 if file.suffix == ".zstd":
                     with zstd.open(file) as packed, plain.open("wb") as unpacked:
                         shutil.copyfileobj(packed, unpacked)
@@ -197,7 +197,9 @@ def _ros1_types() -> Typestore:
 def _part_key(name: str) -> tuple[str, int]:
     if not (match := _STORAGE_NAME.fullmatch(name)):
         return name, -1
-    return match["dated_stem"] or match["stem"], int(match["dated_part"] or match["part"] or -1)
+    return match["dated_stem"] or match["stem"] or "", int(
+        match["dated_part"] or match["part"] or -1
+    )
 
 
 def _kind(file: Path) -> str:
@@ -212,7 +214,7 @@ def _metadata(folder: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def _blaming(file: Path) -> Iterator[None]:
+def _naming_errors_after(file: Path) -> Iterator[None]:
     """Damaged bytes raise almost any exception in the storage libraries."""
     try:
         yield

@@ -25,16 +25,16 @@ _log = logging.getLogger(__name__)
 
 def label_file_of(bag: Path) -> Path | None:
     """The newest, if a bag that was read-only has two."""
-    shared, own, kept_aside = _label_paths(bag)
-    if shared.exists() and _has_company(bag) and not (own.exists() or kept_aside.exists()):
+    shared, own, fallback = _label_paths(bag)
+    if shared.exists() and _shares_its_folder(bag) and not (own.exists() or fallback.exists()):
         raise InputError(
             f"{shared} lies beside several bag files, so it may not describe {bag.name}; "
             f"give the folder of a split bag, or rename it to {own.name}"
         )
-    usual = own if own.exists() or _has_company(bag) else shared
-    files = [file for file in (usual, kept_aside) if file.exists()]
+    usual = own if own.exists() or _shares_its_folder(bag) else shared
+    files = [file for file in (usual, fallback) if file.exists()]
     newest = max(files, key=lambda file: file.stat().st_mtime_ns, default=None)
-    if newest == kept_aside:
+    if newest == fallback:
         _log.info("the labels of %s are those in %s", bag.name, newest)
     return newest
 
@@ -50,7 +50,7 @@ def _label_paths(bag: Path) -> tuple[Path, Path, Path]:
     return shared, own, data / "lidar_scene_elm" / key.hexdigest()[:16] / LABEL_FILE
 
 
-def _has_company(bag: Path) -> bool:
+def _shares_its_folder(bag: Path) -> bool:
     return len(bags.parts_in(bag if bag.is_dir() else bag.parent)) > len(bags.storage_files(bag))
 
 
@@ -59,10 +59,12 @@ class LabelEditor:
 
     def __init__(self, bag: Path, duration: float, recorded: Sequence[Stretch] = ()) -> None:
         """`recorded` are the bag's own labels, which count until there is a file."""
-        shared, own, kept_aside = _label_paths(bag)
-        self._source = self.path = label_file_of(bag) or (own if _has_company(bag) else shared)
+        shared, own, fallback = _label_paths(bag)
+        self._source = self.path = label_file_of(bag) or (
+            own if _shares_its_folder(bag) else shared
+        )
         if not all(os.access(p, os.W_OK) for p in (self.path.parent, self.path) if p.exists()):
-            self.path = kept_aside
+            self.path = fallback
         self._duration, self._recorded = duration, recorded
         self._written: set[bytes] = set()
         # The file's contents; None for no file. Each has an id, and says what made it.
@@ -104,13 +106,13 @@ class LabelEditor:
             return line
 
         for span in file.spans if file else ():
-            if (parts := _uncovered(span, new)) != [span[:2]]:
+            if (parts := self._uncovered(span, new)) != [span[:2]]:
                 own = lines[span.line - 1 : span.last_line]
                 kept = [] if b"".join(own) in self._written else [b"# was: " + each for each in own]
                 kept += [row(*part, span.label, span.cells) for part in parts]
                 lines[span.line - 1 : span.last_line] = [b"".join(kept)] + [b""] * (len(own) - 1)
-        for stretch in () if file else self._recorded:
-            lines += [row(*part, stretch[2]) for part in _uncovered(stretch, new)]
+        for stretch in self._recorded if self._content() is None else ():
+            lines += [row(*part, stretch[2]) for part in self._uncovered(stretch, new)]
         mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
         self._write(b"".join([mark, *lines, *(row(*stretch) for stretch in new)]), new)
         self._append(what)
@@ -125,6 +127,12 @@ class LabelEditor:
         else:
             self._write(content, [])
         self._at += steps
+
+    def _uncovered(self, span: Span | Stretch, new: Sequence[Stretch]) -> list[tuple[float, float]]:
+        inner = (min(max(time, span[0]), span[1]) for stretch in new for time in stretch[:2])
+        edges = [span[0], *inner, span[1]]
+        parts = zip(edges[::2], edges[1::2], strict=True)
+        return [(start, end) for start, end in parts if start < end and start <= self._duration]
 
     def _content(self) -> bytes | None:
         return self._source.read_bytes() if self._source.exists() else None
@@ -153,11 +161,6 @@ class LabelEditor:
             if lost := set(expected) - {span[:3] for span in spans}:
                 raise InputError(f"{LABEL_FILE} cannot hold a class named {min(lost)[2]!r}")
         self._source = self.path
-
-
-def _uncovered(span: Span | Stretch, stretches: Sequence[Stretch]) -> list[tuple[float, float]]:
-    edges = [span[0], *(min(max(t, span[0]), span[1]) for s in stretches for t in s[:2]), span[1]]
-    return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
 
 
 def _row(layout: Layout, stretch: Stretch, cells: Sequence[str]) -> bytes:

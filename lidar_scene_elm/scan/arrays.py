@@ -14,7 +14,7 @@ from lidar_scene_elm.scan.ring import FRONT_SIZE, NO_RETURN
 ROW_SECONDS = 3600.0
 """Between the stamps of rows, which may be in any order, so that nothing joins them."""
 
-_FINEST_STEP, _WIDEST_GAP = math.radians(0.05), math.radians(10)
+_FINEST_STEP = math.radians(0.05)
 
 
 def scans_of(ranges: ArrayLike, angles: ArrayLike | None) -> list[Scan]:
@@ -47,4 +47,4 @@ def _evenly_spaced(angles: np.ndarray) -> tuple[float, float, np.ndarray]:
     offsets = (angles % math.tau - first) % math.tau
     order, wanted = offsets.argsort(), np.arange(0, offsets.max() + step / 2, step)
     beams = order[np.interp(wanted, offsets[order], np.arange(len(order))).round().astype(int)]
-    return float(first), step, np.where(abs(offsets[beams] - wanted) < _WIDEST_GAP, beams, -1)
+    return float(first), step, np.where(abs(offsets[beams] - wanted) < 2 * step, beams, -1)

@@ -75,7 +75,7 @@ class Lidars:
             return sweep._replace(seconds=seconds, beam_order=order)
         return sweep
 
-    def learn(self) -> bool:
+    def update_self_filter(self) -> bool:
         """Look for blind bearings in the last scan. True if some show the robot's own parts."""
         return self._frame in self._lidars and self._lidars[self._frame].learn()
 

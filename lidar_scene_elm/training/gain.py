@@ -55,10 +55,10 @@ class Gain(NamedTuple):
         """Three lines: the labelled places, other buildings, and what to do next."""
         before, after = self.before.scores().accuracy, self.after.scores().accuracy
         worst = max(self.kept, key=lambda each: each.loss)
+        name = worst.name.rpartition(" ")[0]
         left = [s for s in self.spots(self.after) if s.scans > _LASTING_SCANS]
         advice = "drive once more, and label what is still wrong; other places gain little"
         if worst.loss > _LOSS_WORTH_A_WARNING:
-            name = worst.name.rpartition(" ")[0]
             advice = f"label some {name!r} too, or keep this model to this building"
         elif left:
             where = f"{left[0].time:.0f} s of {left[0].recording}"
@@ -68,8 +68,8 @@ class Gain(NamedTuple):
         return [
             f"Where you labelled: {before:.0%} right before, and {after:.0%} now. "
             "It has seen these scans, so a second drive there scores somewhat less.",
-            f"In other buildings: the largest loss is {100 * max(worst.loss, 0):.1f} points, "
-            f"of the stored {worst.name}.",
+            f"In other buildings: {name!r} loses most, {100 * max(worst.loss, 0):.1f} points on the "
+            "model's stored examples. Whole drives can lose a few points more.",
             f"Next: {advice}.",
         ]
 

@@ -12,7 +12,7 @@ import { Server, sleep } from "./server.js";
 /** @typedef {{share: number, isDone: boolean, step?: string, error?: string, model?: string,
  *   summary?: string[], command?: string}} Progress */
 
-const HINT = "Drag along the path or the timeline, then choose a class. Dashes are suggestions; red marks are unsure ones.";
+const HINT = "Drag along the path or the timeline, then choose a class. Dashes are suggestions, and pink is the scan. Scroll or pinch to zoom.";
 const DOORWAY_METRES = 0.35; // on each side of the threshold
 const NO_DOOR_METRES = 0.4; // beyond a doorway, which training needs to be sure that it is none
 const PLAY_SPEED = 3;
@@ -38,7 +38,7 @@ function redraw() {
     timeline.draw();
     const { cursor, shown, door } = state;
     const said = `${drive.before[cursor]}, ${Math.round(100 * drive.confidences[cursor])}%`;
-    element("now").textContent = drive.last < 0 ? "" : `${drive.times[cursor].toFixed(1)} s: ${drive.labels[cursor] || `${said}?`}`;
+    element("now").textContent = drive.last < 0 ? "" : `${drive.times[cursor].toFixed(1)} s: ${drive.labels[cursor] || `the model says ${said}`}`;
     element("door").hidden = !door;
     element("shown").hidden = !drive.after.length;
     for (const each of element("shown").children) each.setAttribute("aria-pressed", `${each.getAttribute("data-shown") === shown}`);
@@ -66,6 +66,7 @@ function moveTo(scan) {
 function select(range, door = 0) {
   state.selection = range && drive.last >= 0 ? [Math.min(...range), Math.max(...range)] : null;
   state.door = door;
+  if (range || door) element("result").removeAttribute("open"); // it may cover them
   const times = state.selection?.map((scan) => drive.times[scan].toFixed(1)).join(" to ");
   hint(times ? `${times} s: choose a class, or Accept the suggestions.` : door ? "Is this a door?" : HINT);
   redraw();

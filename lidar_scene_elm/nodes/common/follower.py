@@ -68,7 +68,7 @@ class Follower(LivePlaces[Prepared]):
             if not was or was._replace(doubt="") != self.chosen._replace(doubt=""):
                 if not was or was.folder != self.chosen.folder:
                     self._use(None)  # the old floor does not count while the new one is read
-                self.again()
+                self.invalidate()
 
     def _set(self, settings: FloorSettings) -> None:
         """The choice is the owner's, so the parameters that were changed are set there too."""

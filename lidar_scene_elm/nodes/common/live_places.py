@@ -43,17 +43,17 @@ class LivePlaces(Generic[Prepared]):
         node: LiveNode,
         prepare: Callable[[Floor, OccupancyGrid | None], Prepared],
         use: Callable[[Prepared | None], None],
-        cut: Callable[[OccupancyGrid], Floor] | None = None,
+        segment: Callable[[OccupancyGrid], Floor] | None = None,
     ) -> None:
-        """`cut` is the owner's. It finds places in the live map, while there is no folder."""
+        """`segment` is the owner's. It finds places in the live map, while there is no folder."""
         self.settings = declare(node, FloorSettings, live=True)
         self.problem, self.maps_read, self.has_chosen = "", 0, threading.Event()
         self.floors: Floors | None = None
-        self._node, self._prepare, self._use, self._cut = node, prepare, use, cut
+        self._node, self._prepare, self._use, self._segment = node, prepare, use, segment
         self._grid: OccupancyGrid | None = None
         self._newest: bytes | None = None
         self._why_not = self._bad_map = self._warning = self._not_followed = ""
-        self._is_outdated, self._rested_at = True, 0.0
+        self._is_outdated, self._throttled_until = True, 0.0
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._results: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
@@ -65,16 +65,16 @@ class LivePlaces(Generic[Prepared]):
     def start(self, patience: float | None = None) -> None:
         """Wait so many seconds for the first reading."""
         self._node.on_parameters(self._checked)
-        if self.path or self._cut:
-            self.again()
+        if self.path or self._segment:
+            self.invalidate()
             self.has_chosen.wait(patience)
             self.check()
 
-    def again(self) -> None:
+    def invalidate(self) -> None:
         """For when the choice, or what `prepare` makes of it, would be another."""
         self._is_outdated = True
         self._jobs.put(lambda: None)
-        if not self._thread and (self.path or self._cut):
+        if not self._thread and (self.path or self._segment):
             self._wake = self._node.create_guard_condition(self.check)
             side_subscription(self._node, MapMessage, "map", self._on_map, latched(1))
             self._thread = threading.Thread(target=self._run, daemon=True)
@@ -114,7 +114,7 @@ class LivePlaces(Generic[Prepared]):
 
     def _set(self, settings: FloorSettings) -> None:
         self.settings = settings
-        self.again()
+        self.invalidate()
 
     def _run(self) -> None:
         while True:
@@ -136,7 +136,7 @@ class LivePlaces(Generic[Prepared]):
             from lidar_scene_elm.places.navigation.floors import Floors
 
             self.floors = Floors(path)
-        if (is_outdated := self._take_the_map() | is_outdated) and self._cut:
+        if (is_outdated := self._take_the_map() | is_outdated) and self._segment:
             self._follow_the_map()
         if bool(self.floors and self.floors.refresh()) or is_outdated:
             try:
@@ -144,16 +144,16 @@ class LivePlaces(Generic[Prepared]):
                     self._pass_on(choice)
             except (InputError, MemoryError) as error:
                 self._pass_on(f"the map is unusable: {str(error) or 'out of memory'}")
-            self._rested_at = 2 * time.monotonic() - started  # so it has at most half a core
+            self._throttled_until = 2 * time.monotonic() - started  # so it has at most half a core
         broken = self.floors.problem if self.floors else ""
         kept = broken and f"the last good places stay in use, since {broken}"
         self.problem = self._bad_map or self._why_not or kept or self._not_followed or self._warning
 
     def _follow_the_map(self) -> None:
         """A folder that has been read is never created anew, or its zones would be lost."""
+        folder, self._not_followed = typed_path(self.path).resolve(), ""
         if not (self.floors and self._grid):
             return
-        folder, self._not_followed = typed_path(self.path).resolve(), ""
         self.floors.refresh()
         old = self.floors.folders.get(folder)
         if (old and not self.floors.problem) or (
@@ -163,7 +163,7 @@ class LivePlaces(Generic[Prepared]):
 
             try:
                 follow_the_live_map(self._grid, folder, old)
-            except (InputError, OSError) as error:
+            except (InputError, OSError, MemoryError) as error:
                 self._not_followed = f"{folder} does not follow the live map: {error}"
 
     def _choices(self) -> Iterator[Floor | str]:
@@ -171,7 +171,7 @@ class LivePlaces(Generic[Prepared]):
         if self.floors:
             yield from self.floors.choices(self._grid, self.settings.floor)
         else:
-            yield self._cut(self._grid) if self._cut and self._grid else ""
+            yield self._segment(self._grid) if self._segment and self._grid else ""
 
     def _pass_on(self, choice: Floor | str) -> None:
         self._why_not, self._warning = (
@@ -181,7 +181,7 @@ class LivePlaces(Generic[Prepared]):
         self.in_the_node(partial(self._use, prepared))
 
     def _take_the_map(self) -> bool:
-        if self._newest is None or time.monotonic() < self._rested_at:
+        if self._newest is None or time.monotonic() < self._throttled_until:
             return False
         data, self._newest = self._newest, None
         try:

@@ -69,7 +69,7 @@ class ScenePlaces(LiveNode):
         self._advertise()
         self._status = Status(self, "place")
         self._places = LivePlaces(
-            self, partial(ActiveFloor.of, goals.robot_radius), self._use, self._cut
+            self, partial(ActiveFloor.of, goals.robot_radius), self._use, self._segment
         )
         check_given_parameters(self)
         self._places.start()
@@ -101,7 +101,7 @@ class ScenePlaces(LiveNode):
             )
             self.create_publisher(CostmapFilterInfo, "scene/keepout_info", latched(1)).publish(info)
 
-    def _cut(self, grid: OccupancyGrid) -> Floor:
+    def _segment(self, grid: OccupancyGrid) -> Floor:
         """The places so far pass on their names."""
         from lidar_scene_elm.places.derive import derived
         from lidar_scene_elm.places.segmentation.segment import segment

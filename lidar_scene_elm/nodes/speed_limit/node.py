@@ -202,6 +202,6 @@ class SceneSpeedLimit(LiveNode):
 
         def apply() -> None:
             self._settings, self._given = settings, self._given | changes.keys()
-            self._places.again()
+            self._places.invalidate()
 
         return apply
