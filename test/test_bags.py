@@ -11,7 +11,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scenes import MCAP, SQLITE, box_scan, link, rows_of, tour, write_topics
 
-from lidar_scene_elm.recordings.bag import ros2_types, zstd
+from lidar_scene_elm.recordings.bag import _zstd, ros2_types
 from lidar_scene_elm.recordings.recording import Labels, open_recording
 from lidar_scene_elm.recordings.writer import to_message
 from lidar_scene_elm.scan.messages import Odometry, Scan
@@ -200,7 +200,7 @@ def test_a_truncated_file_is_named_with_its_remedy(refusal, tmp_path, storage, c
     content = file.read_bytes()
     if packed:
         file.unlink()
-        file, content = file.with_name(file.name + ".zstd"), zstd.compress(content)
+        file, content = file.with_name(file.name + ".zstd"), _zstd().compress(content)
     file.write_bytes(content[: len(content) // 2])
     line = refusal("classify", tmp_path / "bag")
     assert file.name in line and command in line

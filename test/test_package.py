@@ -51,7 +51,7 @@ ROSDEP_KEYS = {
     "PIL": "python3-pil",
     "yaml": "python3-yaml",
     "mcap": "mcap-ros2-support",
-    **dict.fromkeys(["rosbags", "backports", "compression"], "python3-rosbags-pip"),
+    "rosbags": "python3-rosbags-pip",
 }
 
 

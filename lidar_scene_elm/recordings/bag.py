@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,11 +26,6 @@ from lidar_scene_elm.recordings.storage import Storage
 
 if TYPE_CHECKING:
     from rosbags.typesys.store import Typestore
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 LASER_SCAN = "sensor_msgs/msg/LaserScan"
 ODOMETRY = "nav_msgs/msg/Odometry"
@@ -93,7 +89,7 @@ class Bag:
 def _decoded(data: bytes, topic: storage.Topic) -> Any:
     if topic.is_ros1:
         return _ros1_types().deserialize_ros1(data, topic.message_type)
-    plain = zstd.decompress(data) if data[:4] == _ZSTD_MAGIC else data
+    plain = _zstd().decompress(data) if data[:4] == _ZSTD_MAGIC else data
     return ros2_types().deserialize_cdr(plain, topic.message_type)
 
 
@@ -108,7 +104,7 @@ def open_bag(path: Path) -> Iterator[Bag]:
             plain = scratch / str(number)
             with _naming_errors_after(file):
                 if file.suffix == ".zstd":
-                    with zstd.open(file) as packed, plain.open("wb") as unpacked:
+                    with _zstd().open(file) as packed, plain.open("wb") as unpacked:
                         shutil.copyfileobj(packed, unpacked)
                 elif (log := Path(f"{file.resolve()}-wal")).is_file():
                     _copy_with_log(file, log, plain)
@@ -122,6 +118,11 @@ def open_bag(path: Path) -> Iterator[Bag]:
                 "%s: metadata.yaml lists %d messages, and its files hold %d", path, listed, n
             )
         yield bag
+
+
+def _zstd() -> Any:
+    """Loaded late, since 32-bit ARM has no wheel of it, and few bags need it."""
+    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 
 def _copy_with_log(file: Path, log: Path, copy: Path) -> None:
@@ -218,7 +219,7 @@ def _naming_errors_after(file: Path) -> Iterator[None]:
     """Damaged bytes raise almost any exception in the storage libraries."""
     try:
         yield
-    except MemoryError:
+    except (MemoryError, ImportError):
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

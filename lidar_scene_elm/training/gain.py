@@ -62,14 +62,12 @@ class Gain(NamedTuple):
             advice = f"label some {name!r} too, or keep this model to this building"
         elif left:
             where = f"{left[0].time:.0f} s of {left[0].recording}"
-            advice = (
-                f"at {where} it still says {left[0].said}; check that label, or drive there again"
-            )
+            advice = f"at {where} it still says {left[0].said}; check that label, or add a drive"
         return [
             f"Where you labelled: {before:.0%} right before, and {after:.0%} now. "
             "It has seen these scans, so a second drive there scores somewhat less.",
-            f"In other buildings: {name!r} loses most, {100 * max(worst.loss, 0):.1f} points on the "
-            "model's stored examples. Whole drives can lose a few points more.",
+            f"In other buildings: {name!r} loses most, {100 * max(worst.loss, 0):.1f} points on "
+            "the model's stored examples. Whole drives can lose a few points more.",
             f"Next: {advice}.",
         ]
 
