@@ -40,8 +40,9 @@ node_modules/ready: package.json
 	@touch node_modules/COLCON_IGNORE $@
 
 # The pytest plugins of a sourced ROS do not load in a current pytest. Live tests mostly wait.
+# Hundreds of processes are started, so they must be able to keep their bytecode.
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OPENBLAS_NUM_THREADS=1 ROS_PYTHON_CHECK_FIELDS=1 \
-	$(BIN)/pytest -p xdist.plugin -n 3 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -p xdist.plugin -n 3 --dist worksteal
 
 check: lint
 	$(PYTEST) -m "not slow"

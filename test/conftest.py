@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +15,7 @@ from lidar_scene_elm.maps.nav2_file import write_map
 from lidar_scene_elm.recordings.writer import write_bag
 
 stay_on_loopback()
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, the nodes would ignore it
 os.environ["SCENE_ELM_MODEL"] = str(Path(__file__).parent / "stored" / "default_v4.npz")
 _MESSAGES = ("tf2_msgs", "vision_msgs", "nav2_msgs", "nav2_msgs.action")
 

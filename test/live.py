@@ -4,6 +4,7 @@ import itertools
 import os
 import signal
 import tempfile
+import time
 from contextlib import contextmanager
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -77,6 +78,7 @@ class Robot(Player):
 
 
 def kill(process):
+    time.sleep(0.3)  # if it dies while it reads, Fast DDS's shared memory stays deaf for the next
     _killed.add(process)
     process.kill()
 

@@ -130,7 +130,7 @@ def test_by_mouse_from_no_labels_to_a_model(open_page, drive, scene_elm):
     one = open_page()
     page = one.page
     page.mouse.click(*one.on_the_path(120))
-    one.shows("#now", "12.0 s: corridor")
+    one.shows("#now", "12.0 s: the model says corridor")
     assert not (drive / "labels.csv").exists()  # suggestions are no labels
 
     page.mouse.click(*one.on_the_path(54))

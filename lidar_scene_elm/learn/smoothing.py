@@ -81,15 +81,16 @@ class Smoother:
         if self._door is not None:
             odds = [(1 - self._doorway) * each for each in odds]
             odds[self._door] = self._doorway
-        if max(odds) < settings.min_confidence:  # no prior makes up for that
-            self._held = None
-            return Decision(UNKNOWN, max(odds), odds)
         if self._held is not None:
             both = odds[self._held] + max(p for n, p in enumerate(odds) if n != self._held)
             margin = min(settings.hysteresis, 0.99 * both)  # that a rival needs to outweigh it
             odds[self._held] *= (both + margin) / (both - margin)
-        total, self._held = sum(odds), odds.index(max(odds))
+        total = sum(odds)
         odds = [each / total for each in odds]
+        if max(odds) < settings.min_confidence:
+            self._held = None
+            return Decision(UNKNOWN, max(odds), odds)
+        self._held = odds.index(max(odds))
         return Decision(self._classes[self._held], odds[self._held], odds)
 
 

@@ -20,7 +20,7 @@ from lidar_scene_elm.scan.sweep import Observation, Sweep, View
 _KEYFRAME_METRES, _INFERENCE_METRES = 0.15, 0.42  # between grid updates, and runs of the CNN
 _METRES_PER_RADIAN = 0.4  # a turn shows a lidar with a blind side something new
 _PARKED_SECONDS = 0.25  # between the keyframes of a robot that stands, so that it sees a door open
-_NEAR, _CHANGED_CELLS = 2.5, 30  # metres; so many changed cells there are worth a run of the CNN
+_NEAR, _CHANGED_CELLS = 2.5, 12  # metres; a leaf changes so many cells there, for the CNN to see
 _NEW_SCENE_CELLS = 1000  # 2.5 m², which no passer-by changes
 _SPACING_METRES, _COURSE_METRES = 3.0, 0.08  # of driving, over which each is averaged
 _SAME_RANGE, _CHANGED_SHARE = 0.2, 0.6  # metres; of a ring, which is more than people change
@@ -118,10 +118,10 @@ class LocalMap:
     def _is_elsewhere(self, ring: np.ndarray, pose: SE2) -> bool:
         """As after a ride in a lift, or when the robot was carried or its poses went wrong."""
         changed, compared = changed_ranges(self._rest_ring, ring, _SAME_RANGE)
-        is_due = self._contradictions or not self._since_inference  # the grid is slow to ask
-        return changed > _CHANGED_SHARE * compared or bool(
-            is_due and self.grid.contradicts(ring, pose)
-        )
+        if changed > _CHANGED_SHARE * compared:
+            return True
+        is_due = changed or self._contradictions or not self._since_inference  # it takes time
+        return bool(is_due) and self.grid.contradicts(ring, pose)
 
     def _news(self, lidar: complex) -> tuple[bool, bool]:
         """Whether the CNN has something new to read, and whether that is a new scene."""

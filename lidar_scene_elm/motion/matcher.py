@@ -100,9 +100,8 @@ class ScanMatcher:
         if trusted and (trusted.size > _ODOMETRY_STEP or len(scan.points) < _FEWEST_POINTS):
             return Match(self._advance(trusted, scan, sweep, odometry))
         if not self._is_lost and self._seconds - self._failed_at + sweep.elapsed < HOLD_SECONDS:
-            return trusted and Match(
-                self.pose.compose(trusted)
-            )  # someone may stand before the lidar
+            # Someone may stand before the lidar.
+            return trusted and Match(self.pose.compose(trusted))
         self._submap = NOTHING
         pose = self._advance(trusted or SE2(), scan, sweep, odometry)
         self._is_lost = not (odometry and self.trusts_odometry)
@@ -112,8 +111,8 @@ class ScanMatcher:
         step = _MATCHING_STEP if has_odometry else _COASTING_STEP
         if self._is_lost or self._failed_at or guess.size > step or abs(guess.yaw) > _MATCHING_TURN:
             return True
-        is_rolling = has_odometry and guess.size > _COASTING_STEP  # so it is not frozen
-        is_overdue = self._seconds > (3 if is_rolling else 1) * _LONGEST_WAIT
+        is_steady = guess.size > _COASTING_STEP and _agree(self.velocity.times(self._scans), guess)
+        is_overdue = self._seconds > (3 if has_odometry and is_steady else 1) * _LONGEST_WAIT
         if not is_overdue and (has_odometry or self._seconds < _SHORTEST_WAIT):
             return False
         changed, compared = changed_ranges(self._ring, ring, _SAME_RANGE)
