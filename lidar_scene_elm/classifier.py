@@ -20,10 +20,7 @@ _STEP, _READ_STEP = 0.045, 0.28  # metres between votes; and between the ELMs' r
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
 _RUN_UP = 0.7  # metres, until a lidar with a blind side has seen the spot where it started
 _SCENE_REACH = 0.12  # metres beyond a tracked doorway, whose depth the scene ELM sees better
-_FIRST_DISCOUNT, _DISCOUNT_METRES = (
-    0.7,
-    2.0,
-)  # the share of a margin that is discounted; it fades so
+_FIRST_DISCOUNT, _DISCOUNT_METRES = 0.7, 2.0  # of a margin while little is seen; it fades so
 _TOWARDS_ROOM = 0.1  # both ELMs learn from balanced classes, and rooms are the commoner
 _SPARSE_TRUST = 0.77  # with sparse scans, neither the scan nor the tracks are certain alone
 
@@ -47,7 +44,7 @@ class Classifier:
         self.source = DoorwaySource.STARTING
         self.detections: Detections | None = None  # if the CNN ran for the last scan
         self.logits: list[float] = []  # of the scene ELM's last reading
-        self._margin = 0.0  # of corridor over room, by both ELMs
+        self.margin = 0.0  # of corridor over room, by both ELMs
         self._seconds = math.inf  # since the last vote
         self.reset()
 
@@ -109,7 +106,7 @@ class Classifier:
             self.logits, self._read_at = model.logits_of(observation), lidar
             if model.place:
                 by_the_scene = model.margin_of(self.logits)
-                self._margin = self.reader.margin(by_the_scene, lidar, self._tracks.doors)
+                self.margin = self.reader.margin(by_the_scene, lidar, self._tracks.doors)
         by_the_scene, logits = smoother.doorway_in(self.logits), self.logits
         if self.source is DoorwaySource.DOORS:
             doorway = max(tracked, by_the_scene * beside)
@@ -118,7 +115,7 @@ class Classifier:
             doorway = 1 - (1 - trust * by_the_scene) * (1 - trust * tracked)
         if model.place:
             discount = _FIRST_DISCOUNT * math.exp(-self._map.driven / _DISCOUNT_METRES)
-            logits = model.with_margin(logits, (1 - discount) * self._margin - _TOWARDS_ROOM)
+            logits = model.with_margin(logits, (1 - discount) * self.margin - _TOWARDS_ROOM)
         smoother.add(logits, metres, settings, doorway)
 
     def _source(self, observation: Observation) -> DoorwaySource:

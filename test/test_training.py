@@ -193,8 +193,9 @@ def test_a_short_lesson_in_a_real_home_adds_no_false_doors(scene_elm, scores, da
 def test_a_careful_lesson_unlearns_doors_and_learns_none():
     door = load_model().door
     rows, labels = door.replay_buffer
-    wrong = (door.outputs(rows)[:, 0] > 0) != labels
-    gaps = GridExamples(rows[wrong], labels[wrong], np.zeros(wrong.sum(), int))
+    logits = door.outputs(rows)[:, 0] * door.inverse_temperature
+    wrong = (logits > 0) != labels
+    gaps = GridExamples(rows[wrong], labels[wrong], np.zeros(wrong.sum(), int), logits[wrong])
 
     def rise(label, **options):
         own = gaps.rows[gaps.labels == label]

@@ -20,9 +20,8 @@ _NEEDED = {"rosbags": "rosbags>=0.11.7", "backports": "rosbags>=0.11.7", "mcap":
 
 def run(program: str, work: Callable[[], None]) -> int:
     """Do the work, and return the exit status."""
-    for (
-        number
-    ) in _stop_signals():  # SIGINT too, which a script's background job starts out ignoring
+    # SIGINT too, which a script's background job starts out ignoring.
+    for number in _stop_signals():
         signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell

@@ -24,7 +24,7 @@ from lidar_scene_elm.training.yes_or_no import corrected
 UNTOLD = -1
 """The label of a candidate that was seen, and of which the drive says nothing."""
 
-_WAY_METRES = 3.5  # of driving before and after a inference, in which its candidates may be passed
+_WAY_METRES = 3.5  # of driving before and after an inference, in which its candidates may be passed
 _AT_THE_MARK, _CLEAR_OF_A_MARK = 0.15, 0.6  # metres of driving; key presses come a little off
 _METRES_APART = 0.25  # between the place ELM's rows; closer ones are near copies
 _MOST_ROWS = 20_000  # that are learnt, and as many that are untold
@@ -34,13 +34,15 @@ class GridExamples(NamedTuple):
     rows: np.ndarray
     labels: np.ndarray  # 1 for a door or a corridor, 0 for none or a room, or UNTOLD
     scans: np.ndarray  # of the examples, at which each was passed or seen
+    logits: np.ndarray  # that the pretrained model gave; of a place, with the scene ELM's vote
 
     def fine_tuned(self, elm: Head, allowed: np.ndarray, *, only_no: bool = False) -> Head:
         """`allowed` marks the scans to learn from. With `only_no`, it unlearns false yeses."""
         chosen = allowed[self.scans]
         rows, labels = self.rows[chosen].astype(np.float32), self.labels[chosen]
         told = labels == 0 if only_no else labels != UNTOLD
-        return corrected(elm, Sample(rows[told], labels[told]), rows[~told])
+        data = Sample(rows[told], labels[told])
+        return corrected(elm, data, self.logits[chosen][told], rows[~told])
 
 
 class _Step(NamedTuple):
@@ -71,14 +73,14 @@ def _on_a_track(pretrained: Model, drive: Drive) -> tuple[list[GridExamples], li
     pipeline, doors, spots = Pipeline(pretrained, drive.source.lidar), [], []
     last_spot, driven = complex(np.inf), 0.0
     way: deque[_Step] = deque()
-    feature_maps: deque[tuple[float, Detections]] = deque()
+    waiting: deque[tuple[float, Detections]] = deque()
 
     def settle(up_to: float) -> None:
-        while feature_maps and feature_maps[0][0] <= up_to:
-            seen_at, feature_map = feature_maps.popleft()
+        while waiting and waiting[0][0] <= up_to:
+            seen_at, detections = waiting.popleft()
             while way[0].driven < seen_at - _WAY_METRES:
                 way.popleft()
-            doors.append(_judged_by_the_way(feature_map, list(way), seen_at))
+            doors.append(_judged_by_the_way(detections, list(way), seen_at))
 
     for scan, seen, _ in drive.through(pipeline, "looking for doors"):
         if (position := seen.observation.position) is None:
@@ -86,30 +88,25 @@ def _on_a_track(pretrained: Model, drive: Drive) -> tuple[list[GridExamples], li
         if pipeline.local_map.driven < driven:  # a reset, after which the way is another
             settle(np.inf)
             way.clear()
-        driven, feature_map = pipeline.local_map.driven, pipeline.classifier.detections
+        driven, detections = pipeline.local_map.driven, pipeline.classifier.detections
         if not way or driven > way[-1].driven + 0.02:
             way.append(_Step(scan, driven, position, seen.truth))
-        if (
-            feature_map
-            and len(feature_map.logits)
-            and (not feature_maps or feature_maps[-1][0] < driven)
-        ):
-            feature_maps.append((driven, feature_map))
+        if detections and len(detections.logits) and (not waiting or waiting[-1][0] < driven):
+            waiting.append((driven, detections))
         settle(driven - _WAY_METRES)
         is_due = seen.truth in (ROOM, CORRIDOR) and abs(position - last_spot) > _METRES_APART
         if is_due and (row := pipeline.classifier.reader.features) is not None:
-            spots.append(
-                GridExamples(row[None], np.array([int(seen.truth == CORRIDOR)]), np.array([scan]))
-            )
+            values = row, int(seen.truth == CORRIDOR), scan, pipeline.classifier.margin
+            spots.append(GridExamples(*(np.array([each]) for each in values)))
             last_spot = position
     settle(np.inf)
     return doors, spots
 
 
-def _judged_by_the_way(feature_map: Detections, way: list[_Step], seen_at: float) -> GridExamples:
+def _judged_by_the_way(detections: Detections, way: list[_Step], seen_at: float) -> GridExamples:
     """Several candidates may lie in one doorway. The one most like a door stands for it."""
     scans, driven, positions, truths = map(np.array, zip(*way, strict=True))
-    found, jambs = feature_map.candidates, feature_map.candidates.jambs
+    found, jambs = detections.candidates, detections.candidates.jambs
     # [candidates, steps], in widths: along the threshold + i through it
     local = (positions - found.middles[:, None]) / (jambs[:, :1] - jambs[:, 1:])
     crosses = (local.imag[:, 1:] > 0) != (local.imag[:, :-1] > 0)
@@ -117,7 +114,7 @@ def _judged_by_the_way(feature_map: Detections, way: list[_Step], seen_at: float
     marks = np.flatnonzero(truths == DOORWAY)
     runs = np.cumsum(truths != DOORWAY)  # the same number throughout a doorway
     told: dict[object, tuple[int, int, int]] = {}
-    for number in feature_map.logits.argsort().tolist():
+    for number in detections.logits.argsort().tolist():
         for step in np.flatnonzero(crosses[number])[:1]:
             at = (driven[step] + driven[step + 1]) / 2
             apart = np.abs(driven[marks] - at)
@@ -130,4 +127,4 @@ def _judged_by_the_way(feature_map: Detections, way: list[_Step], seen_at: float
     passed = np.full(len(labels), scans[np.abs(driven - seen_at).argmin()])
     for number, label, scan in told.values():
         labels[number], passed[number] = label, scan
-    return GridExamples(found.features.astype(np.float16), labels, passed)
+    return GridExamples(found.features.astype(np.float16), labels, passed, detections.logits)

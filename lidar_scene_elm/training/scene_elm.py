@@ -28,10 +28,7 @@ SPARED = np.s_[::4]
 """The replay buffer rows that join an adaptation last, once they have shown what it loses."""
 
 _LEAST_SHARE_WITH_REAR = 0.2  # of a class's scans, for the rear ELM to learn it
-_KEEP_WEIGHT, _LOCAL_WEIGHT = (
-    3.0,
-    3.0,
-)  # of a replay buffer row, beside a new scan, when a model is adapted
+_KEEP_WEIGHT = 3.0  # of a row whose answer is to stay, beside 1 for a new scan
 _log = logging.getLogger(__name__)
 
 
@@ -123,7 +120,7 @@ def from_base(
     rows = fit.start.replay_buffer.rows
     fit.keep_answers(np.delete(rows, SPARED, axis=0), _KEEP_WEIGHT)
     is_wrong = fit.start.outputs(sample.rows).argmax(axis=1) != sample.labels
-    fit.keep_local(sample.rows[is_wrong], _LOCAL_WEIGHT)
+    fit.keep_local(sample.rows[is_wrong], _KEEP_WEIGHT)
     return fit
 
 

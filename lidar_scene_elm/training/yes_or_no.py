@@ -24,9 +24,9 @@ _PILOT_ROUNDS, _PILOT_ROWS = 3, 100_000  # enough to find directions
 _CALIBRATION_SHARE = 0.04  # of the rows; one number is fitted to them
 
 # Fine-tuning.
-_RIGHT_FROM = 0.5  # the score beyond which a row has nothing to teach; 1 is the usual target
-_PENALTY, _WEIGHT_OF_A_MISTAKE, _KEEP_WEIGHT = 300.0, 10.0, 1.0  # a few must not undo the rest
-_BYSTANDER_WEIGHT, _LOCAL_WEIGHT = 3.0, 10.0
+_RIGHT_FROM, _TARGET = 0.6, 1.4  # logits; asking for more would change other buildings too
+_PENALTY, _WEIGHT_OF_A_MISTAKE = 10.0, 20.0  # weights are beside 1 for a row that stays
+_BYSTANDER_WEIGHT = 3.0
 _MOST_FINE_TUNED = 3000  # neurons, since the time grows with their cube
 _MOST_KEPT = 1500  # labelled rows that join the replay buffer
 _log = logging.getLogger(__name__)
@@ -58,24 +58,25 @@ def fit_yes_or_no(sample: Sample, recipe: Recipe, seed: int, name: str) -> Head:
     )
 
 
-def corrected(elm: Head, data: Sample, bystanders: np.ndarray) -> Head:
-    """Change the scores of the rows that are wrong, and as little else as can be.
+def corrected(elm: Head, data: Sample, logits: np.ndarray, bystanders: np.ndarray) -> Head:
+    """Change the scores of the rows whose `logits` were wrong, and as little else as can be.
 
     The rows join the replay buffer, so that no later fine-tuning undoes this one. `bystanders` are
     rows of the same place without a label. They are the most alike, and keep their scores.
     """
     if not len(data.rows):
         return elm
-    signs, scores = 2 * data.labels - 1, elm.outputs(data.rows)[:, 0]
-    wrong, weights = signs * scores < _RIGHT_FROM, elm.output_weights.copy()
+    signs, weights = 2 * data.labels - 1, elm.output_weights.copy()
+    wrong = signs * logits < _RIGHT_FROM
     if wrong.any():
         fine_tuned = weights[:_MOST_FINE_TUNED, :1]
         part = replace(elm, hidden=elm.hidden.first(_MOST_FINE_TUNED), output_weights=fine_tuned)
-        fit, changes = HeadFit(part, _PENALTY), (wrong * (signs - scores))[:, None]
-        fit.add_changes(data.rows, changes, np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1))
-        fit.keep_answers(elm.replay_buffer.rows, _KEEP_WEIGHT)
+        fit = HeadFit(part, _PENALTY)
+        changes = wrong * (_TARGET * signs - logits) / elm.inverse_temperature
+        fit.add_changes(data.rows, changes[:, None], np.where(wrong, _WEIGHT_OF_A_MISTAKE, 1))
+        fit.keep_answers(elm.replay_buffer.rows, 1)
         fit.keep_answers(bystanders, _BYSTANDER_WEIGHT)
-        fit.keep_local(data.rows[wrong], _LOCAL_WEIGHT)
+        fit.keep_local(data.rows[wrong], 1)
         fine_tuned[:] = fit.result().output_weights
     new = Sample(*(thinned(each, _MOST_KEPT) for each in data))
     old = Sample(*(thinned(each, 4 * _MOST_KEPT) for each in elm.replay_buffer))
