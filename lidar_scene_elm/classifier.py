@@ -98,7 +98,8 @@ class Classifier:
         model, smoother, doors = self._model, self._smoother, self._tracks.open_doors()
         if self.source is DoorwaySource.STARTING:  # from within, a doorway is seen edge-on
             doors += self._tracks.unconfirmed
-        margin = NOMINAL_SPEED * settings.doorway_seconds * (1 if smoother.is_in_a_doorway else 0)
+        # Half of that time, since the hysteresis holds a doorway too.
+        margin = NOMINAL_SPEED * settings.doorway_seconds / 2 if smoother.is_in_a_doorway else 0
         tracked = max((d.confidence * d.holds(lidar, margin) for d in doors), default=0.0)
         beside = max((door.holds(lidar, _SCENE_REACH) for door in doors), default=0.0)
         is_clear = self.source is DoorwaySource.DOORS and beside < 0.01

@@ -15,7 +15,7 @@ from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.recordings.bag import ros2_types
-from lidar_scene_elm.recordings.recording import Entry
+from lidar_scene_elm.recordings.recording import Entry, open_recording
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import to_message
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
@@ -147,3 +147,17 @@ class Page(HTMLParser):
 
     def handle_data(self, text):
         self.text += text
+
+
+def over_offsets(bag):
+    """Its entries with the odometry's origin moved a little, which moves the grid's cells."""
+    with open_recording(bag) as recording:
+        entries = list(recording.entries)
+    count = 2 if recording.scan_count > 1000 else 6
+    for x, y in np.random.default_rng(0).uniform(0, 0.1, (count, 2)).tolist():
+        yield [
+            e._replace(event=e.event._replace(x=e.event.x + x, y=e.event.y + y))
+            if isinstance(e.event, Odometry)
+            else e
+            for e in entries
+        ]

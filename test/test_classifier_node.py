@@ -9,7 +9,17 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from live import classifier
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
-from scenes import AHEAD, LEFT, RIGHT, box_scan, labels_of, rows_of, through_a_door, tour
+from scenes import (
+    AHEAD,
+    LEFT,
+    RIGHT,
+    box_scan,
+    labels_of,
+    over_offsets,
+    rows_of,
+    through_a_door,
+    tour,
+)
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
@@ -19,6 +29,7 @@ from lidar_scene_elm.demo.process import node_command
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.nodes.common.runtime import latched
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
+from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import open_recording
 from lidar_scene_elm.recordings.writer import serialised
 
@@ -35,6 +46,7 @@ def test_live_labels_are_those_of_classify(scene_elm, bag, model, qos):
     assert confidences == pytest.approx([float(row["confidence"]) for row in rows], abs=1e-3)
 
 
+@pytest.mark.accuracy
 def test_a_real_building_live(scene_elm, data, tmp_path):
     west, east = (str(data / "labelled" / f"fr079_{half}") for half in ("west", "east"))
     path = str(tmp_path / "west.npz")
@@ -45,8 +57,13 @@ def test_a_real_building_live(scene_elm, data, tmp_path):
         live = [label for label, _ in robot.replay(entries[:1500])]
     labels = [row["label"] for row in rows_of(scene_elm("classify", east, "--model", path))]
     assert live == labels[: len(live)]
-    truths = [entry.label for entry in entries if hasattr(entry.event, "ranges")]
-    assert np.mean([a == b for a, b in zip(labels, truths, strict=True) if b != "unknown"]) > 0.975
+    right = [
+        seen.truth == result.label
+        for shifted in over_offsets(east)
+        for seen, result in played(shifted, Pipeline(load_model(path)))
+        if seen.truth != "unknown"
+    ]
+    assert np.mean(right) > 0.975
 
 
 def test_a_classic_model_and_a_converter_run_live(request):

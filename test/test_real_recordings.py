@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pytest
 from driver_forms import FORMS, rewritten
-from scenes import labels_of, rows_of
+from scenes import labels_of, over_offsets, rows_of
 
-from lidar_scene_elm import Odometry, Pipeline
+from lidar_scene_elm import Pipeline
 from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.recordings.playback import played
@@ -46,20 +46,6 @@ def test_two_lidars_are_listed_and_both_work(scene_elm, refusal, data):
     topics = refusal("classify", bag).partition("one of ")[2].partition(" with")[0].split(", ")
     counts = [len(rows_of(scene_elm("classify", bag, "--scan-topic", each))) for each in topics]
     assert sorted(counts) == [330, 331]
-
-
-def over_offsets(bag):
-    """Its entries with the odometry's origin moved a little, which moves the grid's cells."""
-    with open_recording(bag) as recording:
-        entries = list(recording.entries)
-    count = 2 if recording.scan_count > 1000 else 6
-    for x, y in np.random.default_rng(0).uniform(0, 0.1, (count, 2)).tolist():
-        yield [
-            e._replace(event=e.event._replace(x=e.event.x + x, y=e.event.y + y))
-            if isinstance(e.event, Odometry)
-            else e
-            for e in entries
-        ]
 
 
 @pytest.mark.accuracy

@@ -22,7 +22,7 @@ _LOWEST_LOGIT = -3.0  # below it a gap is not even watched for a leaf
 _NEAR = 1.2  # metres from the door, at which a detection counts half
 _PRIOR_WEIGHT = 0.3  # the weight of "no door" before any inference
 _MOST_WEIGHT = 1.5  # of all inferences; little, since the last one reads all that was seen
-_CONFIRMED_AT, _WITHDRAWN_AT = 0.2, -1.0  # mean logits; far apart, so that no door flickers
+_CONFIRMED_AT, _WITHDRAWN_AT = 0.2, -0.5  # mean logits; far apart, so that no door flickers
 _SHAPE_METRES = 1.5  # of driving, over which the place of a door is averaged
 
 
