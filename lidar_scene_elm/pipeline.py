@@ -163,10 +163,8 @@ class Pipeline:
     @property
     def classes(self) -> tuple[str, ...]:
         """The model's, and then those that only the map has."""
-        classes, mapped = (
-            self.model.classes,
-            (DOORWAY, *self.labeller.classes) if self.labeller else (),
-        )
+        classes = self.model.classes
+        mapped = (DOORWAY, *self.labeller.classes) if self.labeller else ()
         return (*classes, *(name for name in mapped if name not in classes))
 
     @property
@@ -209,11 +207,9 @@ class Pipeline:
         """Swap the places."""
         if labeller and self.labeller:
             labeller.continues(self.labeller)
-        self.labeller, self.door_registry.onto_the_map, self.door_registry.map_decides = (
-            labeller,
-            None,
-            False,
-        )
+        self.labeller = labeller
+        self.door_registry.onto_the_map = None
+        self.door_registry.map_decides = False
         self._last = None
         self.door_registry.use_map(labeller.places.doors_by_name() if labeller else {})
 
@@ -242,10 +238,8 @@ class Pipeline:
         if not (labeller := self.labeller):
             return by_the_lidar
         labeller.update(sweep, self.localise)
-        self.door_registry.onto_the_map, self.door_registry.map_decides = (
-            labeller.onto,
-            not self.fallback_reason,
-        )
+        self.door_registry.onto_the_map = labeller.onto
+        self.door_registry.map_decides = not self.fallback_reason
         classes, kind = self.classes, labeller.where.kind
         if self.door_registry.map_decides:
             return Decision(kind, 1.0, [float(name == kind) for name in classes])

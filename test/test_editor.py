@@ -336,10 +336,8 @@ def test_a_doubled_press_acts_only_on_what_it_was_aimed_at(tab, scene_elm, folde
     scene_elm("edit", folder, "class", "room_2", "living room")
     scene_elm("edit", folder, "spot", "add", "sofa", 7, 6, 90)
     one = tab(viewport={"width": 390, "height": 844}, has_touch=finger, is_mobile=finger)
-    before, press = (
-        load_places(folder),
-        one.page.touchscreen.tap if finger else one.page.mouse.click,
-    )
+    before = load_places(folder)
+    press = one.page.touchscreen.tap if finger else one.page.mouse.click
 
     def twice(control):
         box = control.bounding_box()

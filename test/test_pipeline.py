@@ -55,11 +55,9 @@ def test_unusable_scans_keep_the_label_for_half_a_second(seconds, held):
 @pytest.mark.parametrize("field_of_view", [180.0, 360.0])
 @pytest.mark.parametrize("x", [DOOR_X - 0.45, DOOR_X - 0.35, DOOR_X + 0.4])
 def test_a_robot_that_stands_and_turns_at_a_door_keeps_its_label(x, field_of_view, odometry):
-    way, rng, pipeline = (
-        through_a_door(np.arange(1, x, 0.05), field_of_view),
-        np.random.default_rng(0),
-        Pipeline(),
-    )
+    way = through_a_door(np.arange(1, x, 0.05), field_of_view)
+    rng = np.random.default_rng(0)
+    pipeline = Pipeline()
     events, scan = [e.event for e in way if odometry or isinstance(e.event, Scan)], way[-1].event
     at, angles = complex(way[-2].event.x, 3), Lidar(field_of_view).angles
     for number, yaw in enumerate(np.r_[np.zeros(60), 0:6.3:0.07], 1):

@@ -26,10 +26,8 @@ def mistakes_in_a_scene(rng):
         [abs(ys) < width / 2, abs(ys) < door / 2, abs(ys - aside) < room[1] / 2],
         False,
     )
-    materials, way = (
-        np.where(free, FREE, SOLID).astype(np.uint8),
-        np.arange(1 - half, half - 1, 0.1),
-    )
+    materials = np.where(free, FREE, SOLID).astype(np.uint8)
+    way = np.arange(1 - half, half - 1, 0.1)
     degrees, reach = rng.choice([180, 270, 360]), rng.choice([4.0, 8.0, 20.0])
     angles = np.radians(np.arange(degrees) - degrees / 2 + 0.5)
     caster = Building(materials, materials, CELL, ("room",)).ray_caster()

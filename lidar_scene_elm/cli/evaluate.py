@@ -7,12 +7,7 @@ import json
 
 from lidar_scene_elm.base.cores import usable_cores
 from lidar_scene_elm.base.files import check_outputs
-from lidar_scene_elm.cli.options import (
-    add_json,
-    add_pipeline,
-    add_recordings,
-    add_report,
-)
+from lidar_scene_elm.cli.options import add_json, add_pipeline, add_recordings, add_report
 from lidar_scene_elm.learn.model_file import load_model, model_path
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LidarSettings

@@ -200,11 +200,7 @@ def _mount_parameters(bag: str, source: SourceSettings) -> dict[str, Any]:
 
 
 def _replay(
-    recording: Recording,
-    player: Player,
-    speed: float,
-    places: Places | None,
-    poses: Iterator[SE2],
+    recording: Recording, player: Player, speed: float, places: Places | None, poses: Iterator[SE2]
 ) -> _Replayed:
     """Labels and distances are the live node's, by the lidar alone.
 

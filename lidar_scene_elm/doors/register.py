@@ -62,7 +62,7 @@ class DoorRegistry:
         self._ids: dict[str, int] = {}
         self._names: dict[int, str] = {}  # of the tracks that lie on the map's doors
         self._gaps: dict[Door, _State] = {}  # of the unconfirmed doors
-        self._seconds = self._now = 0.0  # since the last inference, and since the start
+        self._seconds = self._now = 0.0  # since the last check, and since the start
         self._looked_at: set[int] = set()
         self._mapped: dict[str, Door] = {}
         self.use_map({})

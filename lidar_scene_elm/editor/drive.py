@@ -35,10 +35,8 @@ class Drive:
         self._rings[number] = np.where(sweep.ring < FAR, 100 * sweep.ring, 0)
         if pose := sweep.pose:
             if (step := abs(pose.position - self._position)) > 0.02 or not number:
-                self._position, self._metres = (
-                    pose.position,
-                    self._metres + (step if number else 0.0),
-                )
+                self._position = pose.position
+                self._metres = self._metres + (step if number else 0.0)
             self._heading = pose.heading
             moved, turned = pose.position - self._keyframe[0], pose.heading - self._keyframe[1]
             if abs(moved) + abs(turned) / 2 > _KEYFRAME:

@@ -200,10 +200,8 @@ class SceneClient:
         self._requests.publish(String(data=protocol.as_json(request)))
 
     def _connect(self, timeout: float, *, only_events: bool) -> None:
-        deadline, events = (
-            time.monotonic() + timeout,
-            self._node.resolve_topic_name(protocol.EVENTS),
-        )
+        deadline = time.monotonic() + timeout
+        events = self._node.resolve_topic_name(protocol.EVENTS)
         while not (self._is_connected() and protocol.PLACES in self._latest):
             if only_events and self._node.count_publishers(events):
                 break

@@ -46,10 +46,8 @@ class _Home(Partition):
         super().__init__(rng, self.size, rng.uniform(*(_THICK_WALL if thick else _WALL)))
         self.style, self.door_width = style, rng.uniform(*_DOOR_WIDTH)
         self.kept_clear, self.shut_share = rng.uniform(*_KEPT_CLEAR), rng.uniform(*_SHUT_SHARE)
-        self.leaf_share, self.inward_chance = (
-            rng.uniform(*_LEAF_SHARE),
-            rng.uniform(*_INWARD_CHANCE),
-        )
+        self.leaf_share = rng.uniform(*_LEAF_SHARE)
+        self.inward_chance = rng.uniform(*_INWARD_CHANCE)
 
     def opening(self) -> float:
         if self.chance(_WIDE_DOOR_CHANCE):

@@ -66,10 +66,8 @@ class Tour:
         self._path = plan_path(floor, rng, metres)
         self.positions, self.headings = drive(self._path, rng, _SPEED, 1 / lidar.rate)
         repeats, self.plays = planned(floor, self.positions, lidar.rate, door_plays)
-        self.positions, self.headings = (
-            self.positions.repeat(repeats),
-            self.headings.repeat(repeats),
-        )
+        self.positions = self.positions.repeat(repeats)
+        self.headings = self.headings.repeat(repeats)
         self.late_doors = opening_late(floor, self.positions, late_doors, rng)
         self._escort = []
         if crowded:
@@ -83,10 +81,8 @@ class Tour:
         lidar, rng, positions, headings = self._lidar, self._rng, self.positions, self.headings
         drifted, drifted_headings = _drifted(positions, headings, rng, self._drift)
         if self.turned:
-            drifted, drifted_headings = (
-                drifted * np.exp(1j * self.turned),
-                drifted_headings + self.turned,
-            )
+            drifted = drifted * np.exp(1j * self.turned)
+            drifted_headings = drifted_headings + self.turned
         legs = people.walkers(self._path, positions, lidar.rate, rng) + self._escort
         legs += [leg for play in self.plays for leg in play.legs(len(positions))]
         optics, angles = self._optics, lidar.angles

@@ -202,11 +202,9 @@ class Training:
 
     def _model(self, heads: dict[str, Head], scans: np.ndarray) -> Model:
         """With a door ELM and a place ELM that have learnt from those scans."""
-        pretrained, recipe, examples = (
-            self._pretrained or UNTRAINED,
-            self._recipe,
-            self._data.examples,
-        )
+        pretrained = self._pretrained or UNTRAINED
+        recipe = self._recipe
+        examples = self._data.examples
         door, place = (
             data.fine_tuned(elm, scans) if elm and data else elm
             for elm, data in ((pretrained.door, self._doors), (pretrained.place, self._spots))

@@ -61,7 +61,7 @@ class DoorFrame:
         return [known._replace(door=self._door(known.door)) for known in doors]
 
     def _door(self, door: Door) -> Door:
-        """LabelledScan from below, left and right change places."""
+        """Seen from below, left and right change places."""
         right, left = map(self.point, door.jambs[:: self.up])
         return door._replace(jambs=(right, left))
 
@@ -84,11 +84,7 @@ class DoorTopics:
         return bool(self._doors and self._doors.get_subscription_count())
 
     def publish_doors(
-        self,
-        doors: Sequence[KnownDoor],
-        stamp: tuple[int, int],
-        frame: str,
-        up: int,
+        self, doors: Sequence[KnownDoor], stamp: tuple[int, int], frame: str, up: int
     ) -> None:
         """Whenever they change, and now and then for a late subscriber. `up` is the sign of z."""
         due = doors != self._sent or time.monotonic() - self._sent_at > _REPEAT_SECONDS

@@ -44,10 +44,8 @@ class Outputs:
         self._frame, self._door_topics = DoorFrame(), DoorTopics(node)
         self._builder = MarkerBuilder(self._frame, localise)
         self._label_message = String()
-        self._caution, self._pose_doubt = (
-            LatchedText(node, "scene/caution"),
-            LatchedText(node, POSE_DOUBT),
-        )
+        self._caution = LatchedText(node, "scene/caution")
+        self._pose_doubt = LatchedText(node, POSE_DOUBT)
         self._door_states = LatchedText(node, DOOR_STATES)
 
     def is_watched(self) -> bool:

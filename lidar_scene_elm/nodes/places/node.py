@@ -86,10 +86,8 @@ class ScenePlaces(LiveNode):
 
     def _advertise(self) -> None:
         self._names = self.create_publisher(String, protocol.PLACE, latched(1))
-        self._floor, self._listing = (
-            LatchedText(self, protocol.FLOOR),
-            LatchedText(self, protocol.PLACES),
-        )
+        self._floor = LatchedText(self, protocol.FLOOR)
+        self._listing = LatchedText(self, protocol.PLACES)
         self._news = self.create_publisher(String, protocol.EVENTS, 100)
         self._robot = self.create_publisher(String, protocol.ROBOT, 1)
         self._markers = self.create_publisher(MarkerArray, "scene/place_markers", latched(1))

@@ -305,12 +305,7 @@ class Requests:
         """Saving takes seconds on a small computer, so a thread of its own does it."""
         in_use = self.situation.in_use
         if not (in_use and in_use.floor.path):
-            tell(
-                Failure(
-                    "no_places",
-                    self._places.problem or _NO_FOLDER,
-                )
-            )
+            tell(Failure("no_places", self._places.problem or _NO_FOLDER))
         elif not self.situation.place_id:
             tell(Failure("not_localised", "the robot is not localised, or in no place"))
         else:

@@ -13,15 +13,7 @@ from lidar_scene_elm.doors.door import SAME_DOOR, Door
 from lidar_scene_elm.maps.occupancy_grid import Layout
 from lidar_scene_elm.places.names import with_door_names
 from lidar_scene_elm.places.navigation.goals import clearance_of, roomiest
-from lidar_scene_elm.places.places import (
-    MOST_ID,
-    Passage,
-    Place,
-    Places,
-    Pose,
-    Segments,
-    sides_of,
-)
+from lidar_scene_elm.places.places import MOST_ID, Passage, Place, Places, Pose, Segments, sides_of
 
 _SHARE_OF_THE_OLD, _SHARE_OF_THE_NEW = 0.3, 0.5  # an overlap of either makes it the same place
 _LASTING = ("door_names", "keepouts", "spots", "robot_radius")

@@ -124,8 +124,6 @@ def _borders(basins: np.ndarray, clearance: np.ndarray) -> dict[tuple[int, int],
         np.maximum.at(widths, index, 2 * clearance[here][meet])
         for key, width, cells in zip(keys.tolist(), widths.tolist(), counts.tolist(), strict=True):
             border = borders.setdefault(divmod(key, 1 << 32), Border())
-            border.width, border.length = (
-                max(border.width, width),
-                border.length + (cells * CELL if width > _PASSABLE else 0.0),
-            )
+            border.width = max(border.width, width)
+            border.length = border.length + (cells * CELL if width > _PASSABLE else 0.0)
     return borders

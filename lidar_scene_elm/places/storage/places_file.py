@@ -135,10 +135,8 @@ def read_places(folder: Path) -> tuple[Places, SpeedSettings]:
             _log.warning("%s: the pose of %r lies outside it", PLACES_FILE, place.name)
     last_id = given["last_id"].whole_number(0, MOST_ID) if "last_id" in given else 0
     last_door = given["last_door_id"].whole_number(0, 10**9) if "last_door_id" in given else 0
-    frame, last_door = (
-        file.entry("frame").text().lstrip("/"),
-        max([last_door, *(d.id for d, _ in passages)]),
-    )
+    frame = file.entry("frame").text().lstrip("/")
+    last_door = max([last_door, *(d.id for d, _ in passages)])
     places = Places(ids, layout, frame, by_id, passages, last_id, names, last_door)
     if "robot_radius" in given:
         places = places._replace(robot_radius=given["robot_radius"].number(*RADII))

@@ -10,12 +10,7 @@ import numpy as np
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.learn.converter import ConverterSettings, ScanConverter
 from lidar_scene_elm.learn.hidden import thinned
-from lidar_scene_elm.recordings.recording import (
-    NO_ODOMETRY,
-    Labels,
-    SourceSettings,
-    open_recording,
-)
+from lidar_scene_elm.recordings.recording import NO_ODOMETRY, Labels, SourceSettings, open_recording
 from lidar_scene_elm.scan.blind import NONE
 from lidar_scene_elm.scan.classic import neighbour_mean
 from lidar_scene_elm.scan.lidars import Lidars
