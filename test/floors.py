@@ -122,9 +122,7 @@ def with_leaf(entries, positions, middle, direction, scans):
     return changed
 
 
-def hotel(
-    corridor,
-):
+def hotel(corridor):
     """Rooms of 3.2 x 4.5 m on both sides of a corridor, with doors that face each other."""
     room = np.full((96, 67), OCCUPIED, np.int8)
     room[3:93, 3:] = room[93:, 9:27] = 0

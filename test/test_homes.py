@@ -16,6 +16,7 @@ from lidar_scene_elm.maps.morphology import widened
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, UNEXPLORED
 from lidar_scene_elm.places.derive import derived
+from lidar_scene_elm.places.navigation.routes import Routes
 from lidar_scene_elm.places.segmentation import segment as segmenting
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry
@@ -40,6 +41,13 @@ def test_doors_that_face_each_other_make_none_across_the_corridor(corridor):
     places = places_of(hotel(corridor))
     assert (len(places.by_id), len(places.passages)) == (25, 24)
     assert [place.kind for place in places.by_id.values()].count("corridor") == 1
+
+
+def test_a_patrol_works_its_way_along_a_corridor():
+    places = places_of(hotel(1.2))
+    xs = {n: place.pose[0] for n, place in places.by_id.items() if place.kind == "room"}
+    order = Routes(places).short_order(min(xs, key=xs.get), xs)
+    assert np.abs(np.diff([xs[n] for n in order])).sum() < 1.2 * np.ptp(list(xs.values()))
 
 
 def test_a_missed_door_does_not_join_a_room_to_the_corridor():

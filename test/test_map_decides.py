@@ -5,10 +5,13 @@ import math
 
 import numpy as np
 import pytest
-from floors import DOORS, ROOMS, WAY, localised, place_at, way, with_leaf
+from floors import DOORS, ROOMS, WAY, hotel, localised, place_at, way, with_leaf
 from scenes import link, rows_of
 
-from lidar_scene_elm import Pipeline, Scan, load_places
+from lidar_scene_elm import Odometry, Pipeline, Scan, load_model, load_places
+from lidar_scene_elm.maps.rays import RayCaster
+from lidar_scene_elm.places.derive import derived
+from lidar_scene_elm.places.segmentation.segment import segment
 from lidar_scene_elm.recordings.writer import Moving, write_bag
 from lidar_scene_elm.sim.lidar import add_legs
 
@@ -102,6 +105,18 @@ def test_a_wrong_pose_is_unknown_within_five_seconds_and_a_right_one_is_believed
     assert {(r.place, r.label_from) for r in results[80:150]} == {("unknown", "lidar")}
     assert all("do not fit the map" in result.caution for result in results[80:150])
     assert results[-1].label_from == results[20].label_from == "map" and not results[-1].caution
+
+
+def test_a_localiser_that_is_a_little_off_in_a_narrow_corridor_raises_no_doubt():
+    grid = hotel(1.0)
+    places = derived(segment(grid, load_model()), grid)[0]
+    (hall,) = (place for place in places.by_id.values() if place.kind == "corridor")
+    robot, bearings = complex(*hall.pose[:2]), np.radians(np.arange(360.0))
+    caster = RayCaster(~grid.free, np.zeros_like(grid.free), grid.layout.resolution)
+    ranges = caster.cast(np.array([robot - grid.layout.origin]), bearings[None], 12)[0]
+    pipeline = Pipeline(places=places)
+    pipeline.add(Odometry(0.0, robot.real, robot.imag + 0.25, 0.1, "map"))
+    assert pipeline.process(Scan(0.0, 0, np.radians(1), 0.1, 12, ranges)).label_from == "map"
 
 
 def test_people_shut_doors_and_lost_beams_raise_no_doubt(folder):

@@ -169,7 +169,7 @@ class SceneSpeedLimit(LiveNode):
         now = time.monotonic()
         self._places.check()
         self._publish(again=now - self._sent_at > _REPEAT_SECONDS)
-        if now - self._reported_at > 2 * _CHECK_SECONDS:
+        if self._percent and now - self._reported_at > 2 * _CHECK_SECONDS:
             self._reported_at, heard = now, self._label_at > -math.inf
             is_early = self._doubt == _STARTING  # which is worth no line in the log
             values = {

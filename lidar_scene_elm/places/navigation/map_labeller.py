@@ -20,10 +20,12 @@ from lidar_scene_elm.scan.sweep import Sweep
 WRONG_POSE = "the scans do not fit the map at the localiser's pose"
 _OPEN, _BESIDE, _WALL = range(3)  # cells: open floor, near something, and what nobody moves
 _SLACK, _BEYOND = 0.17, 0.45  # metres: of a good pose; by which a beam must pass a wall
+# A sound AMCL is often this far off, which sends beams through the walls of a narrow corridor.
+_ERRORS = [SE2(0.15 * 1j**side, turn) for side in range(4) for turn in (-0.06, 0.06)]
 _REACH, _FEWEST_BEAMS = 6.0, 20  # metres; of every third
 _PERIOD = 0.3  # seconds between checks
 # Shares of the beams. People, furniture and shut doors only make beams short, which counts little.
-_SHORT_WEIGHT, _MISFIT, _FIT = 0.35, 0.3, 0.2
+_SHORT_WEIGHT, _MISFIT, _FIT = 0.35, 0.25, 0.18
 _SECONDS_TO_DOUBT, _SECONDS_TO_BELIEVE = 1.2, 2.5
 
 
@@ -88,13 +90,18 @@ class MapLabeller:
             self.is_mislocalised, self._against = not self.is_mislocalised, 0.0
 
     def _misfit(self, sweep: Sweep) -> float | None:
-        """The share of the beams that pass through walls, or end on open floor."""
+        """At the localiser's pose or, if that fits badly, at the best one near it."""
         points = points_of(sweep.ring, sweep.ring < _REACH)[::3]
         if not (self._claimed and sweep.pose) or len(points) < _FEWEST_BEAMS:
             return None
         lidar = self._claimed.compose(sweep.pose.of_the_ring)
-        layout = self.places.layout
-        ranges = np.abs(points)
+        if (misfit := self._misfit_at(lidar, points)) < _FIT:
+            return misfit
+        return min(misfit, *(self._misfit_at(lidar.compose(each), points) for each in _ERRORS))
+
+    def _misfit_at(self, lidar: SE2, points: np.ndarray) -> float:
+        """The share of the beams that pass through walls, or end on open floor."""
+        layout, ranges = self.places.layout, np.abs(points)
         ends = layout.sample(self._cells, lidar(points), _WALL)
         along = layout.sample(self._cells, lidar(np.outer(points / ranges, self._steps)))
         passes = ((along == _WALL) & (self._steps < ranges[:, None] - _BEYOND)).any(axis=1)

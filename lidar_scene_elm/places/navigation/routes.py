@@ -17,21 +17,22 @@ Step = tuple[Door | None, int]
 
 
 class Routes:
-    """Lengths are those of straight lines from each place's pose to the next, by way of doors."""
+    """Lengths are those of straight lines from door to door, and on to the last place's pose."""
 
     def __init__(self, places: Places) -> None:
-        poses = {number: complex(*place.pose[:2]) for number, place in places.by_id.items()}
+        self._poses = poses = {
+            number: complex(*place.pose[:2]) for number, place in places.by_id.items()
+        }
         doors = [(sides, door) for door, sides in places.passages]
         openings = {frozenset(pair) for pair in touching(places.ids)} - {
             frozenset(s) for s, _ in doors
         }
         openings |= {frozenset(pair) for pair in _beside_the_doors(places)}
-        self._ways: dict[int, list[tuple[int, float, Door | None]]] = {n: [] for n in poses}
+        self._ways: dict[int, list[tuple[int, complex, Door | None]]] = {n: [] for n in poses}
         for (one, other), door in [*doors, *((tuple(pair), None) for pair in openings)]:
-            via = door.position if door else poses[one]
-            metres = abs(poses[one] - via) + abs(poses[other] - via)
-            self._ways[one].append((other, metres, door))
-            self._ways[other].append((one, metres, door))
+            via = door.position if door else (poses[one] + poses[other]) / 2
+            self._ways[one].append((other, via, door))
+            self._ways[other].append((one, via, door))
 
     def first_shut(self, start: int, end: int, shut: Collection[int]) -> tuple[Door, int] | None:
         """The door that bars the way, and the place before it, unless there is a way round."""
@@ -72,16 +73,17 @@ class Routes:
     def _from(self, start: int, shut: Collection[int]) -> dict[int, tuple[float, list[Step]]]:
         found: dict[int, tuple[float, list[Step]]] = {}
         ties = itertools.count()
-        waiting: list[tuple[float, int, int, list[Step]]] = [(0.0, next(ties), start, [])]
+        waiting: list[tuple[float, int, int, complex, list[Step]]] = []
+        if start in self._poses:
+            waiting.append((0.0, next(ties), start, self._poses[start], []))
         while waiting:
-            metres, _, here, steps = heapq.heappop(waiting)
+            metres, _, here, entry, steps = heapq.heappop(waiting)
             if here not in found:
-                found[here] = metres, steps
-                for there, more, door in self._ways.get(here, ()):
+                found[here] = metres + abs(self._poses[here] - entry), steps
+                for there, via, door in self._ways[here]:
                     if not (door and door.id in shut):
-                        heapq.heappush(
-                            waiting, (metres + more, next(ties), there, [*steps, (door, here)])
-                        )
+                        longer, way = metres + abs(via - entry), [*steps, (door, here)]
+                        heapq.heappush(waiting, (longer, next(ties), there, via, way))
         return found
 
 
