@@ -141,7 +141,10 @@ def test_no_argument_leaks_into_a_file_that_is_included_after_ours(tmp_path):
     )
     command = [*LAUNCH[:2], str(tmp_path / "both.launch.yaml"), "--noninteractive"]
     with running(command, stdout=subprocess.PIPE, text=True) as launch:
-        assert "got false nav2.yaml" in next(line for line in launch.stdout if "] got " in line)
+        got = next(line for line in launch.stdout if "] got " in line)
+        launch.send_signal(signal.SIGINT)  # SIGTERM would leave its node running
+        launch.communicate(timeout=60)
+    assert "got false nav2.yaml" in got
 
 
 def test_train(bag, other_bag, tmp_path):

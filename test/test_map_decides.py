@@ -5,10 +5,12 @@ import math
 
 import numpy as np
 import pytest
-from floors import DOORS, ROOMS, WAY, hotel, localised, place_at, way, with_leaf
+from floors import DOORS, ROOMS, WAY, flat, hotel, localised, place_at, way, with_leaf
 from scenes import link, rows_of
 
 from lidar_scene_elm import Odometry, Pipeline, Scan, load_model, load_places
+from lidar_scene_elm.maps.nav2_file import write_map
+from lidar_scene_elm.maps.occupancy_grid import UNEXPLORED
 from lidar_scene_elm.maps.rays import RayCaster
 from lidar_scene_elm.places.derive import derived
 from lidar_scene_elm.places.segmentation.segment import segment
@@ -117,6 +119,19 @@ def test_a_localiser_that_is_a_little_off_in_a_narrow_corridor_raises_no_doubt()
     pipeline = Pipeline(places=places)
     pipeline.add(Odometry(0.0, robot.real, robot.imag + 0.25, 0.1, "map"))
     assert pipeline.process(Scan(0.0, 0, np.radians(1), 0.1, 12, ranges)).label_from == "map"
+
+
+def test_beams_may_pass_what_a_young_map_has_not_explored(scene_elm, tmp_path):
+    grid = flat()
+    rows, columns = np.indices(grid.cells.shape)
+    is_far = abs(grid.layout.to_map(columns + 1j * rows) - WAY[0]) > 0.9
+    write_map(
+        tmp_path / "map.yaml",
+        grid._replace(cells=np.where(is_far & grid.free, np.int8(UNEXPLORED), grid.cells)),
+    )
+    scene_elm("map", tmp_path / "map.yaml", "-o", tmp_path / "young")
+    results = results_of(localised(WAY[:1].repeat(30)), tmp_path / "young")[1]
+    assert not any(result.caution for result, _ in results)
 
 
 def test_people_shut_doors_and_lost_beams_raise_no_doubt(folder):

@@ -31,4 +31,5 @@ def derived(
         segments = Segments(places.ids, places.kinds, places.doors)
         numbered = named(segments, grid.layout, grid.frame, earlier.without_furniture())
         places, edits = pinned_anew(numbered, places, edits)
-    return with_usable_goals(Furniture.of(grid).within(places), places.by_id), edits
+    places = Furniture.of(grid).within(places)._replace(walls=grid.walls)
+    return with_usable_goals(places, places.by_id), edits

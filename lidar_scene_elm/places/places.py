@@ -95,6 +95,7 @@ class Places(NamedTuple):
     free: np.ndarray | None = None  # the map's free cells, once `ids` cover the furniture too
     spots: tuple[Spot, ...] = ()
     robot_radius: float = ROBOT_RADIUS  # by which the saved keep-out mask is grown
+    walls: np.ndarray | None = None  # the map's occupied cells, where they are known
 
     def at(self, point: complex, within: float = 0.0) -> Place | None:
         """The place at a point, or else the nearest one `within` so many metres."""

@@ -45,7 +45,10 @@ class MapLabeller:
         free = places.ids > 0 if places.free is None else places.free
         resolution = places.layout.resolution
         self._cells = widened(~free, 2 * round(_SLACK / resolution) + 1).astype(np.uint8)
-        self._cells[~free & (places.ids == 0)] = _WALL
+        solid = ~free & (places.ids == 0)
+        if places.walls is not None and places.walls.any():  # beams may pass what is unexplored
+            solid &= widened(places.walls, 3)
+        self._cells[solid] = _WALL
         self._steps = np.arange(0.25, _REACH, max(resolution, 0.04), dtype=np.float32)
 
     @property

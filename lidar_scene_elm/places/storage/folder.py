@@ -158,7 +158,8 @@ def _with_what_is_own(places: Places, record: Record | None) -> Places:
             names[number] = names[number]._replace(after=tuple(after))
         elif number in names and names[number].text != text:
             names[number] = renamed_door(names[number]._replace(text=text), names[number].text)
-    return places._replace(by_id=by_id, door_names=names, free=record.paint != NOT_FREE)
+    free = record.paint != NOT_FREE
+    return places._replace(by_id=by_id, door_names=names, free=free, walls=record.walls)
 
 
 def _with_typed_doors(folder: Folder, record: Record) -> Folder:
