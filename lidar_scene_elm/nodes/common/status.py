@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from collections.abc import Callable, Mapping
 
@@ -15,7 +16,7 @@ OK, WARN, STALE = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.S
 _SECONDS_FOR_DISCOVERY = 5.0  # that DDS may take to find a publisher
 _SECONDS_BETWEEN_WARNINGS = 30.0  # of the same fault
 _MOST_TOLD = 100  # faults, which bounds the log and the memory
-_SAME_START = 45  # letters by which a fault is known again
+_FIGURES = re.compile(r"-?[\d.]+")  # which change while a fault stays the same
 
 
 class Status:
@@ -48,11 +49,11 @@ class Status:
         """
         now = time.monotonic()
         settled = heard or level == WARN or now - self._started > _SECONDS_FOR_DISCOVERY
-        news = message[:_SAME_START] not in self._told  # the rest holds figures that change
-        due = news or now - self._warned > _SECONDS_BETWEEN_WARNINGS
+        fault = _FIGURES.sub("", message)
+        due = fault not in self._told or now - self._warned > _SECONDS_BETWEEN_WARNINGS
         if level != OK and settled and due and not told:
             self._warned = now
-            self._told.add(message[:_SAME_START])
+            self._told.add(fault)
             self._node.get_logger().warning(message)
         if self._publisher.get_subscription_count():
             pairs = [KeyValue(key=key, value=str(value)) for key, value in values().items()]
