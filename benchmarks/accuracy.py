@@ -23,11 +23,10 @@ from common import (
 
 from lidar_scene_elm import Pipeline, Scan, open_recording, train
 from lidar_scene_elm.learn.model_file import shipped_model
-from lidar_scene_elm.places.navigation.localisation import Localisation
 from lidar_scene_elm.recordings.bag import open_bag
-from lidar_scene_elm.recordings.playback import classified
+from lidar_scene_elm.recordings.itinerary import MapFrames
+from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry
-from lidar_scene_elm.scan.messages import static_transforms
 from lidar_scene_elm.scoring.metrics import Scores
 
 DRIVES = (*HALVES, "saarbruecken_360", "intel", "csail")
@@ -78,28 +77,21 @@ def people() -> None:
 
 def geometry() -> None:
     """Each tracked door as the robot comes within a metre of it, carried onto the map."""
-    drive, frames, corrections = LOCALISED / "drive", Localisation("odom", timeout=np.inf), []
-    with open_bag(drive) as messages:
-        for topic, _, message in messages.messages(["/tf", "/scan"]):
-            if topic == "/scan":
-                corrections.append(frames.pose("map", 0) or (0j, 0j))
-            else:
-                frames.add(static_transforms(message), 0)
     pipeline, true, errors = Pipeline(shipped_model()), true_doors(), []
     near: set[int] = set()
-    with open_recording(str(drive)) as recording:
-        for (seen, _), (shift, turn) in zip(
-            classified(recording, pipeline), corrections, strict=True
-        ):
+    with open_bag(LOCALISED / "drive") as messages, open_recording(LOCALISED / "drive") as drive:
+        frames = MapFrames(messages, "/scan", "map")
+        for seen, _ in played(drive.entries, pipeline):
+            frames.to_the_next_scan()
+            pose = seen.observation.sweep.pose
+            if not (pose and (onto := pose.into(frames.onto_the_map))):
+                continue
             close = [
-                d
-                for d in pipeline.tracks.near
-                if abs(d.position - (seen.observation.position or 0)) < 1
+                door for door in pipeline.tracks.near if abs(door.position - pose.position) < 1
             ]
-            for door in (each for each in close if each.id not in near):
-                middle = shift + turn * door.position
-                match = min(true, key=lambda each, at=middle: abs(each.position - at))  # type: ignore
-                errors.append((abs(match.position - middle), abs(match.width - door.width)))
+            for door in (each.moved(onto) for each in close if each.id not in near):
+                pairs = ((abs(t.position - door.position), abs(t.width - door.width)) for t in true)
+                errors.append(min(pairs))
             near = {door.id for door in close}
     matched = np.array([each for each in errors if each[0] < 0.75])
     print(f"\n{len(matched)} of {len(errors)} approaches to a tracked door are to one of doors.csv")
