@@ -428,6 +428,7 @@ def test_the_tutorials_script_patrols_and_prints_each_shut_door(home):
         script.read_text().partition("\n\n")[2]
         in (script.parents[1] / "docs" / "tutorial.md").read_text()
     )
+    home.position = ROOMS[1]
     with running([sys.executable, script, home.get_namespace()], **PIPES) as process:
         for number in range(1, 4):
             navigator.wait_for(number)

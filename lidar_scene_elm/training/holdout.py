@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.base.cores import in_parallel
+from lidar_scene_elm.base.cores import counted, in_parallel
 from lidar_scene_elm.learn.model import Model
 from lidar_scene_elm.pipeline import Pipeline
 from lidar_scene_elm.scoring.evaluation import Evaluation
@@ -80,17 +80,27 @@ def _near(marked: np.ndarray, tracks: np.ndarray, times: np.ndarray) -> np.ndarr
     return near
 
 
-def evaluate_examples(model: Model, examples: Examples, *scored: np.ndarray) -> list[Evaluation]:
-    """Run the pipeline over the recordings once, and keep its answers to each set of scans."""
-    work = partial(_of_a_drive, model.without_replay_buffers(), scored)
-    parts = list(in_parallel(work, examples.drives(np.any(scored, axis=0)), examples.workers))
-    return [
-        Evaluation.joined(model, (part[n] for part in parts if part[n].tracks[0].times))
-        for n in range(len(scored))
+def evaluate_examples(
+    examples: Examples, *runs: tuple[Model, Sequence[np.ndarray]]
+) -> list[Evaluation]:
+    """Run each model over the recordings once, and keep its answers to each of its masks."""
+    jobs = [
+        [(model.without_replay_buffers(), masks, d) for d in examples.drives(np.any(masks, axis=0))]
+        for model, masks in runs
     ]
+    work = in_parallel(_of_a_drive, [*chain(*jobs)], examples.workers)
+    results = iter(list(counted(work, sum(map(len, jobs)), "drives scored")))
+    evaluations = []
+    for (model, masks), own in zip(runs, jobs, strict=True):
+        parts = list(islice(results, len(own)))
+        for n in range(len(masks)):
+            answered = (part[n] for part in parts if part[n].tracks[0].times)
+            evaluations.append(Evaluation.joined(model, answered))
+    return evaluations
 
 
-def _of_a_drive(model: Model, scored: Sequence[np.ndarray], drive: Drive) -> list[Evaluation]:
+def _of_a_drive(job: tuple[Model, Sequence[np.ndarray], Drive]) -> list[Evaluation]:
+    model, scored, drive = job
     evaluations = [Evaluation(model.classes) for _ in scored]
     for evaluation in evaluations:
         evaluation.start(drive.source.name)

@@ -120,11 +120,7 @@ class Training:
         data.accumulate(fits, training, "fitting")
         heads = {name: self._calibrated(name, fit, calibration) for name, fit in fits.items()}
 
-        held_out = before = None
         partly = self._model(heads, training) if scored.any() else None
-        if partly:
-            (held_out,) = evaluate_examples(partly, data.examples, scored)
-
         data.accumulate(fits, ~training, "adding the held-out scans")
         checked = {name: fit.result() for name, fit in fits.items()} if base else {}
         for name, fit in fits.items():
@@ -136,26 +132,32 @@ class Training:
                 inverse_temperature=heads[name].inverse_temperature,
                 replay_buffer=replay_buffer,
             )
-        model, gain = self._model(heads, data.labels >= 0), None
-        if base:
-            was, before = evaluate_examples(base, data.examples, data.labels >= 0, scored)
-            eager, (model, now) = model, self._without_new_false_doors(model, was)
-            if partly and model is not eager:  # the scores must be of the way that was taken
-                partly = self._without_new_doors(partly, training)
-                (held_out,) = evaluate_examples(partly, data.examples, scored)
-            gain = Gain(was, now, kept_by(replace(model, heads=checked), base))
-        return Trained(model, held_out, held_out and before, gain)
+        labelled = data.labels >= 0
+        model = self._model(heads, labelled)
+        runs = [(base, [labelled, scored]), (model, [labelled])] if base else []
+        runs += [(partly, [scored])] if partly else []
+        evaluations = evaluate_examples(data.examples, *runs)
+        held_out = evaluations.pop() if partly else None
+        if not base:
+            return Trained(model, held_out, None)
+        was, before, now = evaluations
+        kept, now = self._without_new_false_doors(model, was, now)
+        if partly and kept is not model:  # the scores must be of the way that was taken
+            held_out = self._evaluated(self._without_new_doors(partly, training), scored)
+        gain = Gain(was, now, kept_by(replace(kept, heads=checked), base))
+        return Trained(kept, held_out, held_out and before, gain)
 
-    def _on_the_labelled(self, model: Model) -> Evaluation:
-        return evaluate_examples(model, self._data.examples, self._data.labels >= 0)[0]
+    def _evaluated(self, model: Model, scans: np.ndarray) -> Evaluation:
+        return evaluate_examples(self._data.examples, (model, [scans]))[0]
 
-    def _without_new_false_doors(self, model: Model, was: Evaluation) -> tuple[Model, Evaluation]:
+    def _without_new_false_doors(
+        self, model: Model, was: Evaluation, now: Evaluation
+    ) -> tuple[Model, Evaluation]:
         """A few passages of a missed door can teach its surroundings too. Then it stays missed."""
-        now, limit = self._on_the_labelled(model), was.scores().false_doors
-        if now.scores().false_doors <= limit:
+        if now.scores().false_doors <= was.scores().false_doors:
             return model, now
         careful_model = self._without_new_doors(model, self._data.labels >= 0)
-        careful = self._on_the_labelled(careful_model)
+        careful = self._evaluated(careful_model, self._data.labels >= 0)
         if careful.scores().false_doors >= now.scores().false_doors:
             return model, now
         _log.warning(
