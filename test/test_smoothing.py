@@ -48,6 +48,10 @@ def test_low_confidence_is_unknown():
     assert changes(10, (np.array([1.0, 0, 0.9]), 1), min_confidence=0.6) == [("unknown", 0)]
 
 
+def test_a_model_that_is_never_sure_does_not_keep_its_first_label():
+    assert changes(10, (ROOM / 50, 3), (CORRIDOR / 50, 10))[-1][0] == "corridor"
+
+
 def test_a_break_forgets():
     smoother, settings = Smoother(SCENE_CLASSES), SmoothingSettings()
     for logits, metres in [(ROOM, 0.05)] * 50 + [(CORRIDOR, math.inf)]:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.messages import Odometry
+from lidar_scene_elm.training.gain import kept_by
 from lidar_scene_elm.training.grid_examples import GridExamples
 from lidar_scene_elm.training.holdout import GUARD_SECONDS, hold_out
 from lidar_scene_elm.training.recipe import TrainingSettings
@@ -209,7 +211,14 @@ def test_a_class_that_takes_from_others_draws_a_warning(scene_elm, bag, other_ba
     sets = f"lobby={bag}", f"lobby={other_bag}"
     printed = scene_elm("train", *sets, "--from", "shipped", "-o", tmp_path / "m.npz")
     assert "of its stored doorway scans, most of them to" in printed.err
-    assert "of its stored door gaps, most of them to 'no door'" in printed.err
+
+
+def test_a_door_elm_that_has_lost_its_doors_draws_a_warning(caplog, monkeypatch):
+    monkeypatch.setattr("lidar_scene_elm.base.cores._log.propagate", True)  # commands turn it off
+    base = load_model()
+    blind = replace(base.door, output_weights=-np.abs(base.door.output_weights))
+    kept_by(replace(base, door=blind), base)
+    assert "of its stored door gaps, most of them to 'no door'" in caplog.text
 
 
 def test_results_do_not_depend_on_the_number_of_workers(bag, other_bag):

@@ -81,6 +81,9 @@ class Smoother:
         if self._door is not None:
             odds = [(1 - self._doorway) * each for each in odds]
             odds[self._door] = self._doorway
+        is_unsure = max(odds) < settings.min_confidence
+        if is_unsure and self._held is not None and odds[self._held] < 1 / len(odds):
+            self._held = None  # or a model that is never sure would keep its first label
         if self._held is not None:
             both = odds[self._held] + max(p for n, p in enumerate(odds) if n != self._held)
             margin = min(settings.hysteresis, 0.99 * both)  # that a rival needs to outweigh it
