@@ -24,9 +24,9 @@ from lidar_scene_elm.demo.process import node_command, running, stay_on_loopback
 from lidar_scene_elm.jobs.mapping import map_places
 from lidar_scene_elm.learn.elm import ELMClassifier
 from lidar_scene_elm.nodes.common.runtime import latched, ros_started
-from lidar_scene_elm.recordings.bag import open_bag, ros2_types
+from lidar_scene_elm.recordings.bag import open_bag
 from lidar_scene_elm.recordings.recording import Entry
-from lidar_scene_elm.recordings.writer import serialised, write_bag
+from lidar_scene_elm.recordings.writer import Moving, serialised, write_bag
 from lidar_scene_elm.scan.messages import Scan, StaticTransform
 from lidar_scene_elm.sim.lidar import Lidar
 from lidar_scene_elm.sim.styles import random_building
@@ -129,7 +129,7 @@ def companion_rows() -> Iterator[Row]:
     from tf2_msgs.msg import TFMessage
 
     with open_bag(LOCALISED / "drive") as bag:
-        frames = [ros2_types().serialize_cdr(m, m.__msgtype__) for *_, m in bag.messages(["/tf"])]
+        frames = [serialised(Moving(*m[0])) for *_, m in bag.messages(["/tf"])]
     events = [entry.event for entry in entries_of(str(LOCALISED / "drive"))]
     first = next(event for event in events if isinstance(event, Scan))
     with TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
@@ -148,7 +148,7 @@ def companion_rows() -> Iterator[Row]:
         before = {node: node.cpu_seconds() for node in (*nodes.values(), floor)}
         for number, (pose, scan) in enumerate(as_messages(events)[: 10 * PACE_SECONDS]):
             for message in frames[2 * number : 2 * number + 2]:
-                links.publish(bytes(message))
+                links.publish(message)
             for node in (ours, floor):
                 node.player.odometry.publish(pose)
                 node.player.scans.publish(scan)

@@ -17,7 +17,7 @@ from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm import load_places
 from lidar_scene_elm.nodes.common.runtime import latched
-from lidar_scene_elm.recordings.bag import open_bag, ros2_types
+from lidar_scene_elm.recordings.bag import open_bag
 from lidar_scene_elm.recordings.writer import Moving, serialised, write_bag
 
 
@@ -43,7 +43,8 @@ def live_and_offline(robot, scene_elm, bag, folder, scans=1200):
         frames = robot.publisher(TFMessage, "tf")
         for topic, _, message in messages.messages(["/scan", "/tf"]):
             if topic == "/tf":
-                frames.publish(bytes(ros2_types().serialize_cdr(message, message.__msgtype__)))
+                for link in message:
+                    frames.publish(serialised(Moving(*link)))
                 continue
             changes = not live or offline[len(live)] != live[-1]
             robot.pause(0.1 if changes else 0.004)

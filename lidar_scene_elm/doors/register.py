@@ -21,6 +21,7 @@ from lidar_scene_elm.scan.sweep import Pose, Sweep
 _PERIOD = 0.18  # seconds between looks at the leaves
 _CHECKS_TO_CHANGE = 2  # in a row, so that one odd scan changes nothing
 _CHECKS_TO_UNKNOWN = 8  # in a row in which something like a wall blocks it
+_SLOW_STEP = 0.05  # metres between checks; a faster robot gets new gaps before one could shut
 _LATELY = 20.0  # seconds for which a state holds without a look
 _LOCALISER_SLACK = 0.12  # metres by which a map's door may be off
 
@@ -63,6 +64,7 @@ class DoorRegistry:
         self._names: dict[int, str] = {}  # of the tracks that lie on the map's doors
         self._gaps: dict[Door, _State] = {}  # of the unconfirmed doors
         self._seconds = self._now = 0.0  # since the last check, and since the start
+        self._driven = 0.0  # metres, at the last check
         self._looked_at: set[int] = set()
         self._mapped: dict[str, Door] = {}
         self.use_map({})
@@ -130,7 +132,9 @@ class DoorRegistry:
             is_listed = self.map_decides or state.last != UNKNOWN
             if isinstance(key, str) and is_listed and key not in self._ids:
                 self._ids[key] = tracks.new_id()
-        self._watch_the_gaps(sweep.ring, sweep.pose)
+        if driven - self._driven < _SLOW_STEP:
+            self._watch_the_gaps(sweep.ring, sweep.pose)
+        self._driven = driven
         self._looked_at = alive = {door.id for door in tracks.doors}
         self._names = {number: name for number, name in self._names.items() if number in alive}
         self._states = {k: s for k, s in self._states.items() if k in alive or k in self._mapped}

@@ -25,7 +25,7 @@ _TOLERANCES = (0.25, 0.12, 0.06, 0.04, 0.04, 0.04, 0.04, 0.04)
 _FARTHEST_PAIR = 0.7  # metres; a guess that is further off needs another start
 _SETTLED = 0.006  # metres and radians of change in a round, which is below the noise
 _ON_THE_LINE, _NEAR_THE_POINT = 0.07, 0.4  # metres, for a point that is explained
-_DAMPING = np.diag([0.05, 0.05, 0.2])  # in points, so that the system can always be solved
+_DAMPING, _TURN_DAMPING = 0.05, 0.2  # in points, so that the system can always be solved
 _ACROSS = 0.5  # the cosine from which a surface stands across a direction, not along it by noise
 _LEAST_ACROSS = 1.2  # points on such surfaces, for a match to say anything of that direction
 _TURN_BINS, _TURNS_TRIED = 90, 4  # a room has four likely turns
@@ -108,7 +108,7 @@ def align(scan: Surfaces, known: Surfaces, columns: np.ndarray, guess: SE2) -> A
         system[0], system[1] = paired.normals.real, paired.normals.imag
         system[2], system[3] = ((pose.xy - moved.points) * facing).imag, -off
         sums = (system[:3] * weights) @ system.T
-        x, y, turn = np.linalg.solve(sums[:, :3] + _DAMPING, sums[:, 3]).tolist()
+        x, y, turn = _damped_step(sums.tolist())
         pose, rounds = SE2(pose.xy + complex(x, y), pose.yaw + turn), rounds + 1
         if abs(x) + abs(y) + abs(turn) < _SETTLED * (1 if rounds > 2 else 5):
             if rounds > 2:
@@ -123,6 +123,16 @@ def align(scan: Surfaces, known: Surfaces, columns: np.ndarray, guess: SE2) -> A
         slid = ((pose.xy - guess.xy) / weakest).real
         pose = SE2(pose.xy - slid * weakest, pose.yaw)
     return Alignment(pose, np.count_nonzero(explained) / len(explained), blind)
+
+
+def _damped_step(sums: list[list[float]]) -> tuple[float, float, float]:
+    """Solve three normal equations by elimination, which is much faster than calling LAPACK."""
+    (xx, xy, xt, x), (_, yy, yt, y), (_, _, tt, t) = sums
+    xx, yy, tt = xx + _DAMPING, yy + _DAMPING, tt + _TURN_DAMPING
+    yy, yt, y = yy - xy * xy / xx, yt - xy * xt / xx, y - xy * x / xx
+    turn = (t - xt * x / xx - yt * y / yy) / (tt - xt * xt / xx - yt * yt / yy)
+    y = (y - yt * turn) / yy
+    return (x - xy * y - xt * turn) / xx, y, turn
 
 
 def likely_turns(scan: Surfaces, known: Surfaces) -> list[float]:

@@ -102,7 +102,8 @@ def _faults_of(
     driven, turning = _telling(steps)
     shift = _steady([_chord(step.odometry) / _chord(step.scans) for step in driven])
     turn = _steady([step.odometry.yaw / step.scans.yaw for step in turning]).real
-    if turn > 0 and (delay := _delay(steps, headings)):
+    wrong_turns = sum(abs(step.odometry.yaw - step.scans.yaw) > _TELLING / 2 for step in steps)
+    if turn > 0 and wrong_turns >= _NEEDED and (delay := _delay(steps, headings)):
         when = "behind" if delay > 0 else "ahead of"
         text = f"odometry is {abs(delay):.1f} s {when} the scans: check the stamps of both drivers"
         return {_DELAY: text}

@@ -23,6 +23,8 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import scratch_in, writing_scratch
 from lidar_scene_elm.recordings import storage
 from lidar_scene_elm.recordings.storage import Storage
+from lidar_scene_elm.scan import cdr
+from lidar_scene_elm.scan.messages import odometry_of, scan_of, stamped_transforms
 
 if TYPE_CHECKING:
     from rosbags.typesys.store import Typestore
@@ -42,6 +44,16 @@ _OPEN = {
     ".db3": storage.open_sqlite,
     ".bag": storage.open_ros1,
     ".active": storage.open_unfinished_ros1,
+}
+_FROM_ROS1: dict[str, Callable[[Any], Any]] = {
+    LASER_SCAN: scan_of,
+    ODOMETRY: odometry_of,
+    TF_MESSAGE: stamped_transforms,
+}
+_FROM_CDR: dict[str, Callable[[bytes], Any]] = {
+    LASER_SCAN: lambda data: cdr.scan_in(data)[0],
+    ODOMETRY: cdr.odometry_in,
+    TF_MESSAGE: cdr.transforms_in,
 }
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _RECOVERY = {
@@ -73,7 +85,10 @@ class Bag:
     def messages(
         self, topics: Collection[str], skip: Callable[[str], bool] = lambda _: False
     ) -> Iterator[tuple[str, float, Any]]:
-        """Topic, seconds from the bag's start, and message. No other topic is decoded."""
+        """Topic, seconds from the bag's start, and message. No other topic is decoded.
+
+        Scans and odometry come as the pipeline takes them, and TF as links with their stamps.
+        """
         for file, part in self._parts.items():
             wanted = {name: each for name, each in part.topics.items() if absolute(name) in topics}
             missing = sum(each.messages for each in wanted.values())
@@ -87,10 +102,14 @@ class Bag:
 
 
 def _decoded(data: bytes, topic: storage.Topic) -> Any:
+    kind = topic.message_type
     if topic.is_ros1:
-        return _ros1_types().deserialize_ros1(data, topic.message_type)
+        message = _ros1_types().deserialize_ros1(data, kind)
+        return _FROM_ROS1[kind](message) if kind in _FROM_ROS1 else message
     plain = _zstd().decompress(data) if data[:4] == _ZSTD_MAGIC else data
-    return ros2_types().deserialize_cdr(plain, topic.message_type)
+    return (
+        _FROM_CDR[kind](plain) if kind in _FROM_CDR else ros2_types().deserialize_cdr(plain, kind)
+    )
 
 
 @contextmanager

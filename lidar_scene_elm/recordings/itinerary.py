@@ -15,7 +15,7 @@ from lidar_scene_elm.places.navigation.whereabouts import Whereabouts
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.recordings.bag import Bag
 from lidar_scene_elm.recordings.topics import frame_topics
-from lidar_scene_elm.scan.messages import Odometry, stamped_transforms, static_transforms
+from lidar_scene_elm.scan.messages import Odometry
 from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import Sweep
 
@@ -103,6 +103,6 @@ class PoseCheck:
 
 def _hear(localisation: Localisation, topic: str, time: float, message: Any, rank: int) -> None:
     if topic.endswith("/tf"):
-        localisation.add_stamped(stamped_transforms(message), rank, time)
+        localisation.add_stamped(message, rank, time)
     else:
-        localisation.add(static_transforms(message), rank)
+        localisation.add([link for _, link in message], rank)

@@ -30,14 +30,7 @@ from lidar_scene_elm.recordings.topics import (
 )
 from lidar_scene_elm.scan.arrays import ROW_SECONDS
 from lidar_scene_elm.scan.frames import FrameReader
-from lidar_scene_elm.scan.messages import (
-    Event,
-    Scan,
-    odometry_of,
-    scan_of,
-    stamped_transforms,
-    static_transforms,
-)
+from lidar_scene_elm.scan.messages import Event, Scan
 
 NO_ODOMETRY = "none"
 _SECONDS_PER_ROW = 0.2  # a table has no times, so it gets a common lidar's
@@ -168,15 +161,14 @@ def _bag_entries(
     ):
         message_type = bag.topics[topic].message_type
         if message_type == bags.LASER_SCAN:
-            yield from (Entry(time, event) for event in frames.lidar(message.header.frame_id))
-            yield Entry(time, scan_of(message), label_at(time) if label_at else truth)
+            yield from (Entry(time, event) for event in frames.lidar(message.frame))
+            yield Entry(time, message, label_at(time) if label_at else truth)
         elif message_type == bags.ODOMETRY:
-            yield Entry(time, odometry_of(message))
+            yield Entry(time, message)
         elif topic in moving:
-            events = frames.moving(stamped_transforms(message), ranks[topic])
-            yield from (Entry(time, event) for event in events)
+            yield from (Entry(time, event) for event in frames.moving(message, ranks[topic]))
         elif topic in ranks:
-            links = frames.static(static_transforms(message), ranks[topic])
+            links = frames.static((link for _, link in message), ranks[topic])
             yield from (Entry(time, link) for link in links)
         else:
             truth = normalised(message.data)

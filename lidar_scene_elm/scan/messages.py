@@ -90,32 +90,22 @@ def scan_of(message: Any) -> Scan:
 
 def odometry_of(message: Any) -> Odometry:
     """Convert an Odometry message of rclpy or of rosbags."""
-    place, turn = message.pose.pose.position, message.pose.pose.orientation
-    frames = message.header.frame_id, message.child_frame_id
-    link = StaticTransform(*frames, (place.x, place.y, place.z), (turn.x, turn.y, turn.z, turn.w))
-    return Odometry.of(_stamp_of(message), link)
+    pose = message.pose.pose
+    return Odometry.of(_stamp_of(message), _link_of(message, pose.position, pose.orientation))
 
 
 def _stamp_of(message: Any) -> float:
     return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)
 
 
-def static_transforms(message: Any) -> list[StaticTransform]:
-    """Convert a TFMessage of rclpy or of rosbags."""
-    transforms = []
-    for stamped in message.transforms:
-        shift, turn = stamped.transform.translation, stamped.transform.rotation
-        transforms.append(
-            StaticTransform(
-                stamped.header.frame_id,
-                stamped.child_frame_id,
-                (shift.x, shift.y, shift.z),
-                (turn.x, turn.y, turn.z, turn.w),
-            )
-        )
-    return transforms
-
-
 def stamped_transforms(message: Any) -> list[tuple[float, StaticTransform]]:
-    """Convert a TFMessage of /tf."""
-    return list(zip(map(_stamp_of, message.transforms), static_transforms(message), strict=True))
+    """Convert a TFMessage of rclpy or of rosbags."""
+    return [
+        (_stamp_of(each), _link_of(each, each.transform.translation, each.transform.rotation))
+        for each in message.transforms
+    ]
+
+
+def _link_of(message: Any, shift: Any, turn: Any) -> StaticTransform:
+    frames = message.header.frame_id, message.child_frame_id
+    return StaticTransform(*frames, (shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w))

@@ -99,9 +99,12 @@ def changed_ranges(
 def in_millimetres(scan: Scan) -> bool:
     """Whether the ranges are far past any lidar's limit, and sensible as thousandths."""
     ranges = np.asarray(scan.ranges)
-    values = np.unique(ranges[(ranges > 0) & (ranges < 1000 * _FARTHEST_LIDAR)])
-    limit = scan.range_max if 0 < scan.range_max < _FARTHEST_LIDAR else _FARTHEST_LIDAR
-    return len(values) > 20 and bool(np.median(values) > 2 * limit)
+    values = ranges[(ranges > 0) & (ranges < 1000 * _FARTHEST_LIDAR)]
+    limit = 2 * (scan.range_max if 0 < scan.range_max < _FARTHEST_LIDAR else _FARTHEST_LIDAR)
+    if np.count_nonzero(values > limit) < 10:
+        return False
+    values = np.unique(values)  # a driver may write one large value for every lost beam
+    return len(values) > 20 and bool(np.median(values) > limit)
 
 
 def _check(angle_min: float, step: float, beams: int, mount: Mount) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,7 +76,13 @@ class Track:
     times: list[float] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     positions: list[complex | None] = field(default_factory=list)
+    door_distances: list[float] = field(default_factory=list)
     drive_log: DriveLog = field(default_factory=DriveLog)
+
+    def stretches(self) -> list[range]:
+        """The numbers of its scans, cut where the drive breaks off."""
+        cuts = np.flatnonzero(np.diff(self.times, prepend=-np.inf) > _BREAK_SECONDS).tolist()
+        return [range(*each) for each in itertools.pairwise([*cuts, len(self.times)])]
 
 
 class Evaluation:
@@ -83,8 +90,6 @@ class Evaluation:
         self.classes = classes  # the model's
         self.tracks: list[Track] = []
         self._runs: list[WrongRun] = []  # the last one may still grow
-        self._stretches: list[list[Answer]] = []
-        self._approaches: list[list[Approach]] = []
 
     @property
     def wrong_runs(self) -> list[WrongRun]:
@@ -101,9 +106,16 @@ class Evaluation:
         for part in parts:
             whole._runs += [replace(run, track=run.track + len(whole.tracks)) for run in part._runs]
             whole.tracks += part.tracks
-            whole._stretches += part._stretches
-            whole._approaches += part._approaches
         return whole
+
+    def part(self, kept: np.ndarray) -> Evaluation:
+        """For the scores of some scans alone. `kept` is a mask over those of all tracks."""
+        part, ends = Evaluation(self.classes), np.cumsum([len(each.times) for each in self.tracks])
+        for track, own in zip(self.tracks, np.split(kept, ends[:-1]), strict=True):
+            columns = track.times, track.answers, track.positions, track.door_distances
+            chosen: list[Any] = [list(itertools.compress(each, own)) for each in columns]
+            part.tracks += [Track(track.name, *chosen)] if own.any() else []
+        return part
 
     def start(self, name: str) -> None:
         self.tracks.append(Track(name))
@@ -113,16 +125,10 @@ class Evaluation:
         track, time, position = self.tracks[-1], seen.time, seen.observation.position
         answer = Answer(seen.truth, result.label, result.confidence)
         track.drive_log.add(len(track.times), time, result, pipeline)
-        if not track.times or time - track.times[-1] > _BREAK_SECONDS:
-            self._stretches.append([])
-            self._approaches.append([])
-        self._approaches[-1].append(
-            Approach(answer.truth == DOORWAY, position, result.door_distance)
-        )
-        self._stretches[-1].append(answer)
         track.times.append(time)
         track.answers.append(answer)
         track.positions.append(position)
+        track.door_distances.append(result.door_distance)
         if answer.truth not in (UNKNOWN, answer.label):
             self._keep(Mistake(track.name, time, answer, seen.observation.ring.copy()), position)
 
@@ -146,9 +152,16 @@ class Evaluation:
         if not truths:
             raise InputError("no scan has a label, so there is nothing to score")
         check_classes(truths, at_least=1)
-        told = announcements(self._approaches)
+        stretches = [(track, scans) for track in self.tracks for scans in track.stretches()]
+        told = announcements(
+            [
+                Approach(t.answers[n].truth == DOORWAY, t.positions[n], t.door_distances[n])
+                for n in scans
+            ]
+            for t, scans in stretches
+        )
         return replace(
-            score(self._stretches),
+            score([track.answers[scans.start : scans.stop] for track, scans in stretches]),
             announced_metres=tuple(told.ahead),
             announced_in_time=told.in_time,
             needless_warning_share=told.needless_share,
@@ -156,7 +169,8 @@ class Evaluation:
 
     def _keep(self, mistake: Mistake, position: complex | None) -> None:
         track, number = len(self.tracks) - 1, len(self.tracks[-1].times) - 1
-        run = self._runs[-1] if self._runs and len(self._stretches[-1]) > 1 else None
+        is_unbroken = number and mistake.time - self.tracks[-1].times[-2] <= _BREAK_SECONDS
+        run = self._runs[-1] if self._runs and is_unbroken else None
         goes_on = run and (run.track, run.first + run.scans) == (track, number)
         if not (run and goes_on and run.shown.answer[:2] == mistake.answer[:2]):
             if len(self._runs) > 8 * MISTAKES_KEPT:

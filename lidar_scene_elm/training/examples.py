@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import itertools
 import logging
 import shutil
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.base.cores import counted, in_parallel
+from lidar_scene_elm.base.cores import counted
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import scratch_in, writing_scratch
 from lidar_scene_elm.base.labels import SCENE_CLASSES, UNKNOWN, check_classes, in_order
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline, Result
-from lidar_scene_elm.recordings.playback import LabelledScan, observed
-from lidar_scene_elm.recordings.recording import Labels, Recording, SourceSettings, open_recording
+from lidar_scene_elm.recordings.playback import LabelledScan
+from lidar_scene_elm.recordings.recording import Recording
 from lidar_scene_elm.scan.inputs import heads_of, input_count, inputs_of
 from lidar_scene_elm.scan.messages import Scan
 from lidar_scene_elm.scan.sweep import View
@@ -36,7 +33,7 @@ INDEX = np.dtype(
     ]
 )
 _RUN_UP_SCANS = 400  # before a wanted one; by then earlier ones no longer change its label
-_ROWS_AT_ONCE, _SCANS_AT_ONCE = 2048, 256  # that are read, and encoded, in a few MB
+_ROWS_AT_ONCE = 2048  # that are read, in a few MB
 _FEW_SCANS = 20  # a class with fewer may be a misspelt one
 _log = logging.getLogger(__name__)
 
@@ -58,10 +55,10 @@ class Drive(NamedTuple):
     labels: list[str]  # by a row's label; the first is unknown
     wanted: np.ndarray  # the numbers of the scans that are asked for
 
-    def through(self, pipeline: Pipeline, what: str) -> Iterator[tuple[int, LabelledScan, Result]]:
+    def through(self, pipeline: Pipeline) -> Iterator[tuple[int, LabelledScan, Result]]:
         """As the robot would, with each example's number. Long unwanted runs are left out."""
         rows = {scan: row for row, scan in enumerate(self.rows["scan"].tolist())}
-        numbers = counted(range(self.wanted[-1] + 1), self.wanted[-1] + 1, what)
+        numbers = counted(range(self.wanted[-1] + 1), self.wanted[-1] + 1, "scoring")
         with self.source.open() as recording:
             for time, event, _ in recording.entries:
                 if not isinstance(event, Scan):
@@ -80,10 +77,10 @@ class Drive(NamedTuple):
 
 
 def encode(
-    kind: str, scans: Sequence[LabelledScan], first: int = 0
+    kind: str, scans: Mapping[int, LabelledScan]
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The arguments of `Examples.add` for the usable scans. `first` numbers the first of all."""
-    usable = {n: s for n, s in enumerate(scans, first) if s.observation.view is not View.NONE}
+    """The arguments of `Examples.add` for the usable scans, which are given by their numbers."""
+    usable = {n: seen for n, seen in scans.items() if seen.observation.view is not View.NONE}
     observations = [seen.observation for seen in usable.values()]
     records, index = np.zeros(len(usable), record_type(kind)), np.zeros(len(usable), INDEX)
     if usable:
@@ -125,24 +122,16 @@ class Examples:
             self._file.write(records.tobytes())
             self._file.flush()
 
-    def read(
-        self,
-        arguments: Iterable[str],
-        source: SourceSettings,
-        lidar: LidarSettings,
-        known: Sequence[str] = (),
-    ) -> None:
+    def add_file(self, records: Path, index: np.ndarray, labels: list[str]) -> None:
+        """The file is used up."""
+        self.add(np.empty(0), index, labels)
+        with writing_scratch(), records.open("rb") as file:
+            shutil.copyfileobj(file, self._file)
+            self._file.flush()
+        records.unlink()
+
+    def check(self, known: Sequence[str] = ()) -> None:
         """`known` classes are no typos, however few their scans."""
-        with scratch_in() as scratch:
-            work = partial(_encode_recording, self.kind, source, lidar, scratch)
-            jobs = list(enumerate(arguments))
-            for again, file, index, labels in in_parallel(work, jobs, self.workers):
-                self.start(again)
-                self.add(np.empty(0), index, labels)
-                with writing_scratch(), file.open("rb") as records:
-                    shutil.copyfileobj(records, self._file)
-                    self._file.flush()
-                file.unlink()
         counts = self.counts()
         if not counts:
             raise InputError(f"no usable scan has a label in {', '.join(self.track_names)}")
@@ -199,21 +188,3 @@ class Examples:
 def open_examples(kind: str, workers: int = 1) -> Iterator[Examples]:
     with scratch_in() as scratch, (scratch / "scans").open("w+b") as file:
         yield Examples(kind, file, workers)
-
-
-def _encode_recording(
-    kind: str, source: SourceSettings, lidar: LidarSettings, folder: Path, job: tuple[int, str]
-) -> tuple[Source, Path, np.ndarray, list[str]]:
-    """Its source, a file of its records, their index and their labels."""
-    path, parts = folder / str(job[0]), [np.zeros(0, INDEX)]
-    labels: list[str] = []
-    with open_recording(job[1], source, Labels.REQUIRED) as recording:
-        scans = observed(recording, lidar)
-        while batch := list(itertools.islice(scans, _SCANS_AT_ONCE)):
-            records, index, truths = encode(kind, batch, (len(parts) - 1) * _SCANS_AT_ONCE)
-            with writing_scratch(), path.open("ab") as file:
-                file.write(records.tobytes())
-            parts.append(index)
-            labels += map(sys.intern, truths)
-    again = partial(open_recording, job[1], source, Labels.IGNORED)
-    return Source(recording.name, again, lidar), path, np.concatenate(parts), labels

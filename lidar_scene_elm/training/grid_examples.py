@@ -6,18 +6,16 @@ A candidate that the robot drove through is a door if the label said so, and no 
 from __future__ import annotations
 
 from collections import deque
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from lidar_scene_elm.base.cores import in_parallel
 from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, UNKNOWN
 from lidar_scene_elm.doors.candidates import Detections
 from lidar_scene_elm.learn.hidden import thinned
-from lidar_scene_elm.learn.model import Head, Model, Sample
+from lidar_scene_elm.learn.model import Head, Sample
 from lidar_scene_elm.pipeline import Pipeline
-from lidar_scene_elm.training.examples import Drive, Examples
+from lidar_scene_elm.recordings.playback import LabelledScan
 from lidar_scene_elm.training.fitting import joined
 from lidar_scene_elm.training.yes_or_no import corrected
 
@@ -52,15 +50,8 @@ class _Step(NamedTuple):
     truth: str
 
 
-def grid_examples_of(examples: Examples, pretrained: Model) -> list[GridExamples | None]:
-    """For the door ELM and for the place ELM, as the pretrained model reads the drives."""
-    tracks = examples.drives(examples.index["label"] > 0)
-    work = partial(_on_a_track, pretrained.without_replay_buffers())
-    found = list(in_parallel(work, tracks, examples.workers))
-    return [_of_parts([part for track in found for part in track[kind]]) for kind in (0, 1)]
-
-
-def _of_parts(parts: list[GridExamples]) -> GridExamples | None:
+def bounded(parts: list[GridExamples]) -> GridExamples | None:
+    """Joined, and thinned to what fitting can take."""
     if not parts:
         return None
     whole = joined(*parts)
@@ -69,38 +60,44 @@ def _of_parts(parts: list[GridExamples]) -> GridExamples | None:
     return GridExamples(*(each[kept] for each in whole))
 
 
-def _on_a_track(pretrained: Model, drive: Drive) -> tuple[list[GridExamples], list[GridExamples]]:
-    pipeline, doors, spots = Pipeline(pretrained, drive.source.lidar), [], []
-    last_spot, driven = complex(np.inf), 0.0
-    way: deque[_Step] = deque()
-    waiting: deque[tuple[float, Detections]] = deque()
+class GridCollector:
+    """Takes each usable scan of one drive, right after the pipeline has processed it."""
 
-    def settle(up_to: float) -> None:
-        while waiting and waiting[0][0] <= up_to:
-            seen_at, detections = waiting.popleft()
-            while way[0].driven < seen_at - _WAY_METRES:
-                way.popleft()
-            doors.append(_judged_by_the_way(detections, list(way), seen_at))
+    def __init__(self) -> None:
+        self.doors: list[GridExamples] = []
+        self.spots: list[GridExamples] = []
+        self._scan, self._driven, self._last_spot = -1, 0.0, complex(np.inf)
+        self._way: deque[_Step] = deque()
+        self._waiting: deque[tuple[float, Detections]] = deque()
 
-    for scan, seen, _ in drive.through(pipeline, "looking for doors"):
+    def add(self, seen: LabelledScan, pipeline: Pipeline) -> None:
+        self._scan += 1
         if (position := seen.observation.position) is None:
-            continue
-        if pipeline.local_map.driven < driven:  # a reset, after which the way is another
-            settle(np.inf)
+            return
+        way, waiting, classifier = self._way, self._waiting, pipeline.classifier
+        if pipeline.local_map.driven < self._driven:  # a reset, after which the way is another
+            self.settle()
             way.clear()
-        driven, detections = pipeline.local_map.driven, pipeline.classifier.detections
+        self._driven = driven = pipeline.local_map.driven
         if not way or driven > way[-1].driven + 0.02:
-            way.append(_Step(scan, driven, position, seen.truth))
+            way.append(_Step(self._scan, driven, position, seen.truth))
+        detections = classifier.detections
         if detections and len(detections.logits) and (not waiting or waiting[-1][0] < driven):
             waiting.append((driven, detections))
-        settle(driven - _WAY_METRES)
-        is_due = seen.truth in (ROOM, CORRIDOR) and abs(position - last_spot) > _METRES_APART
-        if is_due and (row := pipeline.classifier.reader.features) is not None:
-            values = row, int(seen.truth == CORRIDOR), scan, pipeline.classifier.margin
-            spots.append(GridExamples(*(np.array([each]) for each in values)))
-            last_spot = position
-    settle(np.inf)
-    return doors, spots
+        self.settle(driven - _WAY_METRES)
+        is_due = seen.truth in (ROOM, CORRIDOR) and abs(position - self._last_spot) > _METRES_APART
+        if is_due and (row := classifier.reader.features) is not None:
+            values = row, int(seen.truth == CORRIDOR), self._scan, classifier.margin
+            self.spots.append(GridExamples(*(np.array([each]) for each in values)))
+            self._last_spot = position
+
+    def settle(self, up_to: float = np.inf) -> None:
+        """Judge the candidates that were seen up to so many metres of driving."""
+        while self._waiting and self._waiting[0][0] <= up_to:
+            seen_at, detections = self._waiting.popleft()
+            while self._way[0].driven < seen_at - _WAY_METRES:
+                self._way.popleft()
+            self.doors.append(_judged_by_the_way(detections, list(self._way), seen_at))
 
 
 def _judged_by_the_way(detections: Detections, way: list[_Step], seen_at: float) -> GridExamples:

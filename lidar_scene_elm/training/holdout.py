@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -80,33 +80,25 @@ def _near(marked: np.ndarray, tracks: np.ndarray, times: np.ndarray) -> np.ndarr
     return near
 
 
-def evaluate_examples(
-    examples: Examples, *runs: tuple[Model, Sequence[np.ndarray]]
-) -> list[Evaluation]:
-    """Run each model over the recordings once, and keep its answers to each of its masks."""
+def evaluate_examples(examples: Examples, *runs: tuple[Model, np.ndarray]) -> list[Evaluation]:
+    """Run each model over the recordings, and keep its answers to the scans of its mask."""
     jobs = [
-        [(model.without_replay_buffers(), masks, d) for d in examples.drives(np.any(masks, axis=0))]
-        for model, masks in runs
+        [(model.without_replay_buffers(), mask, drive) for drive in examples.drives(mask)]
+        for model, mask in runs
     ]
     work = in_parallel(_of_a_drive, [*chain(*jobs)], examples.workers)
     results = iter(list(counted(work, sum(map(len, jobs)), "drives scored")))
-    evaluations = []
-    for (model, masks), own in zip(runs, jobs, strict=True):
-        parts = list(islice(results, len(own)))
-        for n in range(len(masks)):
-            answered = (part[n] for part in parts if part[n].tracks[0].times)
-            evaluations.append(Evaluation.joined(model, answered))
-    return evaluations
+    return [
+        Evaluation.joined(model, islice(results, len(own)))
+        for (model, _), own in zip(runs, jobs, strict=True)
+    ]
 
 
-def _of_a_drive(job: tuple[Model, Sequence[np.ndarray], Drive]) -> list[Evaluation]:
+def _of_a_drive(job: tuple[Model, np.ndarray, Drive]) -> Evaluation:
     model, scored, drive = job
-    evaluations = [Evaluation(model.classes) for _ in scored]
-    for evaluation in evaluations:
-        evaluation.start(drive.source.name)
-    pipeline = Pipeline(model, drive.source.lidar)
-    for number, seen, result in drive.through(pipeline, "scoring"):
-        for evaluation, chosen in zip(evaluations, scored, strict=True):
-            if chosen[number]:
-                evaluation.add(seen, result, pipeline)
-    return evaluations
+    evaluation, pipeline = Evaluation(model.classes), Pipeline(model, drive.source.lidar)
+    evaluation.start(drive.source.name)
+    for number, seen, result in drive.through(pipeline):
+        if scored[number]:
+            evaluation.add(seen, result, pipeline)
+    return evaluation

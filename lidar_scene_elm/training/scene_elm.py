@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from lidar_scene_elm.base.cores import counted
-from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, SCENE_CLASSES
+from lidar_scene_elm.base.labels import SCENE_CLASSES
 from lidar_scene_elm.learn.elm import class_weights
-from lidar_scene_elm.learn.model import Model, Sample
+from lidar_scene_elm.learn.model import UNTRAINED, Model, Sample
 from lidar_scene_elm.learn.model_file import load_model
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.scan.inputs import FRONT, GEOMETRIC, SURROUND, heads_of
@@ -99,17 +99,11 @@ def simulated_model(recipe: Recipe, classes: tuple[str, ...]) -> Model | None:
     return None
 
 
-def grid_base_of(recipe: Recipe, classes: tuple[str, ...], base: Model | None) -> Model | None:
-    """The model whose door ELM and place ELM are fine-tuned: the base, or else the shipped one.
-
-    Classic models, and those without the class doorway, label by their scene ELM alone.
-    """
-    if recipe.inputs != GEOMETRIC or DOORWAY not in classes:
-        return None
-    pretrained = base if base and base.door else load_model()
-    return (
-        pretrained if ROOM in classes and CORRIDOR in classes else replace(pretrained, place=None)
-    )
+def grid_base_of(recipe: Recipe, base: Model | None) -> Model:
+    """The model whose door ELM and place ELM are fine-tuned. A classic model gets neither."""
+    if recipe.inputs != GEOMETRIC:
+        return base or UNTRAINED
+    return base if base and base.door else load_model()
 
 
 def from_base(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
-from lidar_scene_elm.base.labels import check_classes, in_order
+from lidar_scene_elm.base.labels import CORRIDOR, DOORWAY, ROOM, check_classes, in_order
 from lidar_scene_elm.learn.model import UNTRAINED, Head, Model
 from lidar_scene_elm.learn.model_file import FORMAT_VERSION
 from lidar_scene_elm.pipeline import LidarSettings
@@ -19,9 +19,9 @@ from lidar_scene_elm.scan.inputs import FRONT
 from lidar_scene_elm.scoring.evaluation import Evaluation
 from lidar_scene_elm.training import scene_elm
 from lidar_scene_elm.training.examples import Examples, open_examples
+from lidar_scene_elm.training.first_pass import Findings, FirstPass
 from lidar_scene_elm.training.fitting import HeadFit, best_inverse_temperature
 from lidar_scene_elm.training.gain import Gain, kept_by
-from lidar_scene_elm.training.grid_examples import GridExamples, grid_examples_of
 from lidar_scene_elm.training.holdout import evaluate_examples, three_ways
 from lidar_scene_elm.training.recipe import RECIPES, Recipe, TrainingSettings
 from lidar_scene_elm.training.scene_elm import TrainingSet, renewed
@@ -51,14 +51,12 @@ def train(
     arguments = listed(arguments)
     settings = settings or TrainingSettings()
     recipe = _adaptation_recipe(settings, base) if base else settings.resolved()
+    pretrained = scene_elm.grid_base_of(recipe, base)
+    first_pass = FirstPass(source or SourceSettings(), lidar or LidarSettings(), pretrained, base)
     with open_examples(recipe.inputs, workers) as examples:
-        examples.read(
-            arguments,
-            source or SourceSettings(),
-            lidar or LidarSettings(),
-            base.classes if base else (),
-        )
-        return Training(examples, recipe, base).run(settings.held_out_share)
+        findings = first_pass.read(arguments, examples)
+        examples.check(base.classes if base else ())
+        return Training(examples, recipe, pretrained, base, findings).run(settings.held_out_share)
 
 
 def _adaptation_recipe(settings: TrainingSettings, base: Model) -> Recipe:
@@ -89,14 +87,14 @@ class Training:
         self,
         examples: Examples,
         recipe: Recipe,
+        pretrained: Model,
         base: Model | None = None,
+        findings: Findings | None = None,
         sample_rows: int = 3000,
-        finished: Model | None = None,
     ) -> None:
         """`sample_rows` scans are held in memory, to shape and to calibrate each ELM.
 
-        The door ELM and the place ELM are those of `finished`. Without it, the base's or the
-        shipped ones are fine-tuned.
+        The door ELM and the place ELM are those of `pretrained`, fine-tuned on the `findings`.
         """
         classes = in_order([*examples.counts(), *(base.classes if base else ())])
         check_classes(classes)
@@ -106,12 +104,10 @@ class Training:
         self._simulated = scene_elm.simulated_model(recipe, classes)
         self._recipe = recipe if self._simulated else recipe._replace(simulated_weight=0.0)
         self._sample_rows = sample_rows
-        self._pretrained = finished or scene_elm.grid_base_of(recipe, classes, base)
-        fine_tuned = None if finished else self._pretrained
-        sets: list[GridExamples | None] = (
-            grid_examples_of(examples, fine_tuned) if fine_tuned else [None, None]
-        )
-        self._doors, self._spots = sets
+        # Models without the class doorway label by their scene ELM alone.
+        place = pretrained.place if ROOM in classes and CORRIDOR in classes else None
+        self._pretrained = replace(pretrained, place=place) if DOORWAY in classes else UNTRAINED
+        self._doors, self._spots, self._before = findings or Findings()
 
     def run(self, held_out_share: float) -> Trained:
         data, base = self._data, self._base
@@ -134,21 +130,20 @@ class Training:
             )
         labelled = data.labels >= 0
         model = self._model(heads, labelled)
-        runs = [(base, [labelled, scored]), (model, [labelled])] if base else []
-        runs += [(partly, [scored])] if partly else []
+        runs = ([(model, labelled)] if base else []) + ([(partly, scored)] if partly else [])
         evaluations = evaluate_examples(data.examples, *runs)
         held_out = evaluations.pop() if partly else None
-        if not base:
+        if not (base and (was := self._before)):
             return Trained(model, held_out, None)
-        was, before, now = evaluations
+        (now,) = evaluations
         kept, now = self._without_new_false_doors(model, was, now)
         if partly and kept is not model:  # the scores must be of the way that was taken
             held_out = self._evaluated(self._without_new_doors(partly, training), scored)
         gain = Gain(was, now, kept_by(replace(kept, heads=checked), base))
-        return Trained(kept, held_out, held_out and before, gain)
+        return Trained(kept, held_out, held_out and was.part(scored[labelled]), gain)
 
     def _evaluated(self, model: Model, scans: np.ndarray) -> Evaluation:
-        return evaluate_examples(self._data.examples, (model, [scans]))[0]
+        return evaluate_examples(self._data.examples, (model, scans))[0]
 
     def _without_new_false_doors(
         self, model: Model, was: Evaluation, now: Evaluation
@@ -167,7 +162,7 @@ class Training:
         return careful_model, careful
 
     def _without_new_doors(self, model: Model, scans: np.ndarray) -> Model:
-        if not (self._pretrained and self._pretrained.door and self._doors):
+        if not (self._pretrained.door and self._doors):
             return model
         return replace(
             model, door=self._doors.fine_tuned(self._pretrained.door, scans, only_no=True)
@@ -204,9 +199,7 @@ class Training:
 
     def _model(self, heads: dict[str, Head], scans: np.ndarray) -> Model:
         """With a door ELM and a place ELM that have learnt from those scans."""
-        pretrained = self._pretrained or UNTRAINED
-        recipe = self._recipe
-        examples = self._data.examples
+        pretrained, recipe, examples = self._pretrained, self._recipe, self._data.examples
         door, place = (
             data.fine_tuned(elm, scans) if elm and data else elm
             for elm, data in ((pretrained.door, self._doors), (pretrained.place, self._spots))

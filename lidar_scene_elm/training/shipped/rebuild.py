@@ -84,7 +84,7 @@ def rebuilt(settings: RebuildSettings) -> Trained:
             examples.start(source_of(seed, number))
             examples.add(*scans_in(file))
         recipe = _SCENE_RECIPE._replace(neurons=size.scene_neurons, seed=seed)
-        trained = Training(examples, recipe, None, _SAMPLE_ROWS, model).run(_HELD_OUT_SHARE)
+        trained = Training(examples, recipe, model, sample_rows=_SAMPLE_ROWS).run(_HELD_OUT_SHARE)
     step = {**trained.model.trained_on[0], "recordings": [f"{len(files)} simulated buildings"]}
     return trained._replace(model=replace(trained.model, trained_on=(step,)))
 

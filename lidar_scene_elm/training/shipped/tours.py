@@ -45,7 +45,7 @@ def toured(folder: Path, seed: int, number: int) -> Path:
     path = folder / f"{_digest_of_the_code()}_{seed}_{number}.npz"
     if not path.exists():
         windows, scans = _tour(_generator(seed, number))
-        records, index, truths = encode(GEOMETRIC, scans)
+        records, index, truths = encode(GEOMETRIC, dict(enumerate(scans)))
         arrays = {
             "records": records,
             "index": index,
