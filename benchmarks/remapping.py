@@ -18,7 +18,7 @@ from lidar_scene_elm import Pipeline, open_recording
 from lidar_scene_elm.base.cores import in_parallel, usable_cores
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.jobs.mapping import map_places
-from lidar_scene_elm.maps.alignment import Walls, placements
+from lidar_scene_elm.maps.alignment import Walls, registrations
 from lidar_scene_elm.maps.nav2_file import read_map
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.recordings.playback import classified, with_places
@@ -75,7 +75,7 @@ def lands(number: int) -> bool:
     plan, old = script["read"](file := HOMES[number] / "furnished.yaml"), read_map(file)
     with TemporaryDirectory() as scratch:
         remade = script["remade"](plan, degrees, shift)
-        found = placements(
+        found = registrations(
             Walls(old), Walls(read_map(script["write"](f"{scratch}/m.yaml", remade)))
         )
     floor = old.layout.some_points(old.free)
@@ -84,7 +84,7 @@ def lands(number: int) -> bool:
 
 
 def is_confused(pair: tuple[Path, ...]) -> bool:
-    return bool(placements(*(Walls(read_map(home / "furnished.yaml")) for home in pair)))
+    return bool(registrations(*(Walls(read_map(home / "furnished.yaml")) for home in pair)))
 
 
 def pairs() -> None:
@@ -105,7 +105,7 @@ def cost() -> None:
         for grid in (read_map(HOMES[0] / "furnished.yaml"), large):
             turned = OccupancyGrid(np.rot90(grid.cells), grid.layout)
             tracemalloc.start()
-            started, found = time.perf_counter(), placements(Walls(grid), Walls(turned))
+            started, found = time.perf_counter(), registrations(Walls(grid), Walls(turned))
             seconds, peak = time.perf_counter() - started, tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             area = grid.cells.size * grid.layout.resolution**2

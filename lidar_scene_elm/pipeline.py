@@ -13,7 +13,7 @@ from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.base.settings import setting
 from lidar_scene_elm.classifier import Classifier, DoorwaySource
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.register import DoorRegistry, KnownDoor
+from lidar_scene_elm.doors.registry import DoorRegistry, KnownDoor
 from lidar_scene_elm.doors.tracks import Tracks
 from lidar_scene_elm.learn.converter import ScanConverter
 from lidar_scene_elm.learn.model import Model
@@ -252,7 +252,7 @@ class Pipeline:
         if pose and pose.odometry:
             sensor = self.lidars.mounts.sensor_of_the_odometry()
             motion = f"{ODOMETRY} of {sensor}" if sensor else ODOMETRY
-        at_hand = labeller.doors_at_hand if labeller else ()
+        in_sight = labeller.doors_in_sight if labeller else ()
         if labeller:
             events = list(labeller.events.at(labeller.places, labeller.where.id, labeller.position))
             events += labeller.events.of_doors(labeller.places, self.door_states)
@@ -261,7 +261,7 @@ class Pipeline:
         return Result(
             *decision,
             observation,
-            self.door_registry.distance(pose.position, at_hand) if pose else math.inf,
+            self.door_registry.distance(pose.position, in_sight) if pose else math.inf,
             self.classifier.source,
             motion,
             self.poses.warnings(),

@@ -21,6 +21,7 @@ from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.recordings.tours import tour_entries
 from lidar_scene_elm.recordings.writer import write_bag
 from lidar_scene_elm.scan.ring import BEARINGS
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import Pose
 from lidar_scene_elm.scoring.door_log import DoorLog
 from lidar_scene_elm.sim.building import FREE, SOLID, Box, Building
@@ -194,6 +195,26 @@ def test_a_door_of_the_map_is_named_and_is_shut_though_never_seen_open(scene_elm
     assert own[0]["id"] == own[1]["id"] and float(own[1]["time"]) == pytest.approx(8.25, abs=0.25)
 
 
+def test_a_door_of_the_map_keeps_its_state_when_the_pose_is_lost():
+    pipeline, door = Pipeline(), Door(1, (DOOR_X + 2.55j, DOOR_X + 3.45j))
+    pipeline.door_registry.use_map({"door": door})
+    pipeline.door_registry.onto_the_map = SE2()
+    assert list(played(shut_during(WAITING[:120], range(60, 120)), pipeline))
+    assert pipeline.door_states == {"door": "shut"}
+    pipeline.door_registry.onto_the_map = None
+    assert [(known.name, known.state) for known in pipeline.known_doors] == [("", "shut")]
+
+
+def test_a_track_that_the_localiser_moves_gives_no_two_doors_one_id():
+    pipeline, door = Pipeline(), Door(1, (DOOR_X + 2.55j, DOOR_X + 3.45j))
+    registry = pipeline.door_registry
+    registry.use_map({"first": door, "second": door.moved(SE2(9j))._replace(id=2)})
+    for number, _ in enumerate(played(through_a_door(WAITING[:120]), pipeline)):
+        registry.onto_the_map = SE2(9j if number > 90 else 0j)
+    ids = {known.name: known.door.id for known in pipeline.known_doors}
+    assert ids.keys() == {"first", "second"} and ids["first"] != ids["second"]
+
+
 @pytest.mark.slow
 def test_simulated_tours_have_doors_that_shut():
     delays = []
@@ -214,7 +235,7 @@ def test_the_limit_falls_at_once_and_rises_gently():
 def test_whole_numbers_in_settings_become_the_floats_that_messages_need():
     limiter = SpeedLimiter(SpeedSettings(careful_percent=20))
     limiter.limit(0, "room", math.inf)
-    assert repr(limiter.limit(1, "room", math.inf, doubtful=True)) == "20.0"
+    assert repr(limiter.limit(1, "room", math.inf, is_unsure=True)) == "20.0"
 
 
 def test_a_map_has_no_doors_to_play(refusal, flat, tmp_path):
@@ -225,7 +246,7 @@ def test_a_map_has_no_doors_to_play(refusal, flat, tmp_path):
 def test_what_becomes_unknown_never_raises_a_limit_below_the_careful_one():
     limiter = SpeedLimiter(SpeedSettings())
     assert limiter.limit(0, "corridor", math.inf, 10.0) == 10
-    assert limiter.limit(5, "corridor", math.inf, None, doubtful=True) == 10
+    assert limiter.limit(5, "corridor", math.inf, None, is_unsure=True) == 10
     assert limiter.limit(6, "unknown", math.inf) == limiter.limit(7, "room", math.nan) == 10
 
 
@@ -240,9 +261,9 @@ def limits_along(entries):
     limiter, limits, last = SpeedLimiter(SpeedSettings()), {}, math.inf
     for seen, result in played(entries, Pipeline()):
         if seen.time - last > 0.7:
-            limiter.limit(seen.time - 0.01, result.label, math.inf, doubtful=True)
-        doubtful, last = bool(result.caution), seen.time
-        limits[last] = limiter.limit(last, result.label, result.door_distance, doubtful=doubtful)
+            limiter.limit(seen.time - 0.01, result.label, math.inf, is_unsure=True)
+        is_unsure, last = bool(result.caution), seen.time
+        limits[last] = limiter.limit(last, result.label, result.door_distance, is_unsure=is_unsure)
     return limits
 
 

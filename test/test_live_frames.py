@@ -31,7 +31,7 @@ from visualization_msgs.msg import MarkerArray
 
 from lidar_scene_elm.demo.process import running
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.register import KnownDoor
+from lidar_scene_elm.doors.registry import KnownDoor
 from lidar_scene_elm.nodes.classifier.doors import DoorTopics
 from lidar_scene_elm.nodes.common.markers import readable
 from lidar_scene_elm.nodes.common.runtime import latched

@@ -317,6 +317,16 @@ def test_the_robot_waits_before_a_shut_door(home, then):
         assert (last["reason"], last["door"]) == ("door_shut", "Kitchen_door")
 
 
+def test_a_visit_whose_second_goal_is_refused_takes_back_its_first(home):
+    navigator, doors = Navigator(home), home.publisher(String, "scene/door_states", latched(1))
+    ask(home, id="a", command="go", name="kitchen")
+    navigator.wait_for(1)
+    navigator.accepts = False
+    doors.publish(String(data='{"Kitchen_door": "shut"}'))
+    assert answers(home, "a", "failed")[-1]["reason"] == "rejected"
+    navigator.confirm_the_cancel()
+
+
 @pytest.mark.parametrize("how", ["stopped", "killed"])
 def test_the_robot_stops_when_scene_places_ends(home, how):
     navigator = Navigator(home)

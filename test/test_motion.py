@@ -150,6 +150,12 @@ def test_odometry_that_freezes_before_a_door_loses_no_door():
     assert [door.id for _, door in doors] == [1] and results[70].label == "doorway"
 
 
+def test_a_warning_of_frozen_odometry_clears_on_a_straight_drive():
+    to_and_fro = through_a_door(np.tile(THERE_AND_BACK, 2))
+    results, (warning,), _ = run(wrong.frozen(to_and_fro, 10, 100), Observer())
+    assert "stands still" in warning and not results[-1].warnings
+
+
 def test_odometry_that_is_mended_is_used_again():
     results, (doubt,), _ = run(wrong.frozen(drive(360.0), 20, 60), Observer())
     assert "stands still" in doubt and results[55].motion_from == "scans"

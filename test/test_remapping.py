@@ -13,7 +13,7 @@ from floors import flat as flat_map
 from PIL import Image
 
 from lidar_scene_elm import load_places
-from lidar_scene_elm.maps.alignment import Walls, placements
+from lidar_scene_elm.maps.alignment import Walls, registrations
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.maps.occupancy_grid import UNEXPLORED, Layout, OccupancyGrid
 from lidar_scene_elm.scan.se2 import SE2
@@ -136,7 +136,7 @@ def test_real_pairs_are_laid_right(data, name):
     first = read_map(data / "remade" / name / "a.yaml")
     floor = first.layout.some_points(first.free)
     for row in csv.DictReader((data / "remade" / name / "moves.csv").read_text().splitlines()):
-        (found,) = placements(
+        (found,) = registrations(
             Walls(first), Walls(read_map(data / "remade" / name / f"{row['map']}.yaml"))
         )
         true = SE2(complex(float(row["x"]), float(row["y"])), np.radians(float(row["degrees"])))
@@ -145,7 +145,7 @@ def test_real_pairs_are_laid_right(data, name):
 
 def test_different_homes_are_never_taken_for_the_same():
     walls = [Walls(home(seed)) for seed in range(8)]
-    assert not any(placements(*pair) for pair in itertools.combinations(walls, 2))
+    assert not any(registrations(*pair) for pair in itertools.combinations(walls, 2))
 
 
 def test_a_zone_and_a_spot_follow_the_walls_of_a_bent_map(scene_elm, folder, tmp_path):

@@ -12,7 +12,7 @@ from lidar_scene_elm.base.files import typed_path
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.cli.options import add_model, add_settings
 from lidar_scene_elm.jobs.mapping import map_places
-from lidar_scene_elm.places.navigation.localisation import RADII
+from lidar_scene_elm.places.navigation.localisation import ROBOT_RADIUS_RANGE
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.storage.folder import REPORT
 
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class FolderSettings(Settings):
     robot_radius: float | None = setting(
-        None, "Metres by which the keep-out mask is grown.", RADII, kind=float
+        None, "Metres by which the keep-out mask is grown.", ROBOT_RADIUS_RANGE, kind=float
     )
     placement: int | None = setting(
         None, "Which of several ways that the folder's places fit a new map.", (1, 99), kind=int

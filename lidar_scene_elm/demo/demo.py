@@ -225,7 +225,7 @@ def _replay(
         distance = player.door_distances[-1]
         result = local._replace(label=label, confidence=confidence, door_distance=distance)
         evaluation.add(LabelledScan(moment, truth, result.observation), result, pipeline)
-        limit = limiter.limit(moment, label, result.door_distance, doubtful=bool(result.caution))
+        limit = limiter.limit(moment, label, result.door_distance, is_unsure=bool(result.caution))
         limits.append(limit)
         name = result.place
         for news in result.events:

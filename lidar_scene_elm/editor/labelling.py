@@ -112,7 +112,7 @@ class Labelling:
         if not self._labels.spans():
             raise InputError("label a stretch first")
         self._training = {"share": 0.0, "isDone": False, "step": "starting"}
-        self._start(self._adapt, self._training, _TRAINING_STEPS)
+        self._start(self._fine_tune, self._training, _TRAINING_STEPS)
         return web.Response(status=204)
 
     def _start(self, work: Callable[[], dict[str, Any]], state: dict[str, Any], steps: int) -> None:
@@ -146,7 +146,7 @@ class Labelling:
             self._drive.add(seen.time, result, pipeline)
         return {}
 
-    def _adapt(self) -> dict[str, Any]:
+    def _fine_tune(self) -> dict[str, Any]:
         (log := logging.getLogger("lidar_scene_elm.training")).addHandler(
             warnings := BufferingHandler(100)
         )

@@ -15,7 +15,7 @@ from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.base.files import check_outputs
 from lidar_scene_elm.jobs.saving import PlacesFolder, record_of_a_map
 from lidar_scene_elm.learn.model_file import load_model
-from lidar_scene_elm.maps.alignment import Walls, fit_near, move_at, placements
+from lidar_scene_elm.maps.alignment import Walls, fit_near, local_transform, registrations
 from lidar_scene_elm.maps.nav2_file import files_of, map_file_in, read_map
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.places.derive import derived
@@ -143,7 +143,7 @@ def _move_onto(grid: OccupancyGrid, placement: int | None, old: Folder) -> SE2:
     near = fit_near(*walls, SE2())
     if not old.places.by_id or (placement is None and near and near.move == SE2()):
         return SE2()
-    if not (fits := placements(*walls)):
+    if not (fits := registrations(*walls)):
         raise InputError(
             "this is not a map of the folder's building, so nothing was changed; for another "
             "building or floor, give -o a new folder"
@@ -160,7 +160,7 @@ def _move_onto(grid: OccupancyGrid, placement: int | None, old: Folder) -> SE2:
 
 
 def _carried_onto(grid: OccupancyGrid, old: Folder, move: SE2) -> Folder:
-    local = partial(move_at, Walls(old.grid), Walls(grid), move)
+    local = partial(local_transform, Walls(old.grid), Walls(grid), move)
     edits, warning = realigned(old.edits, move, local)
     if warning:
         _log.warning("%s", warning)

@@ -10,7 +10,7 @@ from lidar_scene_elm.scan.se2 import AT_REST
 from lidar_scene_elm.scan.sweep import HOLD_SECONDS, Pose, Sweep
 
 _RECOVERY_METRES = 3.0  # of driving, in which the doors round the robot are found again
-_LONGEST_BLIND = 1.0  # seconds for which the last speed is a fair guess
+_LONGEST_DEGENERATE = 1.0  # seconds for which the last speed is a fair guess
 _GAP_PERIODS = 2.5  # of the usual time between poses
 
 
@@ -21,7 +21,7 @@ class Caution:
         self.reason, self._metres_left = "", 0.0
         self._last: Pose | None = None
         self._has_driven = False  # until then a reset loses nothing
-        self._since_a_pose, self._period, self._blind = 0.0, math.inf, 0.0
+        self._since_a_pose, self._period, self._degenerate_seconds = 0.0, math.inf, 0.0
 
     def update(self, sweep: Sweep, poses: PoseEstimator, was_reset: bool) -> str:
         """The reason, or an empty text."""
@@ -37,14 +37,16 @@ class Caution:
         return self.reason
 
     def _failure(self, sweep: Sweep, poses: PoseEstimator, was_reset: bool) -> str:
-        if (step := poses.increment) and not step.blind:
+        if (step := poses.increment) and not step.degenerate:
             if stands_still(step.odometry, step.scans):
                 return "the odometry stands still"
             if stands_still(step.scans, step.odometry):
                 return "the scans stand still"
-        is_blind = sweep.pose and sweep.pose.is_blind and not sweep.pose.odometry
-        self._blind = self._blind + min(sweep.elapsed, 1) if is_blind else 0.0
-        if self._blind > _LONGEST_BLIND:
+        is_degenerate = sweep.pose and sweep.pose.is_degenerate and not sweep.pose.odometry
+        self._degenerate_seconds = (
+            self._degenerate_seconds + min(sweep.elapsed, 1) if is_degenerate else 0.0
+        )
+        if self._degenerate_seconds > _LONGEST_DEGENERATE:
             return "the scans cannot tell how far the robot drives"
         if self._period == math.inf:  # the first poses, or the first after time has turned back
             return ""

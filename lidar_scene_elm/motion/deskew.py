@@ -12,7 +12,7 @@ from lidar_scene_elm.scan.sweep import Sweep
 # A header says how long a scan takes. It does not say which beam came first, or if that is undone.
 _UNDONE, _FIRST_TO_LAST, _LAST_TO_FIRST = range(3)
 _HARMLESS_METRES, _HARMLESS_RADIANS = 0.04, 0.008  # during a scan; the ring is no finer
-_TELLING_RADIANS = 0.035  # by which the turns during two scans must differ, for a comparison
+_MIN_TURN_DIFFERENCE = 0.035  # by which the turns during two scans must differ, for a comparison
 _NEAR = 0.7  # metres and radians together between those scans
 _LONGEST_GAP = 0.6  # seconds between scans, over which the motion is even
 _FEWEST_POINTS, _ON_THE_LINE = 30, 0.03  # metres
@@ -54,7 +54,7 @@ class Deskewer:
         earlier, self._earlier = self._earlier, (sweep, during)
         if not (earlier and (step := _short_step(earlier[0], sweep))):
             return
-        if abs(during.yaw - earlier[1].yaw) < _TELLING_RADIANS:
+        if abs(during.yaw - earlier[1].yaw) < _MIN_TURN_DIFFERENCE:
             self._earlier = earlier if step.size < _NEAR / 2 else self._earlier
             return
         pairs = (

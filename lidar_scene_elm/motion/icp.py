@@ -24,7 +24,7 @@ _METRES_PER_FACING = 0.3  # what a difference of 60° in facing counts in `neare
 _TOLERANCES = (0.25, 0.12, 0.06, 0.04, 0.04, 0.04, 0.04, 0.04)
 _FARTHEST_PAIR = 0.7  # metres; a guess that is further off needs another start
 _SETTLED = 0.006  # metres and radians of change in a round, which is below the noise
-_ON_THE_LINE, _NEAR_THE_POINT = 0.07, 0.4  # metres, for a point that is explained
+_ON_THE_LINE, _NEAR_THE_POINT = 0.07, 0.4  # metres, for an inlier
 _DAMPING, _TURN_DAMPING = 0.05, 0.2  # in points, so that the system can always be solved
 _ACROSS = 0.5  # the cosine from which a surface stands across a direction, not along it by noise
 _LEAST_ACROSS = 1.2  # points on such surfaces, for a match to say anything of that direction
@@ -92,8 +92,8 @@ _ONES = np.ones(len(DIRECTIONS), np.float32)
 
 class Alignment(NamedTuple):
     pose: SE2
-    explained: float  # the share of the points that lie on an earlier surface
-    blind: bool  # in one direction, as along a bare corridor; there the pose is the guess
+    inlier_ratio: float  # the share of the points that lie on an earlier surface
+    degenerate: bool  # in one direction, as along a bare corridor; there the pose is the guess
 
 
 def align(scan: Surfaces, known: Surfaces, columns: np.ndarray, guess: SE2) -> Alignment:
@@ -116,13 +116,13 @@ def align(scan: Surfaces, known: Surfaces, columns: np.ndarray, guess: SE2) -> A
             rounds = 2
 
     alike = (moved.normals * facing).real > _ACROSS
-    explained = (np.abs(off) < _ON_THE_LINE) & (distances < _NEAR_THE_POINT) & alike
+    inliers = (np.abs(off) < _ON_THE_LINE) & (distances < _NEAR_THE_POINT) & alike
     weakest = cmath.rect(1, math.atan2(2 * sums[0, 1], sums[0, 0] - sums[1, 1]) / 2) * 1j
     across = np.abs(((moved.normals + paired.normals) / weakest).real) > 2 * _ACROSS
-    if blind := bool(weights @ (across & explained) < _LEAST_ACROSS):
+    if degenerate := bool(weights @ (across & inliers) < _LEAST_ACROSS):
         slid = ((pose.xy - guess.xy) / weakest).real
         pose = SE2(pose.xy - slid * weakest, pose.yaw)
-    return Alignment(pose, np.count_nonzero(explained) / len(explained), blind)
+    return Alignment(pose, np.count_nonzero(inliers) / len(inliers), degenerate)
 
 
 def _damped_step(sums: list[list[float]]) -> tuple[float, float, float]:

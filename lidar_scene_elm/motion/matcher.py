@@ -11,14 +11,16 @@ from lidar_scene_elm.scan.resample import changed_ranges
 from lidar_scene_elm.scan.se2 import AT_REST, SE2
 from lidar_scene_elm.scan.sweep import HOLD_SECONDS, Sweep
 
-# Shares of a scan's points that the submap explains.
-_GOOD, _CONVINCING, _LEAST = 0.72, 0.6, 0.3  # no other start is tried; overrules odometry; a match
+# Inlier ratios of a match.
+_GOOD = 0.72  # no other initial guess is tried
+_CONVINCING = 0.6  # it overrules the odometry
+_LEAST = 0.3  # below this it has failed
 _MARGIN = 0.08  # by which another start must beat the guess, since rooms are nearly symmetric
 _FEWEST_POINTS, _MOST_POINTS = 10, 130  # of a scan; more cost time and add no accuracy
 _TOP_TURN_RATE = 8.0  # rad/s, as of a lidar in a hand
 
 # Sizes of steps are metres and radians together.
-_MATCHING_STEP, _COASTING_STEP = 0.34, 0.04  # between matches, with good odometry and without
+_MATCHING_STEP, _STEP_WITHOUT_ODOMETRY = 0.34, 0.04  # between matches
 _MATCHING_TURN = 0.08  # radians; a small error in heading smears far walls
 _ODOMETRY_STEP = 0.22  # which is well above the noise
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.07, 0.35  # seconds; frozen odometry is noticed before a door
@@ -38,7 +40,7 @@ class Increment(NamedTuple):
     end: float
     scans: SE2
     odometry: SE2
-    blind: bool  # the scans could not tell how far
+    degenerate: bool  # the scans could not tell how far
 
     @property
     def agrees(self) -> bool:
@@ -56,7 +58,7 @@ class ScanMatcher:
 
     def __init__(self, pose: SE2) -> None:
         self.pose, self.velocity = pose, SE2()  # at the last match; for each scan
-        self.is_blind = False  # in one direction, at the last match
+        self.is_degenerate = False  # in one direction, at the last match
         self._trust, self._agreed = 1.0, True
         self._odometry: SE2 | None = None  # at the last match
         self._increment: Increment | None = None  # as far as it has come
@@ -70,7 +72,7 @@ class ScanMatcher:
     def trusts_odometry(self) -> bool:
         return self._trust > 0.5
 
-    def wait(self, seconds: float) -> None:
+    def tick(self, seconds: float) -> None:
         """Call this for every scan, usable or not."""
         self._scans, self._seconds = self._scans + 1, self._seconds + seconds
 
@@ -78,22 +80,24 @@ class ScanMatcher:
         """None if the scan fits nowhere, and no trusted odometry carries the pose."""
         measured = self._odometry.between(odometry) if self._odometry and odometry else None
         trusted = measured if self.trusts_odometry else None
-        coasted = self.velocity.times(self._scans)
-        guess = trusted or coasted
+        extrapolated = self.velocity.times(self._scans)
+        guess = trusted or extrapolated
         if not self._is_due(sweep.ring, guess, has_odometry=bool(trusted) and self._agreed):
             return Match(self.pose.compose(guess))
 
         scan = Surfaces.of(sweep.ring)
         scan = scan.moved(SE2(0j, sweep.facing)) if sweep.facing else scan
-        if found := self._aligned(scan, guess, coasted if trusted else measured, bool(trusted)):
+        if found := self._aligned(
+            scan, guess, extrapolated if trusted else measured, bool(trusted)
+        ):
             step = self.pose.between(self._origin.compose(found.pose))
             agrees = bool(measured and _agree(step, measured))
-            is_mislocalised = not agrees and bool(trusted or abs(step.xy) > _SUBMAP_STEP)
-            if found.explained > (_CONVINCING if is_mislocalised else _LEAST):
-                self._agreed, self.is_blind = agrees, found.blind
+            needs_a_strong_match = not agrees and bool(trusted or abs(step.xy) > _SUBMAP_STEP)
+            if found.inlier_ratio > (_CONVINCING if needs_a_strong_match else _LEAST):
+                self._agreed, self.is_degenerate = agrees, found.degenerate
                 increment = self._compared(sweep.stamp, step, measured)
                 was_lost = self._is_lost
-                pose = self._advance(step, scan, sweep, odometry, found.explained > _GOOD)
+                pose = self._advance(step, scan, sweep, odometry, found.inlier_ratio > _GOOD)
                 return Match(pose, was_lost, increment)
 
         self._increment, self._failed_at = None, self._failed_at or self._seconds
@@ -108,10 +112,12 @@ class ScanMatcher:
         return None if self._is_lost else Match(pose, is_new_start=True)
 
     def _is_due(self, ring: np.ndarray, guess: SE2, has_odometry: bool) -> bool:
-        step = _MATCHING_STEP if has_odometry else _COASTING_STEP
+        step = _MATCHING_STEP if has_odometry else _STEP_WITHOUT_ODOMETRY
         if self._is_lost or self._failed_at or guess.size > step or abs(guess.yaw) > _MATCHING_TURN:
             return True
-        is_steady = guess.size > _COASTING_STEP and _agree(self.velocity.times(self._scans), guess)
+        is_steady = guess.size > _STEP_WITHOUT_ODOMETRY and _agree(
+            self.velocity.times(self._scans), guess
+        )
         is_overdue = self._seconds > (3 if has_odometry and is_steady else 1) * _LONGEST_WAIT
         if not is_overdue and (has_odometry or self._seconds < _SHORTEST_WAIT):
             return False
@@ -129,16 +135,16 @@ class ScanMatcher:
         scan = scan.at(np.s_[:: -(-len(scan.points) // _MOST_POINTS)])
         last = self._origin.between(self.pose)
         first = align(scan, self._submap, self._columns, last.compose(guess))
-        if first.explained >= _GOOD:
+        if first.inlier_ratio >= _GOOD:
             return first
         starts = [last.compose(other)] if other else []
         starts += [SE2(last.xy, turn) for turn in likely_turns(scan, self._submap)]
         reach = _TOP_TURN_RATE * self._seconds + _ODOMETRY_STEP
         starts = [last, *(each for each in starts if abs(last.between(each).yaw) < reach)]
         others = (align(scan, self._submap, self._columns, start) for start in starts)
-        best = max(others, key=lambda each: each.explained)
+        best = max(others, key=lambda each: each.inlier_ratio)
         margin = 3 * _MARGIN if is_trusted else _MARGIN
-        return best if best.explained > first.explained + margin else first
+        return best if best.inlier_ratio > first.inlier_ratio + margin else first
 
     def _compared(self, stamp: float, step: SE2, measured: SE2 | None) -> Increment | None:
         """Steps add up until they are well above the noise, and then they move the trust."""
@@ -148,11 +154,11 @@ class ScanMatcher:
         if not was or stamp - was.start > _CREEP_SECONDS:
             was = Increment(stamp - self._seconds, stamp, SE2(), SE2(), False)
         steps = was.scans.compose(step), was.odometry.compose(measured)
-        now = Increment(was.start, stamp, *steps, was.blind or self.is_blind)
+        now = Increment(was.start, stamp, *steps, was.degenerate or self.is_degenerate)
         if max(now.scans.size, now.odometry.size) < _ODOMETRY_STEP:
             self._increment = now
             return None
-        if not now.blind:
+        if not now.degenerate:
             self._trust += _TRUST_RATE * (now.agrees - self._trust)
         return now
 
@@ -161,7 +167,10 @@ class ScanMatcher:
     ) -> SE2:
         self.pose, self.velocity = self.pose.compose(step), step.times(1 / self._scans)
         self._odometry, self._ring, self._scans, self._seconds = odometry, sweep.ring, 0, 0.0
-        moved, enough = self._origin.between(self.pose), _SUBMAP_STEP if fits else _COASTING_STEP
+        moved, enough = (
+            self._origin.between(self.pose),
+            _SUBMAP_STEP if fits else _STEP_WITHOUT_ODOMETRY,
+        )
         if self._failed_at or max(abs(moved.xy), abs(moved.yaw)) > enough:
             self._update_the_submap(scan, moved)
         self._failed_at, self._is_lost = 0.0, False

@@ -16,7 +16,7 @@ from lidar_scene_elm.scan.sweep import Sweep
 _KEPT, _HEADINGS_KEPT = 30, 1500  # increments, which cover some metres; one for each scan of those
 _NEEDED = 5  # increments that tell of the same fault, so that one slip names none
 _WRONG_OF_KEPT = 12  # then it is a fault, though no cause fits
-_TELLING, _LONGEST = 0.12, 0.6  # metres or radians of an increment; a longer match can be wrong
+_MIN_MOTION, _LONGEST = 0.12, 0.6  # metres or radians of an increment; a longer match can be wrong
 _AGREEING_SHARE, _RATIO_SPREAD = 0.7, 0.25  # of the ratios lie so near to their median
 _HARMLESS_RATIO, _HARMLESS_TURN = 1.15, math.radians(20)  # as worn tyres and a hasty mount give
 _FROZEN_SHARE = 0.1  # of the other source's motion
@@ -26,6 +26,7 @@ _EXPLAINED_BY_DELAY = 0.45  # what may be left of the error
 _SLOW_PERIOD = 0.3  # seconds between poses, in which a robot can start and end a turn
 
 _DELAY = "delay"
+_FAULTS_OF_TURNS = (_DELAY, "mirrored", "turn", "unexplained")
 _FROZEN = (
     "odometry stands still while the scans move: check that the wheels' encoders count, "
     "unless the robot is being carried"
@@ -72,25 +73,29 @@ class OdometryCheck:
 
     def _diagnose(self, steps: list[Increment]) -> None:
         found = _faults_of(steps, self._headings)
-        wrong = sum(not (step.agrees or step.blind) for step in steps)
+        wrong = sum(not (step.agrees or step.degenerate) for step in steps)
         if not (found or self._faults) and wrong >= _WRONG_OF_KEPT:
             found = {"unexplained": _UNEXPLAINED}
         # A delay can look like a wrong ratio for a while, and the other way round.
         if not self._faults or (_DELAY in found) == (_DELAY in self._faults):
             self._faults = found | self._faults
-        if not found and wrong < _NEEDED < min(map(len, _telling(steps))):
-            self._faults = {}
+        driven, turning = map(len, _informative(steps))
+        if not found and wrong < _NEEDED < driven:  # only turns can disprove a fault of turns
+            unproven = () if turning > _NEEDED else _FAULTS_OF_TURNS
+            self._faults = {kind: text for kind, text in self._faults.items() if kind in unproven}
 
 
 def stands_still(step: SE2, other: SE2) -> bool:
     return step.size < _FROZEN_SHARE * other.size
 
 
-def _telling(steps: Sequence[Increment]) -> tuple[list[Increment], list[Increment]]:
+def _informative(steps: Sequence[Increment]) -> tuple[list[Increment], list[Increment]]:
     """Those that tell of distances, and those that tell of turns."""
     moving = [step for step in steps if not stands_still(step.odometry, step.scans)]
-    driven = [step for step in moving if abs(step.scans.xy) > _TELLING / 2 and not step.blind]
-    return driven, [step for step in moving if abs(step.scans.yaw) > _TELLING]
+    driven = [
+        step for step in moving if abs(step.scans.xy) > _MIN_MOTION / 2 and not step.degenerate
+    ]
+    return driven, [step for step in moving if abs(step.scans.yaw) > _MIN_MOTION]
 
 
 def _faults_of(
@@ -99,10 +104,10 @@ def _faults_of(
     """By kind, those that the steps prove. `headings` are the odometry's, with their stamps."""
     if all(stands_still(step.odometry, step.scans) for step in steps[-_NEEDED:]):
         return {"frozen": _FROZEN}
-    driven, turning = _telling(steps)
-    shift = _steady([_chord(step.odometry) / _chord(step.scans) for step in driven])
-    turn = _steady([step.odometry.yaw / step.scans.yaw for step in turning]).real
-    wrong_turns = sum(abs(step.odometry.yaw - step.scans.yaw) > _TELLING / 2 for step in steps)
+    driven, turning = _informative(steps)
+    shift = _consensus([_chord(step.odometry) / _chord(step.scans) for step in driven])
+    turn = _consensus([step.odometry.yaw / step.scans.yaw for step in turning]).real
+    wrong_turns = sum(abs(step.odometry.yaw - step.scans.yaw) > _MIN_MOTION / 2 for step in steps)
     if turn > 0 and wrong_turns >= _NEEDED and (delay := _delay(steps, headings)):
         when = "behind" if delay > 0 else "ahead of"
         text = f"odometry is {abs(delay):.1f} s {when} the scans: check the stamps of both drivers"
@@ -122,13 +127,13 @@ def _faults_of(
             "the wheel radius is wrong, or the lidar's ranges are biased, or it is tilted"
         )
     if turn < 0:
-        faults["hand"] = _SWAPPED
+        faults["mirrored"] = _SWAPPED
     # A wrong radius scales the turns as it does the distances, so those must be known first.
     by_the_radius = "distance" in faults and not _is_off(abs(turn / shift))
     if _is_off(abs(turn)) and not by_the_radius and len(driven) > _NEEDED:
         faults["turn"] = (
             f"odometry counts {abs(turn):.1f} times the turns that the scans show: "
-            "check the wheel base, which is the distance between the wheels"
+            "check the wheel separation (the wheel base, in some drivers)"
         )
     return faults
 
@@ -138,7 +143,7 @@ def _chord(step: SE2) -> complex:
     return step.xy * cmath.rect(1, -step.yaw / 2)
 
 
-def _steady(ratios: Sequence[complex]) -> complex:
+def _consensus(ratios: Sequence[complex]) -> complex:
     """What most of them are near to, or else 1."""
     if len(ratios) < _NEEDED:
         return 1
@@ -164,7 +169,7 @@ def _delay(steps: Sequence[Increment], headings: Sequence[tuple[float, float]]) 
     shifted = np.interp(times + _DELAYS[:, None, None], stamps, np.unwrap(angles))
     errors = np.abs(shifted[..., 1] - shifted[..., 0] - turns)  # [delays, steps]
     at_once, best = errors[len(_DELAYS) // 2], errors.sum(axis=1).argmin()
-    mended = np.count_nonzero(at_once - errors[best] > _TELLING / 2)
+    mended = np.count_nonzero(at_once - errors[best] > _MIN_MOTION / 2)
     unexplained = min(at_once.sum(), np.abs(turns).sum() / 2)
     explains = errors[best].sum() < _EXPLAINED_BY_DELAY * unexplained and mended >= _NEEDED
     is_usual = _HARMLESS_DELAYS[0] < _DELAYS[best] < _HARMLESS_DELAYS[1]

@@ -39,7 +39,7 @@ class PoseEstimator:
 
     def register(self, raw: Sweep) -> Sweep:
         self.increment = None
-        self._matcher.wait(raw.elapsed)
+        self._matcher.tick(raw.elapsed)
         self._seconds += raw.elapsed
         self._since_a_loss += raw.elapsed
         if raw.problem or self.motion == NONE:
@@ -74,7 +74,7 @@ class PoseEstimator:
         if sweep.true_mount != self._mount or (odometry and is_early):
             start = odometry if odometry and is_early else self._matcher.pose
             self._matcher, self._check = ScanMatcher(start), OdometryCheck()
-            self._matcher.wait(sweep.elapsed)
+            self._matcher.tick(sweep.elapsed)
             self._deskewer, self._tilt = Deskewer(), Tilt()
             self._mount, self._last = sweep.true_mount, None
             self._has_the_odometrys_frame |= bool(odometry)
@@ -105,5 +105,5 @@ class PoseEstimator:
             Odometry(sweep.stamp, place.real, place.imag, wrapped(yaw), ""),
             odometry if self._matcher.trusts_odometry else None,
             reset,
-            self._matcher.is_blind,
+            self._matcher.is_degenerate,
         )

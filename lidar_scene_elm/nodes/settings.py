@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lidar_scene_elm.base.settings import Settings, setting
 from lidar_scene_elm.learn.smoothing import SmoothingSettings
 from lidar_scene_elm.pipeline import LABELS_FROM, LidarSettings
-from lidar_scene_elm.places.navigation.localisation import POSE_TIMEOUT, RADII
+from lidar_scene_elm.places.navigation.localisation import POSE_TIMEOUT, ROBOT_RADIUS_RANGE
 from lidar_scene_elm.places.navigation.speed import RISE, SpeedSettings
 
 
@@ -56,7 +56,7 @@ class GoalSettings(Settings):
     robot_radius: float | None = setting(
         None,
         "Metres that goals and the keep-out mask leave for the robot. Unset: the folder's.",
-        RADII,
+        ROBOT_RADIUS_RANGE,
         kind=float,
     )
     door_wait_seconds: float = setting(30.0, "How long to wait before a shut door.", (0, 1e6))

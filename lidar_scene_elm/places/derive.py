@@ -5,7 +5,7 @@ from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.places.editing.edits import SHAPES, Edits
 from lidar_scene_elm.places.editing.furniture import Furniture
 from lidar_scene_elm.places.editing.numbering import named
-from lidar_scene_elm.places.editing.pins import pinned_anew
+from lidar_scene_elm.places.editing.pins import reapplied_pins
 from lidar_scene_elm.places.editing.shapes import reshaped
 from lidar_scene_elm.places.navigation.goals import with_usable_goals
 from lidar_scene_elm.places.places import Places, Segments
@@ -30,6 +30,6 @@ def derived(
     if earlier:
         segments = Segments(places.ids, places.kinds, places.doors)
         numbered = named(segments, grid.layout, grid.frame, earlier.without_furniture())
-        places, edits = pinned_anew(numbered, places, edits)
+        places, edits = reapplied_pins(numbered, places, edits)
     places = Furniture.of(grid).within(places)._replace(walls=grid.walls)
     return with_usable_goals(places, places.by_id), edits

@@ -9,7 +9,7 @@ import numpy as np
 
 from lidar_scene_elm.base.labels import UNKNOWN
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.register import KnownDoor
+from lidar_scene_elm.doors.registry import KnownDoor
 from lidar_scene_elm.scan.classic import PREPARATIONS
 from lidar_scene_elm.scoring.metrics import IN_TIME_METRES, Scores
 from lidar_scene_elm.training.classic.study import SINGLE_RUNS, Study, Task

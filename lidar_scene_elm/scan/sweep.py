@@ -33,7 +33,7 @@ class Pose(NamedTuple):
     robot: Odometry  # the base's pose in the same frame, which TF does not know
     odometry: Odometry | None = None  # the same by the odometry, while that is trusted
     reset: bool = False  # it does not continue the earlier poses
-    is_blind: bool = False  # the scans show no motion in one direction, as between bare walls
+    is_degenerate: bool = False  # the scans show no motion in one direction, as between bare walls
 
     def into(self, localise: Callable[[Odometry], SE2 | None]) -> SE2 | None:
         """From the poses' frame to a map's, given the same for the frame of a robot's pose."""

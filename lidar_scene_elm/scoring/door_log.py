@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.register import KnownDoor
+from lidar_scene_elm.doors.registry import KnownDoor
 
 
 class DoorLog:

@@ -12,7 +12,7 @@ from rclpy.node import Node
 from std_msgs.msg import Float32, Header
 
 from lidar_scene_elm.doors.door import Door
-from lidar_scene_elm.doors.register import KnownDoor
+from lidar_scene_elm.doors.registry import KnownDoor
 from lidar_scene_elm.nodes.common.runtime import side_publisher
 from lidar_scene_elm.scan.messages import quaternion_of
 from lidar_scene_elm.scan.se2 import AT_REST, SE2

@@ -63,7 +63,7 @@ class Health:
         for doubt in warnings:
             self._status.warn_once(doubt)
         heard = self._last is not None
-        self._status.report(level, message, self._values, heard=heard, told=bool(warnings))
+        self._status.report(level, message, self._values, heard=heard, quiet=bool(warnings))
         return self._stale and not was_stale and self._last is not None
 
     def _why_silent(self, topic: str) -> str:

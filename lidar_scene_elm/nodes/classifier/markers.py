@@ -14,7 +14,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from lidar_scene_elm.base.labels import SHUT_COLOUR, UNKNOWN, colours_of
-from lidar_scene_elm.doors.register import KnownDoor
+from lidar_scene_elm.doors.registry import KnownDoor
 from lidar_scene_elm.nodes.classifier.doors import DoorFrame
 from lidar_scene_elm.nodes.common.markers import (
     colour_of,

@@ -42,7 +42,7 @@ class Follower(LivePlaces[Prepared]):
         return self.chosen.places_path if self.chosen else self.settings.places_path
 
     @property
-    def owners_warning(self) -> str:
+    def places_node_warning(self) -> str:
         """Empty if the owner knows the floor and the pose, or if there has never been one."""
         if self.chosen and time.monotonic() - self._heard_at > _SILENT_SECONDS:
             return "scene_places has fallen silent"

@@ -41,17 +41,17 @@ class Status:
         values: Callable[[], Mapping[str, object]],
         *,
         heard: bool,
-        told: bool = False,
+        quiet: bool = False,
     ) -> None:
         """Until the node has `heard` its inputs, DDS may merely not have found them yet.
 
-        A message that has been `told` is not logged.
+        A `quiet` message is not logged.
         """
         now = time.monotonic()
         settled = heard or level == WARN or now - self._started > _SECONDS_FOR_DISCOVERY
         fault = _FIGURES.sub("", message)
         due = fault not in self._told or now - self._warned > _SECONDS_BETWEEN_WARNINGS
-        if level != OK and settled and due and not told:
+        if level != OK and settled and due and not quiet:
             self._warned = now
             self._told.add(fault)
             self._node.get_logger().warning(message)

@@ -31,7 +31,7 @@ _SECONDS_OF_SILENCE = 4.0  # after its feedback; DDS takes 20 s to notice that a
 _SECONDS_TO_EXPLAIN = 0.4  # news of the goal that has replaced another may come so much later
 _CODES = {  # of Nav2's controller and planner, for Jazzy's results, which have no words
     0: "",
-    104: "the controller has lost patience",
+    104: "the controller has exceeded its failure_tolerance",
     105: "the robot makes no progress",
     205: "the robot stands in an obstacle",
     206: "the goal lies in an obstacle",
@@ -40,7 +40,7 @@ _CODES = {  # of Nav2's controller and planner, for Jazzy's results, which have 
 
 
 @dataclass(eq=False)
-class Trip:
+class NavGoal:
     name: str
     goal: Any
     on_accepted: Callable[[], None]
@@ -49,10 +49,15 @@ class Trip:
     asked_at: float = field(default_factory=time.monotonic)  # finding Nav2 takes real time
     id: bytes = field(default_factory=lambda: OUR_MARK + uuid.uuid4().bytes[len(OUR_MARK) :])
     servers: frozenset[bytes] | None = None  # those that there were when it was sent
-    accepted: Any = None  # the goal's handle, once Nav2 has answered
-    unwanted: bool = False
+    goal_handle: Any = None  # once Nav2 has answered
+    cancel_requested: bool = False
     heard_at: float = math.inf  # its last feedback
     aborted: tuple[float, str] | None = None  # when, and Nav2's reason
+
+    @property
+    def is_waiting(self) -> bool:
+        """To be sent."""
+        return self.servers is None
 
 
 class Navigator:
@@ -60,7 +65,7 @@ class Navigator:
         self.seconds = node.seconds
         self._goals = Nav2Goals(node)
         self._client = NavigateToPose and ActionClient(node, NavigateToPose, self._goals.action)
-        self._trips: list[Trip] = []  # that have not ended, the oldest first
+        self._trips: list[NavGoal] = []  # that have not ended, the oldest first
         self._served_at = -math.inf
 
     @property
@@ -81,23 +86,25 @@ class Navigator:
         pose: Pose,
         on_accepted: Callable[[], None],
         on_end: Callable[[Failure | None], None],
-    ) -> Trip:
+    ) -> NavGoal:
         """`on_end` gets None when Nav2 says that it has succeeded."""
         goal = NavigateToPose.Goal()  # its stamp stays zero, which suits any clock
         where, turn = goal.pose.pose.position, goal.pose.pose.orientation
         goal.pose.header.frame_id, where.x, where.y = frame, float(pose[0]), float(pose[1])
         *_, turn.z, turn.w = quaternion_of(pose[2])
-        for trip in [trip for trip in self._trips if trip.servers is None]:
+        for trip in [trip for trip in self._trips if trip.is_waiting]:
             self._end(trip, Failure("replaced", f"replaced by {name}"))
-        self._trips.append(trip := Trip(name, goal, on_accepted, on_end))
+        self._trips.append(trip := NavGoal(name, goal, on_accepted, on_end))
         self._send(trip)
         return trip
 
-    def cancel(self, trip: Trip) -> None:
-        trip.unwanted = True
-        if trip.accepted:
-            trip.accepted.cancel_goal_async()
-        elif trip.servers is None:
+    def cancel(self, trip: NavGoal) -> None:
+        if trip not in self._trips:
+            return
+        trip.cancel_requested = True
+        if trip.goal_handle:
+            trip.goal_handle.cancel_goal_async()
+        elif trip.is_waiting:
             self._end(trip, Failure("cancelled", "cancelled"))
 
     def check(self) -> None:
@@ -106,45 +113,45 @@ class Navigator:
         for trip in list(self._trips):
             self._send(trip)
             if trip in self._trips and (failure := self._failure_of(trip)):
-                if failure.reason == "no_nav2" and trip.accepted:
+                if failure.reason == "no_nav2" and trip.goal_handle:
                     self._goals.halt_the_controller()
                 self._end(trip, failure)
 
-    def _send(self, trip: Trip) -> None:
+    def _send(self, trip: NavGoal) -> None:
         def on_feedback(_: object) -> None:
             trip.heard_at = self.seconds()
 
         if self._client.server_is_ready():
             self._served_at = time.monotonic()
             # One at a time, since a burst would overflow the action's queues.
-            is_busy = any(each.servers is not None and not each.accepted for each in self._trips)
-            if trip.servers is None and not is_busy:
+            is_busy = any(not each.is_waiting and not each.goal_handle for each in self._trips)
+            if trip.is_waiting and not is_busy:
                 trip.servers, trip.sent_at = self._goals.servers(), self.seconds()
                 answer = self._client.send_goal_async(
                     trip.goal, on_feedback, goal_uuid=UUID(uuid=list(trip.id))
                 )
                 answer.add_done_callback(partial(self._on_answer, trip))
 
-    def _failure_of(self, trip: Trip) -> Failure | None:
+    def _failure_of(self, trip: NavGoal) -> Failure | None:
         now, action = self.seconds(), self._goals.action
         if trip.aborted:
             return self._why_aborted(trip) if now - trip.aborted[0] > _SECONDS_TO_EXPLAIN else None
         if time.monotonic() - max(self._served_at, trip.asked_at) > _SECONDS_TO_FIND:
-            since = "" if trip.servers is None else " any more"
+            since = "" if trip.is_waiting else " any more"
             return Failure("no_nav2", f"no Nav2: nothing serves {action}{since}")
         if trip.servers and self._goals.servers() - trip.servers:
             return Failure("no_nav2", "no Nav2: it has started anew, and forgotten the goal")
         if now - trip.heard_at > _SECONDS_OF_SILENCE:
             return Failure("no_nav2", "no Nav2: it has fallen silent")
-        if not trip.accepted and now - trip.sent_at > _SECONDS_TO_ANSWER:
+        if not trip.goal_handle and now - trip.sent_at > _SECONDS_TO_ANSWER:
             return Failure("no_nav2", "no Nav2: it does not answer")
         return None
 
-    def _why_aborted(self, trip: Trip) -> Failure:
+    def _why_aborted(self, trip: NavGoal) -> Failure:
         """Nav2 also aborts a goal that it replaces, and a replacement that it refuses."""
         running, index = self._goals.running() - {trip.id}, self._trips.index(trip)
         if newer := [
-            each for each in self._trips[index + 1 :] if each.accepted and not each.aborted
+            each for each in self._trips[index + 1 :] if each.goal_handle and not each.aborted
         ]:
             return Failure("replaced", f"replaced by {newer[0].name}")
         if older := [each for each in self._trips[:index] if each.id in running]:
@@ -153,19 +160,19 @@ class Navigator:
             return Failure("replaced", "replaced by another goal")
         return Failure("aborted", f"aborted by Nav2{trip.aborted and trip.aborted[1]}")
 
-    def _on_answer(self, trip: Trip, answer: Future) -> None:
+    def _on_answer(self, trip: NavGoal, answer: Future) -> None:
         handle = answer.result()
         if not handle.accepted:
             self._end(trip, Failure("rejected", "rejected by Nav2, which may not be active yet"))
         elif trip in self._trips:
-            trip.accepted = handle
+            trip.goal_handle = handle
             handle.get_result_async().add_done_callback(partial(self._on_result, trip))
-            if trip.unwanted:
+            if trip.cancel_requested:
                 handle.cancel_goal_async()
             else:
                 trip.on_accepted()
 
-    def _on_result(self, trip: Trip, outcome: Future) -> None:
+    def _on_result(self, trip: NavGoal, outcome: Future) -> None:
         status, result = outcome.result().status, outcome.result().result
         if status == GoalStatus.STATUS_SUCCEEDED:
             self._end(trip, None)
@@ -176,7 +183,7 @@ class Navigator:
             detail = getattr(result, "error_msg", "") or _CODES.get(code, f"error code {code}")
             trip.aborted = self.seconds(), f": {detail}" if detail else ""
 
-    def _end(self, trip: Trip, failure: Failure | None) -> None:
+    def _end(self, trip: NavGoal, failure: Failure | None) -> None:
         if trip in self._trips:
             self._trips.remove(trip)
             trip.on_end(failure)

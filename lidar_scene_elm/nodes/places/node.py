@@ -35,7 +35,7 @@ from lidar_scene_elm.nodes.places.situation import ActiveFloor, Situation, empti
 from lidar_scene_elm.nodes.settings import GoalSettings, RobotSettings
 from lidar_scene_elm.places.editing.edits import Edits
 from lidar_scene_elm.places.editing.moving import moved_pose
-from lidar_scene_elm.places.editing.pins import settled
+from lidar_scene_elm.places.editing.pins import reconciled_pins
 from lidar_scene_elm.places.navigation.events import Events
 from lidar_scene_elm.places.navigation.floors import Floor
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
@@ -105,7 +105,7 @@ class ScenePlaces(LiveNode):
         from lidar_scene_elm.places.segmentation.segment import segment
 
         earlier = self._last_places
-        edits = settled(earlier, Edits())[1] if earlier else None
+        edits = reconciled_pins(earlier, Edits())[1] if earlier else None
         found = segment(grid, shipped_model(), earlier.doors if earlier else ())
         self._last_places = places = derived(found, grid, edits, earlier)[0]
         return Floor(UNKNOWN, places, SpeedSettings())
@@ -218,9 +218,9 @@ class ScenePlaces(LiveNode):
         self._draw()
         self._describe_the_robot()
         (level, message), heard = self._state(), self._situation.pose is not None
-        if told := message == self._localisation.doubt():
+        if quiet := message == self._localisation.doubt():
             self._status.warn_once(message)
-        self._status.report(level, message, self._values, heard=heard, told=told)
+        self._status.report(level, message, self._values, heard=heard, quiet=quiet)
 
     def _state(self) -> tuple[bytes, str]:
         if problem := self._places.problem:

@@ -70,12 +70,14 @@ class Task:
 
     def _next(self) -> None:
         if self._names:
-            self.visit = Visit(self._names.popleft(), self._host, self._on_news, self._on_visited)
+            self.visit = Visit(
+                self._names.popleft(), self._host, self._on_feedback, self._on_visited
+            )
         else:
             count = len(self._skipped)
             self._end(Failure("skipped", f"it has skipped {count}") if count else None)
 
-    def _on_news(self, text: str, door: str) -> None:
+    def _on_feedback(self, text: str, door: str) -> None:
         self.under_way_since = self.under_way_since or self._host.navigator.seconds()
         name = self.visit.name if self.visit else ""
         self._host.respond(
@@ -140,7 +142,9 @@ class Requests:
         if as_status:
             self._statuses.publish(String(data=self.news))
 
-    def with_places(self, work: Callable[[ActiveFloor], Any], then: Callable[[Any], None]) -> None:
+    def run_in_worker(
+        self, work: Callable[[ActiveFloor], Any], then: Callable[[Any], None]
+    ) -> None:
         def attempt(in_use: ActiveFloor | None) -> Any:
             try:
                 if not in_use:
@@ -247,7 +251,7 @@ class Requests:
             if names := [request.name] if request.command == protocol.GO else request.names:
                 task.start(names)
             else:
-                self.with_places(partial(_all_rooms, self.situation.place_id), task.start)
+                self.run_in_worker(partial(_all_rooms, self.situation.place_id), task.start)
 
     def _mark(self, request: Request) -> None:
         name, in_use, robot = tidied(request.name), self.situation.in_use, self.situation.robot

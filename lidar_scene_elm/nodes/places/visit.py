@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from lidar_scene_elm.base.errors import MAX_CLASS_NAME_LENGTH, Failure
 from lidar_scene_elm.doors.leaf import OPEN, SHUT
 from lidar_scene_elm.maps.occupancy_grid import in_words
-from lidar_scene_elm.nodes.places.navigator import Navigator, Trip
+from lidar_scene_elm.nodes.places.navigator import NavGoal, Navigator
 from lidar_scene_elm.nodes.places.situation import ActiveFloor, Situation
 from lidar_scene_elm.places.names import tidied
 from lidar_scene_elm.places.navigation.targets import Target, pose_before, target_of
@@ -43,7 +43,9 @@ class Host(Protocol):
     navigator: Navigator
     door_wait_seconds: float
 
-    def with_places(self, work: Callable[[ActiveFloor], Any], then: Callable[[Any], None]) -> None:
+    def run_in_worker(
+        self, work: Callable[[ActiveFloor], Any], then: Callable[[Any], None]
+    ) -> None:
         """Work in a thread. `then` gets the result, or a Failure."""
 
     def refusal(self, visit: Visit) -> Failure | None:
@@ -51,7 +53,7 @@ class Host(Protocol):
 
 
 class Visit:
-    """`on_news` gets a sentence, and a shut door's name. `on_end` gets None on arrival."""
+    """`on_feedback` gets a sentence, and a shut door's name. `on_end` gets None on arrival."""
 
     _target: Target
     _ending: Failure  # to be told once Nav2 has stopped
@@ -60,19 +62,20 @@ class Visit:
         self,
         typed: str,
         host: Host,
-        on_news: Callable[[str, str], None],
+        on_feedback: Callable[[str, str], None],
         on_end: Callable[[Failure | None], None],
     ) -> None:
         self.name, self.shut_door = tidied(typed)[:MAX_CLASS_NAME_LENGTH], ""
         self.state, self._deadline = State.PLANNING, math.inf
-        self._host, self._on_news, self._on_end = host, on_news, on_end
+        self._host, self._on_feedback, self._on_end = host, on_feedback, on_end
         self._now, self._situation = host.navigator.seconds, host.situation
-        self._trip: Trip | None = None
+        self._trip: NavGoal | None = None
+        self._trips: list[NavGoal] = []  # all that it has asked for
         self._door = 0  # the id of the shut one
         self._inspected: set[int] = set()  # the ids of doors
         self._opened_at, self._older_goals = -math.inf, host.navigator.goals_of_others()
         robot, here = self._situation.position, self._situation.place_id
-        host.with_places(partial(target_of, typed, robot, here), self._start)
+        host.run_in_worker(partial(target_of, typed, robot, here), self._start)
 
     def stop(self, failure: Failure) -> None:
         if not self._trip:
@@ -87,7 +90,7 @@ class Visit:
         state, in_use, is_late = self.state, self._situation.in_use, self._now() > self._deadline
         if state is State.STOPPING and is_late and self._trip:
             self._enter(state, _SECONDS_TO_CANCEL)
-            self._on_news(f"Nav2 has not cancelled the goal, and may go on to {self.name}", "")
+            self._on_feedback(f"Nav2 has not cancelled the goal, and may go on to {self.name}", "")
             self._host.navigator.cancel(self._trip)
         if state in (State.PLANNING, State.STOPPING, State.ENDED):
             return
@@ -144,8 +147,8 @@ class Visit:
         self.shut_door = name = in_use.floor.places.door_names[self._door].text
         self._inspected.add(self._door)
         self._enter(State.APPROACHING)
-        self._on_news(f"waiting at {name}, which is shut, on the way to {self.name}", name)
-        self._host.with_places(partial(pose_before, *barred), self._go_to_the_door)
+        self._on_feedback(f"waiting at {name}, which is shut, on the way to {self.name}", name)
+        self._host.run_in_worker(partial(pose_before, *barred), self._go_to_the_door)
         return True
 
     def _inspects_a_door(self) -> bool:
@@ -156,7 +159,7 @@ class Visit:
             if name in self._situation.door_states and door.id not in self._inspected:
                 self._inspected.add(door.id)
                 self._enter(State.INSPECTING)
-                self._host.with_places(partial(pose_before, door, side), self._go_to_the_door)
+                self._host.run_in_worker(partial(pose_before, door, side), self._go_to_the_door)
                 return True
         return False
 
@@ -174,7 +177,7 @@ class Visit:
     def _drive(self, state: State, pose: Pose) -> None:
         def on_accepted() -> None:
             if self._trip is trip and self.state is State.DRIVING:
-                self._on_news(f"going to {self.name}", "")
+                self._on_feedback(f"going to {self.name}", "")
 
         def on_end(failure: Failure | None) -> None:
             if self._trip is trip:
@@ -188,6 +191,7 @@ class Visit:
         self._trip = None  # the end of an earlier one is of no interest now
         frame = self._situation.frame
         self._trip = trip = self._host.navigator.go(self.name, frame, pose, on_accepted, on_end)
+        self._trips.append(trip)
 
     def _check_the_arrival(self, is_late: bool) -> None:
         """Nav2 also succeeds at the end of a path that stops short of a blocked goal."""
@@ -203,4 +207,6 @@ class Visit:
     def _end(self, failure: Failure | None) -> None:
         if self.state is not State.ENDED:
             self._enter(State.ENDED)
+            for trip in self._trips:  # Nav2 may still drive to one that a later one was to replace
+                self._host.navigator.cancel(trip)
             self._on_end(failure)

@@ -53,7 +53,7 @@ class SceneSpeedLimit(LiveNode):
         self._caution = self._doubt = ""
         self._was_localised = self._hears_tf = self._is_ending = False
         self._places = Follower(self, self._speeds_of, self._use)
-        self._given, self._started = set(check_given_parameters(self)), time.monotonic()
+        self._overrides, self._started = set(check_given_parameters(self)), time.monotonic()
         self._places.start(_SECONDS_TO_START)
         self.on_parameters(self._checked)
         self._label, self._label_at = UNKNOWN, -math.inf
@@ -81,12 +81,14 @@ class SceneSpeedLimit(LiveNode):
     def _speeds_of(self, floor: Floor, _: object) -> MapSpeeds:
         from lidar_scene_elm.places.navigation.mask import speed_mask  # which needs Pillow
 
-        speeds = self._with_the_given(floor.speeds)
+        speeds = self._with_overrides(floor.speeds)
         return MapSpeeds(floor, speeds, speed_mask(floor.places, speeds))
 
-    def _with_the_given(self, speeds: SpeedSettings) -> SpeedSettings:
+    def _with_overrides(self, speeds: SpeedSettings) -> SpeedSettings:
         """A folder's speeds hold, but for those that the user has set here."""
-        given = {name: value for name, value in vars(self._settings).items() if name in self._given}
+        given = {
+            name: value for name, value in vars(self._settings).items() if name in self._overrides
+        }
         return SpeedSettings.pick(asdict(speeds) | given)
 
     def _use(self, speeds: MapSpeeds | None) -> None:
@@ -95,11 +97,11 @@ class SceneSpeedLimit(LiveNode):
             self._hears_tf = True
             self._where.listen()
 
-    def _by_the_map(self) -> tuple[float | None, str]:
+    def _mask_percent(self) -> tuple[float | None, str]:
         """The speed mask's value, so that it and the live limit agree; or why it is not known."""
         if not self._places.path:
             return None, ""
-        places, doubt = self._map and self._map.floor.places, self._places.owners_warning
+        places, doubt = self._map and self._map.floor.places, self._places.places_node_warning
         position = self._where.position(places.frame, self.seconds()) if places else None
         if not self._places.chosen and time.monotonic() - self._started < _SECONDS_TO_START:
             doubt = _STARTING
@@ -118,7 +120,7 @@ class SceneSpeedLimit(LiveNode):
             return None
         if not (floors := self._places.floors) or floors.problem:
             return PERCENT[0]  # what cannot be read may hold any speed
-        pairs = ((f.places, self._with_the_given(f.speeds)) for f in list(floors.folders.values()))
+        pairs = ((f.places, self._with_overrides(f.speeds)) for f in list(floors.folders.values()))
         percents = (p.percent(speeds) for places, speeds in pairs for p in places.by_id.values())
         return min(percents, default=None)
 
@@ -150,12 +152,12 @@ class SceneSpeedLimit(LiveNode):
         is_early = time.monotonic() - self._started < _SECONDS_TO_START
         if is_early and not (self._places.has_chosen.is_set() or self._is_ending):
             return
-        limiter, (by_the_map, self._doubt) = self._limiter, self._by_the_map()
+        limiter, (mask_percent, self._doubt) = self._limiter, self._mask_percent()
         limiter.settings = self._map.speeds if self._map else self._settings
         limiter.rise = self._settings.rise_per_second
-        doubtful = bool(self._stopped_input() or self._caution or self._doubt or self._is_ending)
+        is_unsure = bool(self._stopped_input() or self._caution or self._doubt or self._is_ending)
         percent = limiter.limit(
-            self.seconds(), self._label, self._distance, by_the_map, doubtful=doubtful
+            self.seconds(), self._label, self._distance, mask_percent, is_unsure=is_unsure
         )
         if percent != self._percent or again:
             self._percent, self._sent_at = percent, time.monotonic()
@@ -177,7 +179,7 @@ class SceneSpeedLimit(LiveNode):
                 "label": self._label,
                 "door_distance": self._distance,
             }
-            self._status.report(*self._state(), lambda: values, heard=heard, told=is_early)
+            self._status.report(*self._state(), lambda: values, heard=heard, quiet=is_early)
 
     def _state(self) -> tuple[bytes, str]:
         if stopped := self._stopped_input():
@@ -201,7 +203,7 @@ class SceneSpeedLimit(LiveNode):
         settings = LimitSettings.pick(asdict(self._settings) | changes)
 
         def apply() -> None:
-            self._settings, self._given = settings, self._given | changes.keys()
+            self._settings, self._overrides = settings, self._overrides | changes.keys()
             self._places.invalidate()
 
         return apply

@@ -24,7 +24,7 @@ _LEAST_KNOWN, _LEAST_FOUND = 0.1, 0.6  # of the landmarks are explored; of those
 
 
 class Verb(Enum):
-    """Those up to PAINT change shapes, and are applied in their order. The rest are pins."""
+    """Those up to PAINT change shapes, and are applied in their order. Most others are pins."""
 
     MERGE = "merge"
     SPLIT = "split"

@@ -35,7 +35,9 @@ def moved_edits(edits: Edits, move: SE2) -> Edits:
     return Edits(tuple(_moved_edit(edit, move) for edit in edits.items), landmarks)
 
 
-def realigned(edits: Edits, move: SE2, move_at: Callable[[complex], SE2]) -> tuple[Edits, str]:
+def realigned(
+    edits: Edits, move: SE2, local_transform: Callable[[complex], SE2]
+) -> tuple[Edits, str]:
     """`moved_edits`, but each zone and spot takes the move of its own part of the map.
 
     The text names those for which that is another, and is empty if there are none.
@@ -43,7 +45,7 @@ def realigned(edits: Edits, move: SE2, move_at: Callable[[complex], SE2]) -> tup
     moved, items, names = moved_edits(edits, move), [], []
     for edit, usual in zip(edits.items, moved.items, strict=True):
         middle = sum(edit.points) / len(edit.points)
-        own = move_at(middle) if edit.verb in (Verb.KEEPOUT, Verb.SPOT) else move
+        own = local_transform(middle) if edit.verb in (Verb.KEEPOUT, Verb.SPOT) else move
         items.append(usual if own == move else _moved_edit(edit, own))
         if own != move:
             names.append(f"{edit.value!r} by {abs(own(middle) - move(middle)):.1f} m")

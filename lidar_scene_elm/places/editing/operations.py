@@ -15,7 +15,7 @@ import numpy as np
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.places.editing.edits import Edit, Verb
-from lidar_scene_elm.places.editing.pins import NEAR, PINS, door_at, point_in, settled
+from lidar_scene_elm.places.editing.pins import NEAR, PINS, door_at, point_in, reconciled_pins
 from lidar_scene_elm.places.names import (
     checked_class,
     checked_name,
@@ -306,5 +306,5 @@ def _with_items(folder: Folder, items: tuple[Edit, ...]) -> Folder:
 
 
 def _settled(folder: Folder, places: Places, *replaced: Verb) -> Folder:
-    places, edits = settled(places, folder.edits, replaced)
+    places, edits = reconciled_pins(places, folder.edits, replaced)
     return folder._replace(places=places, edits=edits)

@@ -17,11 +17,14 @@ from lidar_scene_elm.places.names import renamed_door, with_door_names
 from lidar_scene_elm.places.places import KeepOut, Place, Places, Spot
 
 PINS = frozenset(Verb) - SHAPES - {Verb.KEEPOUT, Verb.SPOT}
+_TO_BE_TRIED = "?"  # in place of the reason why a pin waits
 NEAR = 0.4
 """Metres from a point within which a place counts, since furniture may stand there by now."""
 
 
-def settled(places: Places, edits: Edits, replaced: Collection[Verb] = ()) -> tuple[Places, Edits]:
+def reconciled_pins(
+    places: Places, edits: Edits, replaced: Collection[Verb] = ()
+) -> tuple[Places, Edits]:
     """Bring the pins up to date with places that have changed, and try those that wait.
 
     A pin that its place no longer agrees with waits, unless its verb is among the `replaced`.
@@ -43,7 +46,7 @@ def settled(places: Places, edits: Edits, replaced: Collection[Verb] = ()) -> tu
             ):
                 continue
             else:
-                edit = edit._replace(waiting="?")
+                edit = edit._replace(waiting=_TO_BE_TRIED)
         items.append(edit)
     items += [
         Edit(verb, (_anchor(places, verb, key),), value)
@@ -56,17 +59,17 @@ def settled(places: Places, edits: Edits, replaced: Collection[Verb] = ()) -> tu
                 places, reason = _tried(places, edit)
                 items[number] = edit._replace(waiting=reason)
     edits = edits._replace(items=tuple(items))
-    return with_door_names(with_marks(places, edits)), edits
+    return with_door_names(with_zones_and_spots(places, edits)), edits
 
 
-def with_marks(places: Places, edits: Edits) -> Places:
+def with_zones_and_spots(places: Places, edits: Edits) -> Places:
     """With the zones and the spots of those edits."""
     zones = tuple(KeepOut(e.value, e.points) for e in edits.items if e.verb is Verb.KEEPOUT)
     spots = tuple(_spot_of(edit) for edit in edits.items if edit.verb is Verb.SPOT)
     return places._replace(keepouts=zones, spots=spots)
 
 
-def pinned_anew(places: Places, found: Places, edits: Edits) -> tuple[Places, Edits]:
+def reapplied_pins(places: Places, found: Places, edits: Edits) -> tuple[Places, Edits]:
     """On a new map each pin goes by its own point. `found` are those places before any pin."""
     by_id = {}
     for number, place in places.by_id.items():
@@ -76,7 +79,7 @@ def pinned_anew(places: Places, found: Places, edits: Edits) -> tuple[Places, Ed
     # An empty `after` fits no places, so a door whose pin does not take hold is named anew.
     names = {n: name._replace(after=name.after or ()) for n, name in places.door_names.items()}
     items = (
-        edit._replace(waiting=edit.waiting or "?") if edit.verb in PINS else edit
+        edit._replace(waiting=edit.waiting or _TO_BE_TRIED) if edit.verb in PINS else edit
         for edit in edits.items
     )
     ordered = sorted(
@@ -84,10 +87,10 @@ def pinned_anew(places: Places, found: Places, edits: Edits) -> tuple[Places, Ed
         key=lambda pair: bool(pair[0].waiting) and pair[0].verb in PINS,
     )
     plain_places = places._replace(by_id=by_id, door_names=names)
-    return settled(plain_places, edits._replace(items=tuple(edit for _, edit in ordered)))
+    return reconciled_pins(plain_places, edits._replace(items=tuple(edit for _, edit in ordered)))
 
 
-def taken_back(places: Places, edits: Edits) -> list[Edit]:
+def cleared_pins(places: Places, edits: Edits) -> list[Edit]:
     """The pins that were in force, and of whose kind their place or door now has none."""
     given = dict(_given(places))
     values = {(verb, value) for (verb, _), value in given.items()}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.maps.occupancy_grid import OccupancyGrid
 from lidar_scene_elm.places.editing.moving import moved_places, realigned
-from lidar_scene_elm.places.editing.pins import with_marks
+from lidar_scene_elm.places.editing.pins import with_zones_and_spots
 from lidar_scene_elm.places.names import meant
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.places import Places
@@ -21,7 +21,7 @@ from lidar_scene_elm.places.storage.recovery import READ_FILES
 from lidar_scene_elm.scan.se2 import SE2
 
 if TYPE_CHECKING:
-    from lidar_scene_elm.maps.alignment import Placement, Walls
+    from lidar_scene_elm.maps.alignment import Registration, Walls
 
 _MISFIT_RATIO, _LEAST_MARGIN = 4.0, 0.02  # by which a floor must fit better than its near twin
 _NO_FIT = "the saved places do not fit the live map"
@@ -33,13 +33,13 @@ class Floor(NamedTuple):
     speeds: SpeedSettings
     path: Path | None = None  # None for the places of the live map itself
     move: SE2 = SE2()  # from the folder's frame
-    move_at: Callable[[complex], SE2] | None = None  # the same by the walls near a folder's point
+    local_transform: Callable[[complex], SE2] | None = None  # the same, by the walls near a point
     warning: str = ""
 
     def to_the_folder(self, point: complex) -> SE2:
         """The change of frame for a point of the live map."""
         back = self.move.inverse()
-        return self.move_at(back(point)).inverse() if self.move_at else back
+        return self.local_transform(back(point)).inverse() if self.local_transform else back
 
 
 class Floors:
@@ -51,7 +51,7 @@ class Floors:
         self._marks: dict[Path, list[tuple[int, ...]]] = {}
         self._problems: dict[Path, str] = {}
         self._walls: dict[str, Walls] = {}  # by a map's digest
-        self._searches: dict[tuple[str, str], list[Placement]] = {}  # by two digests
+        self._searches: dict[tuple[str, str], list[Registration]] = {}  # by two digests
         self._chosen: tuple[Path, SE2, str] | None = None  # with the live map's digest
         self.refresh()
 
@@ -126,10 +126,10 @@ class Floors:
         return [paths[meant(wanted, paths, "floor")]] if wanted else list(paths.values())
 
     def _searched(
-        self, paths: list[Path], live: OccupancyGrid, known: dict[Path, Placement]
+        self, paths: list[Path], live: OccupancyGrid, known: dict[Path, Registration]
     ) -> Floor | str:
         """Every floor is tried, wherever it lies, or the first that fits could hide its twin."""
-        from lidar_scene_elm.maps.alignment import LEAD, placements
+        from lidar_scene_elm.maps.alignment import LEAD, registrations
 
         fits, digest = [], live.digest
         self._searches = {pair: each for pair, each in self._searches.items() if pair[1] == digest}
@@ -139,7 +139,7 @@ class Floors:
                 not near
                 and (pair := (_digest_of(self.folders[path]), digest)) not in self._searches
             ):
-                self._searches[pair] = placements(*self._walls_of(path, live))
+                self._searches[pair] = registrations(*self._walls_of(path, live))
             fits += [(fit, path) for fit in ([near] if near else self._searches[pair])]
         if not fits:
             return _NO_FIT
@@ -154,20 +154,20 @@ class Floors:
             return "the saved places fit the live map in several ways: run `scene_elm map` on it"
         return self._aligned(path, best.move, live)
 
-    def _fit_near(self, path: Path, move: SE2, live: OccupancyGrid) -> Placement | None:
+    def _fit_near(self, path: Path, move: SE2, live: OccupancyGrid) -> Registration | None:
         from lidar_scene_elm.maps.alignment import fit_near
 
         return fit_near(*self._walls_of(path, live), move) if path in self.folders else None
 
     def _aligned(self, path: Path, move: SE2, live: OccupancyGrid) -> Floor:
         """A map may be bent, so each zone and spot goes by the walls near it."""
-        from lidar_scene_elm.maps.alignment import move_at
+        from lidar_scene_elm.maps.alignment import local_transform
 
         floor = self.floor(path, move, live.frame)
-        local = partial(move_at, *self._walls_of(path, live), move)
+        local = partial(local_transform, *self._walls_of(path, live), move)
         edits, warning = realigned(self.folders[path].edits, move, local)
         return floor._replace(
-            places=with_marks(floor.places, edits), move_at=local, warning=warning
+            places=with_zones_and_spots(floor.places, edits), local_transform=local, warning=warning
         )
 
     def _walls_of(self, path: Path, live: OccupancyGrid) -> tuple[Walls, Walls]:

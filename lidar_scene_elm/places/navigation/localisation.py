@@ -1,4 +1,4 @@
-"""The robot's pose on the map, from the latest links of TF and whoever publishes them."""
+"""The robot's pose on the map, from the latest transforms of TF and whoever publishes them."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _LONG_RUN = 3  # messages in a row; of two publishers, at least one never gets s
 _FORGOTTEN_SECONDS = 30.0  # of silence, after which a publisher has gone
 
 ROBOT_RADIUS = 0.22  # metres, as in Nav2's stock parameters
-RADII = (0.01, 5.0)
+ROBOT_RADIUS_RANGE = (0.01, 5.0)
 POSE_TIMEOUT = 3.0  # seconds; a busy localiser may skip a second or two
 
 
@@ -44,7 +44,7 @@ class _Publisher:
 
     @property
     def merit(self) -> tuple[bool, bool]:
-        """A real localiser keeps correcting, whereas a stand-in stays put, mostly at zero."""
+        """A real localiser keeps correcting. A static publisher stays put, mostly at zero."""
         return self.has_changed, self.value != SE2()
 
     def hear(self, value: SE2, now: float) -> None:
@@ -67,7 +67,7 @@ class Localisers:
         return self._returns >= _RETURNS_TO_NAME
 
     @property
-    def hold(self) -> float:
+    def timeout(self) -> float:
         """Seconds for which the last correction counts."""
         return max(self._timeout, min(_GAPS_TO_STOP * max(self._gaps), _LONGEST_HOLD))
 
@@ -90,9 +90,9 @@ class Localisers:
             self._returns += not is_new and before >= sender.heard
             self._other = sender
             sender.hear(value, now)
-            if is_new and value == SE2():  # a stand-in, unless it stays the only one
+            if is_new and value == SE2():  # a static identity, unless it stays the only one
                 return False
-            if self._returns and now - before < self.hold and not self._wins(sender, followed):
+            if self._returns and now - before < self.timeout and not self._wins(sender, followed):
                 return False
             self._followed, self._other = sender, followed
         self._gaps.append(now - before)
@@ -181,7 +181,7 @@ class Localisation:
             return None
         for child in chain[:-1]:
             localisers = self._localisers.get(child) if self._is_correction(child, chain) else None
-            timeout = localisers.hold if localisers else self._timeout
+            timeout = localisers.timeout if localisers else self._timeout
             if now - self._tree.links[child].time > timeout:
                 self.problem = f"TF has stopped for {self._tree.parents[child]} → {child}"
                 return None

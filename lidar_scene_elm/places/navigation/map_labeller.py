@@ -52,7 +52,7 @@ class MapLabeller:
         self._steps = np.arange(0.25, _REACH, max(resolution, 0.04), dtype=np.float32)
 
     @property
-    def doors_at_hand(self) -> set[str]:
+    def doors_in_sight(self) -> set[str]:
         """The names of those of the robot's place."""
         return self._doors.get(self.where.id, set())
 

@@ -41,11 +41,11 @@ class SpeedSettings(Settings):
         share = np.clip((metres - self.door_metres) / max(self.ramp_metres, 1e-9), 0, 1)
         return np.minimum(percent, self.doorway_percent + share * (percent - self.doorway_percent))
 
-    def wanted(self, label: str, door_distance: float, by_the_map: float | None = None) -> float:
-        """`by_the_map` is the speed mask's value at the robot, which stands for the label's."""
+    def wanted(self, label: str, door_distance: float, mask_percent: float | None = None) -> float:
+        """`mask_percent` is the speed mask's value at the robot, which stands for the label's."""
         percent = self.percent_of(label)
-        if by_the_map is not None:
-            percent = min(by_the_map, percent if label in (DOORWAY, UNKNOWN) else math.inf)
+        if mask_percent is not None:
+            percent = min(mask_percent, percent if label in (DOORWAY, UNKNOWN) else math.inf)
         is_near = door_distance < math.inf
         return float(self.before_a_door(percent, door_distance) if is_near else percent)
 
@@ -74,13 +74,13 @@ class SpeedLimiter:
         now: float,
         label: str,
         door_distance: float,
-        by_the_map: float | None = None,
+        mask_percent: float | None = None,
         *,
-        doubtful: bool = False,
+        is_unsure: bool = False,
     ) -> float:
         settings, seconds = self.settings, min(max(now - self._time, 0), _LONGEST_STEP)
-        wanted = settings.wanted(label, door_distance, by_the_map)
-        if doubtful or label == UNKNOWN or not door_distance >= 0:
+        wanted = settings.wanted(label, door_distance, mask_percent)
+        if is_unsure or label == UNKNOWN or not door_distance >= 0:
             wanted = min(wanted, settings.careful_percent, self._percent)
         self._percent, self._time = min(wanted, self._percent + self.rise * seconds), now
         return round(self._percent, 1)

@@ -15,7 +15,7 @@ from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, OccupancyGrid
 from lidar_scene_elm.maps.paint import LABEL_IMAGE, NO_STROKE
 from lidar_scene_elm.places.editing.edits import EDITS_FILE, Edit, Edits, Verb, paint_edit
 from lidar_scene_elm.places.editing.moving import moved_edits, moved_listing, moved_places
-from lidar_scene_elm.places.editing.pins import PINS, point_in, settled, taken_back
+from lidar_scene_elm.places.editing.pins import PINS, cleared_pins, point_in, reconciled_pins
 from lidar_scene_elm.places.names import renamed_door
 from lidar_scene_elm.places.navigation.mask import IMAGES, MASK_FILES
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
@@ -112,13 +112,13 @@ def _read(path: Path) -> Folder:
         folder = folder.with_edit(paint_edit(record.strokes, places.layout))
     if record and record.walls is not None:
         folder = _with_typed_doors(folder, record)
-    if gone := taken_back(folder.places, folder.edits):
+    if gone := cleared_pins(folder.places, folder.edits):
         _log.warning(
             "%s takes back: %s. If that was not meant, use `scene_elm edit DIR undo`",
             PLACES_FILE,
             "; ".join(map(str, gone)),
         )
-    places, edits = settled(folder.places, folder.edits, replaced=PINS)
+    places, edits = reconciled_pins(folder.places, folder.edits, replaced=PINS)
     folder = folder._replace(places=places, edits=edits)
     folder = _with_new_paint(folder, record, path) if record else folder
     return _unturned(folder) if places.layout.yaw else folder
@@ -214,7 +214,7 @@ def _with_new_paint(folder: Folder, record: Record, path: Path) -> Folder:
     classes = {point_in(places, p): p.kind for p in places.by_id.values() if p.own_kind}
     folder = folder.with_edit(edit := paint_edit(strokes, places.layout, classes))
     places = reshaped_on(folder.grid, places, edit)
-    places, edits = settled(places, folder.edits, replaced=[Verb.CLASS])
+    places, edits = reconciled_pins(places, folder.edits, replaced=[Verb.CLASS])
     paint = np.where(record.paint == NOT_FREE, record.paint, places.paint())
     return folder._replace(
         places=places, edits=edits, record=record._replace(paint=paint, outdated=outdated)

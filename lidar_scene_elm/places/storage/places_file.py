@@ -20,7 +20,7 @@ from lidar_scene_elm.maps.images import read_numbers
 from lidar_scene_elm.maps.occupancy_grid import Layout
 from lidar_scene_elm.maps.typed_yaml import YamlNode
 from lidar_scene_elm.places.names import checked_class, checked_name, doubt_about_class
-from lidar_scene_elm.places.navigation.localisation import RADII
+from lidar_scene_elm.places.navigation.localisation import ROBOT_RADIUS_RANGE
 from lidar_scene_elm.places.navigation.speed import PERCENT, SpeedSettings
 from lidar_scene_elm.places.places import MOST_ID, DoorName, Passage, Place, Places
 from lidar_scene_elm.places.storage.history import digest_of
@@ -139,7 +139,7 @@ def read_places(folder: Path) -> tuple[Places, SpeedSettings]:
     last_door = max([last_door, *(d.id for d, _ in passages)])
     places = Places(ids, layout, frame, by_id, passages, last_id, names, last_door)
     if "robot_radius" in given:
-        places = places._replace(robot_radius=given["robot_radius"].number(*RADII))
+        places = places._replace(robot_radius=given["robot_radius"].number(*ROBOT_RADIUS_RANGE))
     return places, _speeds(given["speeds"]) if "speeds" in given else SpeedSettings()
 
 

@@ -22,7 +22,7 @@ _PERIOD = 0.18  # seconds between looks at the leaves
 _CHECKS_TO_CHANGE = 2  # in a row, so that one odd scan changes nothing
 _CHECKS_TO_UNKNOWN = 8  # in a row in which something like a wall blocks it
 _SLOW_STEP = 0.05  # metres between checks; a faster robot gets new gaps before one could shut
-_LATELY = 20.0  # seconds for which a state holds without a look
+_STATE_TIMEOUT = 20.0  # seconds for which a state holds without a look
 _LOCALISER_SLACK = 0.12  # metres by which a map's door may be off
 
 
@@ -39,16 +39,18 @@ class KnownDoor(NamedTuple):
 
 @dataclass
 class _State:
+    """A door's state, debounced."""
+
     last: str = UNKNOWN
     seen_at: float = -math.inf
-    other: str | None = None  # what the last looks said instead
-    against: int = 0  # how many of them, in a row
+    candidate: str | None = None  # what the last checks said
+    streak: int = 0  # how many of them, in a row
 
-    def hear(self, state: str | None, now: float) -> None:
-        self.against = self.against + 1 if state == self.other else 1
-        self.other = state
+    def observe(self, state: str | None, now: float) -> None:
+        self.streak = self.streak + 1 if state == self.candidate else 1
+        self.candidate = state
         needed = _CHECKS_TO_UNKNOWN if state == UNKNOWN else _CHECKS_TO_CHANGE
-        if state and (state == self.last or self.against >= needed):
+        if state and (state == self.last or self.streak >= needed):
             self.last, self.seen_at = state, now
 
 
@@ -88,8 +90,8 @@ class DoorRegistry:
         """In the poses' frame."""
         found, back = {}, self.onto_the_map and self.onto_the_map.inverse()
         for door in () if self.map_decides else self._tracks.doors:
-            key = self._names.get(door.id, door.id) if back else door.id
-            found[key] = self._known(key, door)
+            known = self._known(key := self._key(door.id), door)
+            found[key if back else door.id] = known if back else known._replace(door=door, name="")
         for name in self._ids.keys() - found.keys():
             if back:
                 found[name] = self._known(name, self._mapped[name].moved(back))
@@ -99,22 +101,22 @@ class DoorRegistry:
         """Of the map's doors that are listed."""
         return {name: self._known(name, self._mapped[name]).state for name in self._ids}
 
-    def distance(self, lidar: complex, at_hand: Collection[str]) -> float:
+    def distance(self, lidar: complex, in_sight: Collection[str]) -> float:
         """Metres from the lidar to the door that the robot is heading for, open or shut.
 
-        `at_hand` are the names of the map's doors that no wall hides.
+        `in_sight` are the names of the map's doors that no wall hides.
         """
         likely = (door for door in self._tracks.unconfirmed if door.confidence > 0.5)
         doors = [] if self.map_decides else [*self._tracks.near, *likely]
         course = self._map.course
-        for name, door in self._on_the_map(lidar) if at_hand else ():
-            if name in at_hand and (self.map_decides or name in self._ids):
+        for name, door in self._on_the_map(lidar) if in_sight else ():
+            if name in in_sight and (self.map_decides or name in self._ids):
                 doors.append(door)
         return min((door.distance_ahead(lidar, course) for door in doors), default=math.inf)
 
     def update(self, sweep: Sweep) -> None:
         self._seconds += sweep.elapsed
-        self._now += min(sweep.elapsed, 2 * _LATELY)
+        self._now += min(sweep.elapsed, 2 * _STATE_TIMEOUT)
         driven, tracks = self._map.driven, self._tracks
         # A new door is looked at at once, or it would go out beside the map's, without its name.
         is_new = self._mapped and any(door.id not in self._looked_at for door in tracks.doors)
@@ -124,7 +126,7 @@ class DoorRegistry:
         for key, door, slack in self._within_reach(sweep.pose.position, driven):
             state = self._states.setdefault(key, self._state(key))
             was, seems = state.last, leaf.state_of(door, sweep.ring, sweep.pose, slack)
-            state.hear(seems, self._now)
+            state.observe(seems, self._now)
             if state.last == OPEN != was:
                 self._map.grid.reopen(door.jambs, door.depth)
             if seems == was == SHUT:
@@ -138,21 +140,25 @@ class DoorRegistry:
         self._looked_at = alive = {door.id for door in tracks.doors}
         self._names = {number: name for number, name in self._names.items() if number in alive}
         self._states = {k: s for k, s in self._states.items() if k in alive or k in self._mapped}
-        tracks.shut = {n for n in alive if self._state(self._names.get(n, n)).last == SHUT}
+        tracks.shut = {n for n in alive if self._state(self._key(n)).last == SHUT}
 
     def _watch_the_gaps(self, ring: np.ndarray, pose: Pose) -> None:
         """One that was open and gets a leaf is a door."""
         self._gaps = {gap: self._gaps.get(gap) or _State() for gap in self._tracks.unconfirmed}
         for gap, state in self._gaps.items():
             was = state.last
-            state.hear(leaf.state_of(gap, ring, pose), self._now)
+            state.observe(leaf.state_of(gap, ring, pose), self._now)
             if (was, state.last) == (OPEN, SHUT):
                 self._states[self._tracks.confirm(gap, self._map.driven)] = state
                 return
 
+    def _key(self, number: int) -> int | str:
+        """A track on a door of the map shares that one's state, also while the pose is lost."""
+        return self._names.get(number, number)
+
     def _known(self, key: int | str, door: Door) -> KnownDoor:
         state = self._state(key)
-        now = state.last if self._now - state.seen_at < _LATELY else UNKNOWN
+        now = state.last if self._now - state.seen_at < _STATE_TIMEOUT else UNKNOWN
         if isinstance(key, int):
             return KnownDoor(door, now == SHUT, "", now != UNKNOWN)
         return KnownDoor(door._replace(id=self._ids[key]), now == SHUT, key, now != UNKNOWN)
@@ -176,13 +182,15 @@ class DoorRegistry:
             name: (door, _LOCALISER_SLACK) for name, door in mapped.items()
         }
         for door, drift in tracked:
-            key = self._names.get(door.id, door.id) if self.onto_the_map else door.id
+            key = self._key(door.id)
             best[key] = min(best.get(key, (door, drift)), (door, drift), key=lambda each: each[1])
         return ((key, *each) for key, each in best.items())
 
     def _name(self, number: int, name: str) -> None:
         self._names[number] = name
-        if name not in self._ids:
+        if name not in self._ids and number in self._ids.values():  # the localiser has moved it
+            self._ids[name] = self._tracks.new_id()
+        elif name not in self._ids:
             self._ids[name], self._states[name] = number, self._state(number)
 
     def _on_the_map(self, lidar: complex) -> Iterator[tuple[str, Door]]:
