@@ -17,7 +17,7 @@ from lidar_scene_elm.doors.tracks import Tracks
 Event = dict[str, object]
 
 _STEP, _TRAIL_POINTS = 0.1, 1500  # metres between points, and how many are kept
-_SAME_SPOT = 0.6  # metres from an earlier point
+_SAME_POSITION = 0.6  # metres from an earlier point
 _SETTLED = 15  # points of a place, after which another class means another place
 _AT_THE_DOOR = 1.5  # metres from its middle
 
@@ -63,10 +63,12 @@ class Visits:
         door = min(doors, key=lambda each: abs(each.position - at), default=None)
         apart = np.abs(self._points - at)
         if door:  # only the trail on this side of it counts
-            near = np.flatnonzero(apart < _SAME_SPOT)
+            near = np.flatnonzero(apart < _SAME_POSITION)
             apart[near[door.offset(self._points[near]).real * door.offset(at).real < 0]] = math.inf
         if was == DOORWAY or not self._id:
-            number = int(self._ids[apart.argmin()]) if apart.min() < _SAME_SPOT else self._new_id()
+            number = (
+                int(self._ids[apart.argmin()]) if apart.min() < _SAME_POSITION else self._new_id()
+            )
         else:
             number = self._place_without_a_door(apart, label)
         self._votes.setdefault(number, Counter())[label] += 1
@@ -86,7 +88,7 @@ class Visits:
         """`apart` is the robot's distance from each point of the trail."""
         apart[self._ids == self._id] = math.inf
         other = int(self._ids[apart.argmin()])
-        is_known = apart.min() < _SAME_SPOT and self._class_of(other) == label
+        is_known = apart.min() < _SAME_POSITION and self._class_of(other) == label
         is_settled = self._votes[self._id].total() >= _SETTLED
         if label == self._kind or not is_settled:
             if not (is_known and other < self._id):

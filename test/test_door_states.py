@@ -210,7 +210,7 @@ def test_a_track_that_the_localiser_moves_gives_no_two_doors_one_id():
     registry = pipeline.door_registry
     registry.use_map({"first": door, "second": door.moved(SE2(9j))._replace(id=2)})
     for number, _ in enumerate(played(through_a_door(WAITING[:120]), pipeline)):
-        registry.onto_the_map = SE2(9j if number > 90 else 0j)
+        registry.onto_the_map = SE2(9j) if number > 90 else SE2() if number > 70 else None
     ids = {known.name: known.door.id for known in pipeline.known_doors}
     assert ids.keys() == {"first", "second"} and ids["first"] != ids["second"]
 

@@ -428,3 +428,33 @@ def test_no_bar_covers_the_map_or_the_state_of_saving(tab, house, width, height)
     assert one.at(7.4j, bottom + 5)[1] > bottom
     one.page.mouse.click(*one.at(ROOMS[0], bottom + 5))
     assert one.page.locator("aside").bounding_box()["y"] >= bottom
+
+
+def test_a_double_click_removes_one_of_two_spots_at_the_same_pose(tab, scene_elm, folder):
+    for name in ("charger", "home"):
+        scene_elm("edit", folder, "spot", "add", name, 2, 6)
+    one = tab()
+    one.click(2 + 6j)
+    one.page.evaluate("for (const _ of 'ab') document.getElementById('remove').click()")
+    one.shows("#error", "Not done")
+    assert len(load_places(folder).spots) == 1
+
+
+def test_an_edit_is_refused_if_another_arrives_between_its_press_and_its_turn(
+    tab, scene_elm, folder
+):
+    one, polls = tab(), []
+    one.click(ROOMS[0])
+    one.page.route("**/places?*", lambda route: polls.append(route))
+    while not polls:
+        one.page.wait_for_timeout(100)
+    scene_elm(
+        "edit",
+        folder,
+        "merge",
+        *(place_at(load_places(folder), at).name for at in (ROOMS[0], CORRIDOR)),
+    )
+    one.page.click("#remove")
+    one.page.unroute("**/places?*")
+    one.shows("#error", "changed elsewhere")
+    assert len(load_places(folder).by_id) == 3

@@ -20,6 +20,7 @@ from lidar_scene_elm.jobs.saving import Conflict, PlacesFolder
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.maps.occupancy_grid import OCCUPIED, UNEXPLORED, Layout, OccupancyGrid
 from lidar_scene_elm.places.editing import operations
+from lidar_scene_elm.places.editing.edits import Edit, Verb
 from lidar_scene_elm.places.storage.folder import FILES, read_folder
 from lidar_scene_elm.places.storage.history import History
 
@@ -508,3 +509,47 @@ def test_an_automatic_name_follows_the_class_and_the_former_one_finds_it(scene_e
     scene_elm("edit", folder, "rename", "room_2", "gallery")
     places = load_places(folder)
     assert places.named("gallery").speed == 20 and not places.named("corridor_2")
+
+
+def test_an_automatic_name_never_becomes_one_that_is_taken(do, remap, folder):
+    corridor, room = name_at(folder, CORRIDOR), name_at(folder, ROOMS[0])
+    do("rename", room, taken := corridor.replace("corridor", "room"))
+    for places in (do("class", corridor, "room"), remap(grown())[0]):
+        assert [place_at(places, at).name for at in (CORRIDOR, ROOMS[0])] == [corridor, taken]
+
+
+def test_a_spot_wins_over_a_name_that_a_place_might_have_had(do, folder):
+    name = name_at(folder, ROOMS[0]).replace("room", "corridor")
+    do("spot", "add", name, 6.5, 5)
+    assert do("rename", name, "charger").marks == ["charger"]
+
+
+def test_a_slow_place_stays_slow_in_its_walls_and_in_a_part_that_paint_cuts_off(do, folder):
+    do("speed", name_at(folder, ROOMS[0]), 10)
+    assert percent_at(folder, 0.3 + 5j) == 10
+    paint(folder, 0.4 + 6j, 4.8 + 6.3j, (255, 0, 0))
+    parts = [place_at(load_places(folder), at) for at in (2 + 4j, 2 + 7j)]
+    assert parts[0].id != parts[1].id and [each.speed for each in parts] == [10, 10]
+
+
+def test_removing_a_slow_place_says_that_its_floor_gets_faster(do, scene_elm, folder):
+    do("speed", name := name_at(folder, ROOMS[0]), 5)
+    assert "from 5% to 25%" in scene_elm("edit", folder, "remove", name).err
+
+
+def test_no_speed_means_none_though_another_waits_there(do, folder):
+    places, name = do("speed", name_at(folder, ROOMS[0]), 20), name_at(folder, ROOMS[0])
+    old = read_folder(folder)
+    rival = Edit(Verb.SPEED, (ROOMS[0],), 80.0, "20.0 is set there")
+    old = old._replace(edits=old.edits._replace(items=(*old.edits.items, rival)))
+    assert places.named(name).speed == 20
+    assert operations.set_speed(old, name, None).places.named(name).speed is None
+
+
+def test_an_old_copy_of_the_file_takes_no_newer_door_by_its_id(do, folder):
+    typed = (folder / "places.yaml").read_text()
+    newest = do("door", "add", 9, 0.4, 9, 2.2).last_door_id
+    door = f"doors:\n- {{id: {newest}, name: mine, places: [1, 2], jambs: [[4, 0.4], [4, 2.2]]}}\n"
+    (folder / "places.yaml").write_text(typed.replace("doors:\n", door))
+    with pytest.raises(InputError, match=f"give yours {newest + 1}"):
+        load_places(folder)

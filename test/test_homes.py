@@ -46,7 +46,7 @@ def test_doors_that_face_each_other_make_none_across_the_corridor(corridor):
 def test_a_patrol_works_its_way_along_a_corridor():
     places = places_of(hotel(1.2))
     xs = {n: place.pose[0] for n, place in places.by_id.items() if place.kind == "room"}
-    order = Routes(places).short_order(min(xs, key=xs.get), xs)
+    order = Routes(places).short_tour(min(xs, key=xs.get), xs)
     assert np.abs(np.diff([xs[n] for n in order])).sum() < 1.2 * np.ptp(list(xs.values()))
 
 

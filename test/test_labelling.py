@@ -59,6 +59,14 @@ def test_a_stretch_may_end_with_a_bag_whose_last_row_runs_past_it(still):
     assert labels_in(still) == ["room"] * 20 + ["corridor"] * 11
 
 
+def test_rows_in_minutes_and_seconds_take_an_edit(still):
+    (still / "labels.csv").write_text("0:50,1:08.04,room\n1:08.04,1:20,corridor\n")
+    editor = LabelEditor(still, 80)
+    editor.label([(50, 55, "lift")], "", editor.revision())
+    label_at = LabelFile(still / "labels.csv", 80).label_at
+    assert [*map(label_at, (52, 68, 69))] == ["lift", "room", "corridor"]
+
+
 def test_a_stale_edit_and_a_class_that_would_not_read_back_change_nothing(still):
     editor = LabelEditor(still, 30)
     seen, file = editor.revision(), still / "labels.csv"
@@ -164,6 +172,14 @@ def test_by_mouse_from_no_labels_to_a_model(open_page, drive, scene_elm):
     assert "<b>work shop" in load_model(path := path.strip()).classes
     after = page.evaluate("import('./labelling.js').then(m => m.state.drive.after)")
     assert after == [row["label"] for row in rows_of(scene_elm("classify", drive, "--model", path))]
+
+
+@pytest.mark.slow
+def test_a_second_press_of_doorway_adds_no_door_beyond_the_selection(open_page):
+    one = open_page()
+    one.drag(one.on_the_timeline(100), one.on_the_timeline(110))
+    one.page.keyboard.type("dd")
+    assert np.flatnonzero(one.labels() == "doorway")[[0, -1]] == pytest.approx([100, 110], abs=1)
 
 
 @pytest.mark.slow

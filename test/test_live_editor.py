@@ -26,6 +26,18 @@ def test_go_reaches_the_robot_and_stop_waits_for_no_save(home, tab, folder):  # 
     assert abs(navigator.goal - ROOMS[0]) < 1
 
 
+def test_stop_voids_a_go_that_waits_for_a_save(home, tab, folder):  # noqa: F811
+    navigator, one = Navigator(home), tab()
+    one.click(ROOMS[0])
+    home.wait_until(one.page.locator("#go").is_visible, "the robot")
+    with history_of(folder).locked():
+        home.pause(1.5)
+        one.page.click("#go")
+        one.page.click("#stop")
+    home.pause(2)
+    assert not navigator.goals
+
+
 def test_the_page_tells_what_the_robot_does_whoever_sent_it(home, tab, server):  # noqa: F811
     navigator, one = Navigator(home), tab()
 

@@ -119,6 +119,17 @@ def test_floors_that_look_alike_wait_for_the_parameter_which_reaches_every_node(
     standing.until("2", None, "room", 60)
 
 
+def test_a_path_that_is_set_on_a_follower_counts_after_the_owner_has_had_another(standing, house):
+    robot = standing.robot
+    robot.subject = "scene_places"
+    assert robot.set("places_path", str(house / "ground")).successful
+    standing.until("ground", "kitchen", "lift", 15)
+    robot.subject = "scene_classifier"
+    assert robot.set("places_path", str(house)).successful
+    robot.subject = "scene_places"
+    robot.wait_until(lambda: standing.step() and robot.set("floor", "first").successful, "both")
+
+
 def test_a_wrong_pose_makes_the_place_unknown_and_the_speed_careful(standing):
     standing.maps.publish(grid_message(flat_map().cells))
     standing.until("ground", "kitchen", "lift", 15)

@@ -327,6 +327,25 @@ def test_a_visit_whose_second_goal_is_refused_takes_back_its_first(home):
     navigator.confirm_the_cancel()
 
 
+@pytest.mark.parametrize("how", ["closed", "a twin appears"])
+def test_a_client_that_gives_up_leaves_no_request_waiting_at_a_door(home, how):
+    navigator, doors = Navigator(home), home.publisher(String, "scene/door_states", latched(1))
+    doors.publish(String(data='{"Kitchen_door": "shut"}'))
+    with ThreadPoolExecutor(2) as threads, SceneClient(home.get_namespace()) as client:
+        trip = threads.submit(client.go, "kitchen")
+        navigator.wait_for(1)
+        navigator.end("succeed")
+        home.pause(0.3)
+        if how == "closed":
+            threads.submit(client.close)
+        else:
+            home.create_publisher(String, "scene/response", 1)
+        hears(home, "cancelled")
+        home.wait_until(trip.done, "the answer")
+        home.pause(0.5)
+    assert not trip.result().ok
+
+
 @pytest.mark.parametrize("how", ["stopped", "killed"])
 def test_the_robot_stops_when_scene_places_ends(home, how):
     navigator = Navigator(home)

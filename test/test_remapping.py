@@ -16,6 +16,7 @@ from lidar_scene_elm import load_places
 from lidar_scene_elm.maps.alignment import Walls, registrations
 from lidar_scene_elm.maps.nav2_file import read_map, write_map
 from lidar_scene_elm.maps.occupancy_grid import UNEXPLORED, Layout, OccupancyGrid
+from lidar_scene_elm.places.navigation.floors import Floors
 from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.sim.maps import map_of_building
 from lidar_scene_elm.sim.styles import random_building
@@ -98,6 +99,20 @@ def test_a_symmetric_building_asks_which_way(scene_elm, refusal, tmp_path):
         "turned by 57"
         in scene_elm("map", tmp_path / "b.yaml", "-o", folder, "--placement", number).err
     )
+    assert "undo" in refusal("map", tmp_path / "b.yaml", "-o", folder, "--placement", 3 - number)
+
+
+def test_zones_stay_on_the_live_map_when_their_folder_is_mapped_in_another_frame(
+    scene_elm, folder, tmp_path
+):
+    scene_elm("edit", folder, "keepout", "add", 6, 4, 7, 5)
+    live, in_use = flat_map(), Floors(str(folder))
+    (before,) = [*in_use.choices(live, "")][-1].places.keepouts
+    write_map(tmp_path / "new.yaml", remade(live, SE2(9 - 4j, 1.0)))
+    scene_elm("map", tmp_path / "new.yaml", "-o", folder)
+    assert in_use.refresh()
+    (after,) = [*in_use.choices(live, "")][-1].places.keepouts
+    assert np.abs(np.subtract(after.corners, before.corners)).max() < 0.1
 
 
 def test_a_door_is_found_by_each_name_that_it_has_had(scene_elm, folder):

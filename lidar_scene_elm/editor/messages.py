@@ -68,10 +68,10 @@ def change_of(request: Any) -> tuple[Callable[[Folder], Folder], str]:
 
 def _with_ids(things: list[dict[str, Any]], key: str) -> list[dict[str, Any]]:
     """A name can change and be used again, so a zone or a spot is known by where it is."""
-    twins: Counter[str] = Counter()
+    twins, seen = Counter(str(thing[key]) for thing in things), Counter[str]()
     for thing in things:
-        twins[where := str(thing[key])] += 1
-        thing["id"] = f"{where} {twins[where]}"
+        seen[where := str(thing[key])] += 1
+        thing["id"] = f"{where} {seen[where]} of {twins[where]}"  # no twin inherits an id
     return things
 
 

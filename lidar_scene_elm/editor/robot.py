@@ -18,9 +18,9 @@ _log = logging.getLogger(__name__)
 
 class Robot:
     def __init__(self, namespace: str) -> None:
-        self._client, self._closing, self._was_there = None, threading.Event(), False
+        self._client, self._was_there = None, False
         self._trouble = ""  # with a request that scene_places did not answer
-        self._askers: list[threading.Thread] = []
+        self._news: str | None = None
         if find_spec("rclpy"):
             from lidar_scene_elm.nodes.client import SceneClient
 
@@ -36,7 +36,9 @@ class Robot:
         absent: dict[str, Any] = {"isHere": False, "pose": None, "doors": {}}
         if not robot:
             return absent | {"news": _ENDED} if self._was_there else None
-        news = [self._trouble or robot.get("news"), robot.get("doubt")]
+        if robot.get("news") != self._news:
+            self._news, self._trouble = robot.get("news"), ""
+        news = [self._trouble or self._news, robot.get("doubt")]
         if not (is_here := robot["folder"] == str(folder)) and robot["folder"]:
             news.append(f"the robot uses the places of {Path(robot['folder']).name}")
         shown = robot | {"isHere": True} if is_here else absent
@@ -45,7 +47,7 @@ class Robot:
     def go(self, folder: Path, name: str) -> None:
         if not ((client := self._client) and (self.on(folder) or {}).get("isHere")):
             raise InputError("no running scene_places uses this folder")
-        self._ask(lambda: client.go(name, stop=self._closing))
+        self._ask(lambda: client.go(name))
 
     def stop(self) -> None:
         """Whoever has sent the robot."""
@@ -59,14 +61,10 @@ class Robot:
             if (response := request()).reason == "no_answer":
                 self._trouble = response.message
 
-        self._trouble, asker = "", threading.Thread(target=wait)
-        self._askers = [*filter(threading.Thread.is_alive, self._askers), asker]
-        asker.start()
+        self._trouble = ""
+        threading.Thread(target=wait).start()
 
     def close(self) -> None:
         """A robot that the editor has sent stops with it."""
-        self._closing.set()
-        for asker in self._askers:
-            asker.join()
         if self._client:
             self._client.close()

@@ -57,6 +57,9 @@ def map_places(
     SpeedSettings.pick(speeds or {})  # refuses a bad one before the long work
     if folder.exists() and not folder.is_dir():
         raise InputError(f"cannot write into {folder}: it is not a folder")
+    record = PlacesFolder(folder).read()[1].record if placement and is_places(folder) else None
+    if record and record.map_digest == grid.digest:
+        raise InputError("the places lie on this map already; undo that to try another placement")
     move_onto = partial(_move_onto, grid, placement)
     inputs = [] if in_a_bag else list(files_of(source))
     places = _saved(grid, source.name, folder, move_onto, inputs, model, speeds, robot_radius)
@@ -101,7 +104,7 @@ def _saved(
 ) -> Places:
     found: dict[str, tuple[SE2, Segments]] = {}  # by the digest of the folder's map
 
-    def cut(old: Folder | None) -> tuple[SE2, Segments]:
+    def segmented(old: Folder | None) -> tuple[SE2, Segments]:
         if (key := old.grid.digest if old else "") not in found:
             move = move_onto(old) if old else SE2()
             doors = [door.moved(move) for door in old.places.doors] if old else []
@@ -116,7 +119,7 @@ def _saved(
         if old and is_the_same_map(old):
             places, edits = Furniture.of(grid).within(old.places), old.edits
         else:
-            move, segments = cut(old)
+            move, segments = segmented(old)
             old = old and _carried_onto(grid, old, move)
             places, edits = derived(segments, grid, *((old.edits, old.places) if old else ()))
         places = places._replace(robot_radius=robot_radius or places.robot_radius)
@@ -129,7 +132,7 @@ def _saved(
 
     target = PlacesFolder(folder) if is_places(folder) else None
     if not is_the_same_map(before := target.read()[1] if target else None):
-        cut(before)  # before the folder is locked, so that no editor waits for this
+        segmented(before)  # before the folder is locked, so that no editor waits for this
     folder.mkdir(parents=True, exist_ok=True)
     outputs = [str(folder / file) for file in FILES if file != RECORD_FILE]
     check_outputs(outputs, inputs, archive=str(folder / RECORD_FILE))

@@ -23,7 +23,7 @@ from std_msgs.msg import String
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.nodes.common import protocol
-from lidar_scene_elm.nodes.common.nav2_goals import OUR_MARK, Nav2Goals
+from lidar_scene_elm.nodes.common.nav2_goals import OUR_ID_PREFIX, Nav2Goals
 from lidar_scene_elm.nodes.common.protocol import FAILED, RUNNING, Response
 from lidar_scene_elm.nodes.common.runtime import MATCHING_SECONDS, latched
 
@@ -40,7 +40,7 @@ class SceneClient:
         self, namespace: str = "", timeout: float = _SECONDS_TO_FIND, *, only_events: bool = False
     ) -> None:
         """It waits so many seconds for scene_places, or with `only_events` for either node."""
-        self._context, self._closing = Context(), threading.Event()
+        self._context, self._closing, self._closed = Context(), threading.Event(), threading.Event()
         try:
             rclpy.init(
                 args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO
@@ -80,7 +80,12 @@ class SceneClient:
         self.close()
 
     def close(self) -> None:
+        """A request that another thread still waits for is cancelled."""
         self._closing.set()
+        deadline = time.monotonic() + _SECONDS_TO_CANCEL + 1
+        while self._waiting and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        self._closed.set()
         self._thread.join()  # again at exit, if a second signal has cut this short
         if self._context.ok():
             self._node.destroy_node()
@@ -131,7 +136,7 @@ class SceneClient:
 
     def cancel_all_goals(self) -> None:
         """Those that scene_places does not watch, as from RViz. It does not wait."""
-        self._goals.cancel(lambda key: not (key.startswith(OUR_MARK) and self._is_connected()))
+        self._goals.cancel(lambda key: not (key.startswith(OUR_ID_PREFIX) and self._is_connected()))
 
     def ask(
         self,
@@ -168,7 +173,8 @@ class SceneClient:
     ) -> Response:
         deadline, cancelled = time.monotonic() + _SECONDS_TO_ANSWER, False
         while time.monotonic() < deadline:
-            if stop.is_set() and not cancelled and self._waiting[key].empty():
+            is_stopped = stop.is_set() or self._closing.is_set()
+            if is_stopped and not cancelled and self._waiting[key].empty():
                 self._cancel(key)
                 deadline, cancelled = time.monotonic() + _SECONDS_TO_CANCEL, True
             response = None
@@ -184,8 +190,7 @@ class SceneClient:
                 deadline = deadline if cancelled else math.inf
                 on_progress(response)
             elif not self._is_connected() or self._servers() - servers:
-                if not self._servers() - servers:  # a stalled one may yet read the request
-                    self._cancel(key)
+                self._cancel(key)  # it may only have stalled, or got a twin
                 self._goals.cancel_ours()
                 time.sleep(MATCHING_SECONDS)
                 return Response(key, FAILED, message="scene_places has ended", reason="ended")
@@ -229,7 +234,7 @@ class SceneClient:
     def _spin(self) -> None:
         executor = SingleThreadedExecutor(context=self._context)
         executor.add_node(self._node)
-        while not self._closing.is_set():
+        while not self._closed.is_set():
             executor.spin_once(timeout_sec=_POLL_SECONDS)
         executor.shutdown()
 

@@ -53,8 +53,12 @@ class Place(NamedTuple):
     def percent(self, speeds: SpeedSettings) -> float:
         return self.speed or speeds.percent_of(self.kind)
 
-    def with_a_fitting_name(self) -> Place:
-        return self if self.own_name else self._replace(name=usual_name(self.kind, self.id))
+    def with_a_fitting_name(self, among: Places) -> Place:
+        """An automatic name follows the class, unless the user has given that name to another."""
+        name = usual_name(self.kind, self.id)
+        others = (place.name for place in among.by_id.values() if place.id != self.id)
+        is_taken = name in map(str.casefold, [*others, *among.marks, *among.doors_by_name()])
+        return self if self.own_name or is_taken else self._replace(name=name)
 
     @property
     def own_name(self) -> bool:
@@ -112,7 +116,7 @@ class Places(NamedTuple):
 
     def changed(self, place: Place) -> Places:
         """With this in place of the one that has its id."""
-        return self._replace(by_id=self.by_id | {place.id: place.with_a_fitting_name()})
+        return self._replace(by_id=self.by_id | {place.id: place.with_a_fitting_name(self)})
 
     def doors_by_name(self) -> dict[str, Door]:
         return {self.door_names[d.id].text: d for d in self.doors if d.id in self.door_names}
@@ -141,6 +145,7 @@ class Places(NamedTuple):
         """An automatic name follows its place's class, and the former one still finds it."""
         automatic = [place for place in self.by_id.values() if not place.own_name]
         former = {usual_name(kind, p.id): p for p in automatic for kind in (ROOM, CORRIDOR)}
+        former = {name: place for name, place in former.items() if name not in self.marks}
         return former | {place.name: place for place in self.by_id.values()}
 
     def summary(self) -> str:

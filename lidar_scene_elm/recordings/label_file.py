@@ -239,4 +239,4 @@ def _seconds(text: str, decimal: str) -> float:
     hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups())
     if match[2] and seconds >= 60:
         raise InputError(f"{text!r} is not a time; a minute has 60 seconds")
-    return 3600 * hours + 60 * minutes + seconds
+    return round(3600 * hours + 60 * minutes + seconds, 9)  # so that 1:08.04 equals 68.04

@@ -30,7 +30,7 @@ class Findings(NamedTuple):
     """What the first pass gives beside the scene ELM's examples."""
 
     doors: GridExamples | None = None
-    spots: GridExamples | None = None  # for the place ELM
+    places: GridExamples | None = None  # for the place ELM
     before: Evaluation | None = None  # of the model that is adapted, on every labelled scan
 
 
@@ -42,19 +42,19 @@ class FirstPass(NamedTuple):
 
     def read(self, arguments: Sequence[str], examples: Examples) -> Findings:
         doors: list[GridExamples] = []
-        spots: list[GridExamples] = []
+        places: list[GridExamples] = []
         evaluations = []
         with scratch_in() as scratch:
             work = partial(_encoded, self._without_replay_buffers(), examples.kind, scratch)
             for each in in_parallel(work, list(enumerate(arguments)), examples.workers):
                 first = len(examples.index)
-                for own, parts in ((doors, each.grid.doors), (spots, each.grid.spots)):
+                for own, parts in ((doors, each.grid.doors), (places, each.grid.places)):
                     own += (part._replace(scans=part.scans + first) for part in parts)
                 evaluations += [each.before] if each.before.tracks[0].times else []
                 examples.start(each.source)
                 examples.add_file(each.records, each.rows, each.labels)
         before = Evaluation.joined(self.base, evaluations) if self.base else None
-        return Findings(bounded(doors), bounded(spots), before)
+        return Findings(bounded(doors), bounded(places), before)
 
     def usable_scans(
         self, recording: Recording, grid: GridCollector, before: Evaluation

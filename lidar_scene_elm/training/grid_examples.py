@@ -34,11 +34,11 @@ class GridExamples(NamedTuple):
     scans: np.ndarray  # of the examples, at which each was passed or seen
     logits: np.ndarray  # that the pretrained model gave; of a place, with the scene ELM's vote
 
-    def fine_tuned(self, elm: Head, allowed: np.ndarray, *, only_no: bool = False) -> Head:
-        """`allowed` marks the scans to learn from. With `only_no`, it unlearns false yeses."""
+    def fine_tuned(self, elm: Head, allowed: np.ndarray, *, negatives_only: bool = False) -> Head:
+        """`allowed` marks the scans to learn from. `negatives_only` unlearns false positives."""
         chosen = allowed[self.scans]
         rows, labels = self.rows[chosen].astype(np.float32), self.labels[chosen]
-        told = labels == 0 if only_no else labels != UNTOLD
+        told = labels == 0 if negatives_only else labels != UNTOLD
         data = Sample(rows[told], labels[told])
         return corrected(elm, data, self.logits[chosen][told], rows[~told])
 
@@ -65,8 +65,8 @@ class GridCollector:
 
     def __init__(self) -> None:
         self.doors: list[GridExamples] = []
-        self.spots: list[GridExamples] = []
-        self._scan, self._driven, self._last_spot = -1, 0.0, complex(np.inf)
+        self.places: list[GridExamples] = []
+        self._scan, self._driven, self._last_row_at = -1, 0.0, complex(np.inf)
         self._way: deque[_Step] = deque()
         self._waiting: deque[tuple[float, Detections]] = deque()
 
@@ -85,11 +85,13 @@ class GridCollector:
         if detections and len(detections.logits) and (not waiting or waiting[-1][0] < driven):
             waiting.append((driven, detections))
         self.settle(driven - _WAY_METRES)
-        is_due = seen.truth in (ROOM, CORRIDOR) and abs(position - self._last_spot) > _METRES_APART
+        is_due = (
+            seen.truth in (ROOM, CORRIDOR) and abs(position - self._last_row_at) > _METRES_APART
+        )
         if is_due and (row := classifier.reader.features) is not None:
             values = row, int(seen.truth == CORRIDOR), self._scan, classifier.margin
-            self.spots.append(GridExamples(*(np.array([each]) for each in values)))
-            self._last_spot = position
+            self.places.append(GridExamples(*(np.array([each]) for each in values)))
+            self._last_row_at = position
 
     def settle(self, up_to: float = np.inf) -> None:
         """Judge the candidates that were seen up to so many metres of driving."""

@@ -56,7 +56,7 @@ def hold_out(
             spared -= set(labels[crowding][:1].tolist()) or classes
 
 
-def three_ways(
+def three_way_split(
     labels: np.ndarray,
     tracks: np.ndarray,
     times: np.ndarray,

@@ -22,7 +22,7 @@ from lidar_scene_elm.training.examples import Examples, open_examples
 from lidar_scene_elm.training.first_pass import Findings, FirstPass
 from lidar_scene_elm.training.fitting import HeadFit, best_inverse_temperature
 from lidar_scene_elm.training.gain import Gain, kept_by
-from lidar_scene_elm.training.holdout import evaluate_examples, three_ways
+from lidar_scene_elm.training.holdout import evaluate_examples, three_way_split
 from lidar_scene_elm.training.recipe import RECIPES, Recipe, TrainingSettings
 from lidar_scene_elm.training.scene_elm import TrainingSet, renewed
 
@@ -81,7 +81,7 @@ def _adaptation_recipe(settings: TrainingSettings, base: Model) -> Recipe:
 
 
 class Training:
-    """Fits without the spared scans, calibrates and scores on them, then adds them to the sums."""
+    """Fits without the held-out scans, calibrates and scores on them, and then adds them."""
 
     def __init__(
         self,
@@ -107,7 +107,7 @@ class Training:
         # Models without the class doorway label by their scene ELM alone.
         place = pretrained.place if ROOM in classes and CORRIDOR in classes else None
         self._pretrained = replace(pretrained, place=place) if DOORWAY in classes else UNTRAINED
-        self._doors, self._spots, self._before = findings or Findings()
+        self._doors, self._places, self._before = findings or Findings()
 
     def run(self, held_out_share: float) -> Trained:
         data, base = self._data, self._base
@@ -165,7 +165,7 @@ class Training:
         if not (self._pretrained.door and self._doors):
             return model
         return replace(
-            model, door=self._doors.fine_tuned(self._pretrained.door, scans, only_no=True)
+            model, door=self._doors.fine_tuned(self._pretrained.door, scans, negatives_only=True)
         )
 
     def _split(self, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -175,7 +175,7 @@ class Training:
             n for n, name in enumerate(data.classes) if pretrained and name in pretrained.classes
         ]
         index, calibration_share = data.examples.index, 0 if self._base else share / 2
-        return three_ways(
+        return three_way_split(
             data.labels, index["track"], index["time"], share, calibration_share, known
         )
 
@@ -202,7 +202,7 @@ class Training:
         pretrained, recipe, examples = self._pretrained, self._recipe, self._data.examples
         door, place = (
             data.fine_tuned(elm, scans) if elm and data else elm
-            for elm, data in ((pretrained.door, self._doors), (pretrained.place, self._spots))
+            for elm, data in ((pretrained.door, self._doors), (pretrained.place, self._places))
         )
         step = {"recordings": examples.track_names, "scans": examples.counts(), **recipe._asdict()}
         history = (

@@ -3,7 +3,7 @@
 import { guardPresses, listen } from "./gestures.js";
 import { button, element, input, offerUndo, say, showSaving } from "./page.js";
 import { Picture } from "./picture.js";
-import { Server, sleep } from "./server.js";
+import { Server, promptly, sleep } from "./server.js";
 
 /** @typedef {import("./server.js").Point} Point */
 /** @typedef {import("./picture.js").View} View */
@@ -36,6 +36,7 @@ const goInHistory = offerUndo(
 );
 let tool = "select";
 let isMovingASpot = false;
+let stops = 0;
 
 /** @typedef {Selection & {name: string, point: number[]}} Thing */
 
@@ -337,12 +338,15 @@ for (const each of toolButtons) {
   });
 }
 element("go").addEventListener("click", async () => {
-  const { selection } = picture;
+  const [{ selection }, stopsBefore] = [picture, stops];
   await server.queue; // it may be being renamed
   const name = thingOf(selection)?.name;
-  if (name) say("error", await server.post("go", { name }));
+  if (name && stops === stopsBefore) say("error", await server.post("go", { name }));
 });
-element("stop").addEventListener("click", async () => say("error", await server.post("stop", {})));
+element("stop").addEventListener("click", async () => {
+  stops += 1;
+  say("error", await server.post("stop", {}, undefined, promptly()));
+});
 element("floor").addEventListener("change", () => {
   location.search = `?floor=${encodeURIComponent(input("floor").value)}`;
 });
@@ -399,8 +403,10 @@ async function offerTheFloors() {
 
 async function watchTheRobot() {
   for (;;) {
-    const lost = picture.robot && { isHere: false, pose: null, doors: {}, news: "" };
-    const robot = await fetch(server.url("robot")).then((answer) => (answer.ok ? answer.json() : lost), () => lost);
+    const lost = picture.robot && { isHere: false, pose: null, doors: {}, news: "nothing is known of the robot" };
+    const robot = await fetch(server.url("robot"), { signal: promptly() })
+      .then((answer) => (answer.ok ? answer.json() : lost))
+      .catch(() => lost);
     if (robot || picture.robot) {
       picture.robot = robot;
       element("stop").hidden = !robot;

@@ -128,7 +128,8 @@ function addADoor() {
   const { cursor } = state;
   if (drive.last < 0) return;
   if (!drive.metres[drive.last]) return hint("The robot's path is unknown, so drag along the timeline.");
-  label(`door at ${drive.times[cursor].toFixed(1)} s`, [drive.widened([cursor, cursor], DOORWAY_METRES)], () => DOORWAY);
+  const unlessInOne = () => (drive.labels[cursor] === DOORWAY ? "" : DOORWAY); // as after a double press
+  label(`door at ${drive.times[cursor].toFixed(1)} s`, [drive.widened([cursor, cursor], DOORWAY_METRES)], unlessInOne);
 }
 
 function confirmTheDoor() {

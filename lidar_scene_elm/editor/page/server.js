@@ -5,6 +5,9 @@
 /** @typedef {{revision: string, undo: Step | null, redo: Step | null}} Saved */
 
 const POLL_MILLISECONDS = 1000;
+const CHANGED = "it has changed elsewhere meanwhile; look again";
+/** For what the server answers at once, so that a hung connection shows. */
+export const promptly = () => AbortSignal.timeout(5000);
 export const sleep = (/** @type {number} */ time) => new Promise((resolve) => setTimeout(resolve, time));
 
 /** @template {Saved} View */
@@ -15,6 +18,7 @@ export class Server {
   trouble = ""; // why what is saved cannot be shown
   /** @type {Promise<unknown>} */
   queue = Promise.resolve();
+  #changesElsewhere = 0;
   /** @type {Set<string>} The steps that this tab may undo or redo without asking. */
   #own = new Set(JSON.parse(sessionStorage.getItem(location.pathname) ?? "[]"));
 
@@ -51,11 +55,12 @@ export class Server {
    * @param {string} path
    * @param {unknown} fields
    * @param {(view: View) => void} [onDone] Called before the view is shown.
+   * @param {AbortSignal} [signal]
    * @returns {Promise<string>} What went wrong, if anything.
    */
-  post(path, fields, onDone) {
+  post(path, fields, onDone, signal) {
     const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields) };
-    return this.#ask(this.url(path), options, onDone);
+    return this.#ask(this.url(path), { ...options, signal }, onDone);
   }
 
   /**
@@ -74,8 +79,9 @@ export class Server {
     };
     this.pending += 1;
     this.onState();
+    const known = this.#changesElsewhere;
     const done = this.queue.then(async () => {
-      const given = values();
+      const given = known === this.#changesElsewhere ? values() : CHANGED;
       const fields = { seen: this.view?.revision ?? "", verb, values: given };
       const error = typeof given === "string" ? given : await this.post("edit", fields, noted);
       if (error) await this.#ask(this.url(this.path));
@@ -110,6 +116,7 @@ export class Server {
       return "scene_elm does not answer; if you have started it again, open its new address";
     }
     if (answer.error) return answer.error;
+    if (!options && answer.revision !== this.view?.revision) this.#changesElsewhere += 1;
     onDone?.(answer);
     this.onView((this.view = answer));
     return "";

@@ -7,6 +7,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,10 +39,6 @@ class Follower(LivePlaces[Prepared]):
     _request: SetParametersAtomically.Request | None = None  # that waits for the owner's service
 
     @property
-    def path(self) -> str:
-        return self.chosen.places_path if self.chosen else self.settings.places_path
-
-    @property
     def places_node_warning(self) -> str:
         """Empty if the owner knows the floor and the pose, or if there has never been one."""
         if self.chosen and time.monotonic() - self._heard_at > _SILENT_SECONDS:
@@ -65,6 +62,7 @@ class Follower(LivePlaces[Prepared]):
             was = self.chosen
             self.chosen = ChosenFloor(**json.loads(deserialize_message(data, String).data))
             self._heard_at = time.monotonic()
+            self.settings = replace(self.settings, places_path=self.chosen.places_path)
             if not was or was._replace(doubt="") != self.chosen._replace(doubt=""):
                 if not was or was.folder != self.chosen.folder:
                     self._use(None)  # the old floor does not count while the new one is read

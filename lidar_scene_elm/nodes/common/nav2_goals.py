@@ -10,7 +10,7 @@ from rclpy.node import Node
 
 from lidar_scene_elm.nodes.common.runtime import latched
 
-OUR_MARK = b"scene"
+OUR_ID_PREFIX = b"scene"
 """Our goals' ids start with this, so a node that has been respawned still knows them."""
 
 _RUNNING = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING)
@@ -45,7 +45,9 @@ class Nav2Goals:
         """Each once."""
         self._cancelled &= self._running.keys()
         spared = self._cancelled.union(but)
-        self._cancelled |= self.cancel(lambda key: key.startswith(OUR_MARK) and key not in spared)
+        self._cancelled |= self.cancel(
+            lambda key: key.startswith(OUR_ID_PREFIX) and key not in spared
+        )
 
     def cancel(self, is_unwanted: Callable[[bytes], bool]) -> set[bytes]:
         """Returns the ids that Nav2 was asked to cancel."""

@@ -16,7 +16,7 @@ from rclpy.task import Future
 from unique_identifier_msgs.msg import UUID
 
 from lidar_scene_elm.base.errors import Failure
-from lidar_scene_elm.nodes.common.nav2_goals import OUR_MARK, Nav2Goals
+from lidar_scene_elm.nodes.common.nav2_goals import OUR_ID_PREFIX, Nav2Goals
 from lidar_scene_elm.nodes.common.runtime import LiveNode
 from lidar_scene_elm.places.places import Pose
 from lidar_scene_elm.scan.messages import quaternion_of
@@ -47,7 +47,9 @@ class NavGoal:
     on_end: Callable[[Failure | None], None]
     sent_at: float = math.inf
     asked_at: float = field(default_factory=time.monotonic)  # finding Nav2 takes real time
-    id: bytes = field(default_factory=lambda: OUR_MARK + uuid.uuid4().bytes[len(OUR_MARK) :])
+    id: bytes = field(
+        default_factory=lambda: OUR_ID_PREFIX + uuid.uuid4().bytes[len(OUR_ID_PREFIX) :]
+    )
     servers: frozenset[bytes] | None = None  # those that there were when it was sent
     goal_handle: Any = None  # once Nav2 has answered
     cancel_requested: bool = False
@@ -77,7 +79,7 @@ class Navigator:
         return bool(self._client)
 
     def goals_of_others(self) -> set[bytes]:
-        return {key for key in self._goals.running() if not key.startswith(OUR_MARK)}
+        return {key for key in self._goals.running() if not key.startswith(OUR_ID_PREFIX)}
 
     def go(
         self,

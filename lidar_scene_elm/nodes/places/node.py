@@ -196,7 +196,7 @@ class ScenePlaces(LiveNode):
         situation = self._situation
         if self._robot.get_subscription_count():
             floor, robot = situation.in_use and situation.in_use.floor, situation.robot
-            pose = floor and robot and moved_pose(robot, floor.move.inverse())
+            pose = floor and robot and moved_pose(robot, floor.to_the_folder(complex(*robot[:2])))
             folder = floor and floor.path and str(floor.path)
             facts = {
                 "folder": folder,

@@ -343,5 +343,5 @@ class Requests:
 def _all_rooms(here: int, in_use: ActiveFloor) -> list[str]:
     by_id = in_use.floor.places.by_id
     rooms = [number for number, place in by_id.items() if place.kind != CORRIDOR]
-    order = in_use.routes.short_order(here or rooms[0], rooms) if rooms else []
+    order = in_use.routes.short_tour(here or rooms[0], rooms) if rooms else []
     return [by_id[number].name for number in order]

@@ -12,7 +12,7 @@ from lidar_scene_elm.base.labels import usual_name
 from lidar_scene_elm.doors.door import SAME_DOOR, Door
 from lidar_scene_elm.maps.occupancy_grid import Layout
 from lidar_scene_elm.places.names import with_door_names
-from lidar_scene_elm.places.navigation.goals import clearance_of, roomiest
+from lidar_scene_elm.places.navigation.goals import clearance_of, clearest_pose
 from lidar_scene_elm.places.places import MOST_ID, Passage, Place, Places, Pose, Segments, sides_of
 
 _SHARE_OF_THE_OLD, _SHARE_OF_THE_NEW = 0.3, 0.5  # an overlap of either makes it the same place
@@ -29,10 +29,10 @@ def named(segments: Segments, layout: Layout, frame: str, earlier: Places | None
             continue
         kind, old = segments.kinds[number], same.get(number)
         pose = _pose(segments.ids[box] == number, layout.of_window(box), old)
-        if old:
+        if old and earlier:
             own_pose = old.own_pose and pose == old.pose
             place = old._replace(kind=old.kind if old.own_kind else kind, own_pose=own_pose)
-            place = place.with_a_fitting_name()
+            place = place.with_a_fitting_name(earlier)
         else:
             last_id = next(fresh)
             place = Place(last_id, usual_name(kind, last_id), kind, 0.0, pose)
@@ -96,4 +96,4 @@ def _pose(inside: np.ndarray, layout: Layout, old: Place | None) -> Pose:
     """Programs drive to it, so an earlier pose stays while it lies in the place."""
     if old and layout.sample(inside, complex(*old.pose[:2])):
         return old.pose
-    return roomiest(clearance_of(inside), layout)
+    return clearest_pose(clearance_of(inside), layout)

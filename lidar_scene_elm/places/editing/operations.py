@@ -72,6 +72,11 @@ def set_speed(folder: Folder, name: str, percent: float | None) -> Folder:
     """None gives the place its class's speed again."""
     if percent is not None and not PERCENT[0] <= percent <= PERCENT[1]:
         raise InputError(f"a speed is 1 to 100 percent, not {percent:g}; to Nav2, 0 means no limit")
+    place, at = place_meant(folder.places, name), folder.places.at
+    # One that waits there would take the place of none.
+    rivals = [e for e in waiting(folder) if e.verb is Verb.SPEED and at(e.points[0], NEAR) == place]
+    if percent is None and rivals:
+        folder = _with_items(folder, tuple(e for e in folder.edits.items if e not in rivals))
     return _set(folder, name, Verb.SPEED, speed=percent and float(percent))
 
 
@@ -122,6 +127,8 @@ def remove(folder: Folder, name: str) -> Folder:
     if spots := [s.name for s in places.spots if places.at(complex(*s.pose[:2]), NEAR) == place]:
         names = ", ".join(map(repr, spots))
         raise InputError(f"{place.name!r} holds spots, so first move or remove those: {names}")
+    if (percent := place.percent(folder.speeds)) < (careful := folder.speeds.careful_percent):
+        _log.warning("the speed where %r was rises from %g%% to %g%%", place.name, percent, careful)
     return _reshape(folder, Verb.REMOVE, point_in(folder.places, place), value={"area": place.area})
 
 
@@ -211,7 +218,7 @@ def waiting(folder: Folder) -> list[Edit]:
     return [edit for edit in folder.edits.items if edit.waiting]
 
 
-def with_no_speed_raised(old: Folder, new: Folder) -> Folder:
+def with_no_speed_raised(old: Folder, new: Folder, *, warn: bool = True) -> Folder:
     """A place that is cut from a slow one is as slow. Any other floor that gets faster is named."""
     was, now = old.places, new.places
     points = now.layout.some_points(now.ids > 0)
@@ -225,7 +232,7 @@ def with_no_speed_raised(old: Folder, new: Folder) -> Folder:
         slow, fast = before.percent(new.speeds), place.percent(new.speeds)
         if fast > slow and before.speed and not place.speed and area > place.area / 2:
             new = _set(new, place.name, Verb.SPEED, speed=before.speed)
-        elif fast > slow:
+        elif fast > slow and warn:
             text = "%.0f m² of %r are now part of %r, so their speed rises from %g%% to %g%%"
             _log.warning(text, area, before.name, place.name, slow, fast)
     return new

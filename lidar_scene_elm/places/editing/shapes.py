@@ -77,7 +77,7 @@ def _merge(places: Places, kept_at: complex, gone_at: complex) -> Places:
         own_pose=of_goal.own_pose,
     )
     by_id = {n: kept if n == kept.id else p for n, p in places.by_id.items() if n != gone.id}
-    return _renamed(places._replace(by_id=by_id, ids=ids), ids)
+    return _relabelled(places._replace(by_id=by_id, ids=ids), ids)
 
 
 def _are_neighbours(places: Places, one: Place, other: Place) -> bool:
@@ -141,7 +141,7 @@ def _add_door(places: Places, right: complex, left: complex) -> Places:
     if old := door_at(places, door.position):
         return _move_door(places, old.position, right, left)
     places = _parted_at(places, door)
-    return _renamed(places, places.ids, [*places.doors, door])
+    return _relabelled(places, places.ids, [*places.doors, door])
 
 
 def _move_door(places: Places, was: complex, right: complex, left: complex) -> Places:
@@ -172,7 +172,7 @@ def _parted_at(places: Places, door: Door) -> Places:
 def _remove_door(places: Places, point: complex) -> Places:
     """Its places stay two."""
     door = door_at(places, point)
-    return _renamed(places, places.ids, [each for each in places.doors if each != door])
+    return _relabelled(places, places.ids, [each for each in places.doors if each != door])
 
 
 def _remove(places: Places, edit: Edit) -> Places:
@@ -182,10 +182,10 @@ def _remove(places: Places, edit: Edit) -> Places:
         raise InputError(f"the place there has {place.area:g} m² now, and may hold another room")
     by_id = {number: each for number, each in places.by_id.items() if each != place}
     ids = np.where(places.ids != place.id, places.ids, 0)
-    return _renamed(places._replace(by_id=by_id, ids=ids), ids)
+    return _relabelled(places._replace(by_id=by_id, ids=ids), ids)
 
 
-def _renamed(places: Places, ids: np.ndarray, doors: list[Door] | None = None) -> Places:
+def _relabelled(places: Places, ids: np.ndarray, doors: list[Door] | None = None) -> Places:
     segments = Segments(ids, places.kinds, places.doors if doors is None else doors)
     return named(segments, places.layout, places.frame, places)
 

@@ -16,7 +16,7 @@ from lidar_scene_elm.places.names import meant
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
 from lidar_scene_elm.places.places import Places
 from lidar_scene_elm.places.storage.folder import Folder, floors_in, read_folder
-from lidar_scene_elm.places.storage.history import mark_of
+from lidar_scene_elm.places.storage.history import signature_of
 from lidar_scene_elm.places.storage.recovery import READ_FILES
 from lidar_scene_elm.scan.se2 import SE2
 
@@ -48,31 +48,35 @@ class Floors:
     def __init__(self, path: str) -> None:
         self.path, self.problem = path, ""
         self.folders: dict[Path, Folder] = {}
-        self._marks: dict[Path, list[tuple[int, ...]]] = {}
+        self._signatures: dict[Path, list[tuple[int, ...]]] = {}
         self._problems: dict[Path, str] = {}
         self._walls: dict[str, Walls] = {}  # by a map's digest
         self._searches: dict[tuple[str, str], list[Registration]] = {}  # by two digests
-        self._chosen: tuple[Path, SE2, str] | None = None  # with the live map's digest
+        self._chosen: tuple[Path, SE2, tuple[str, str]] | None = None  # with both maps' digests
         self.refresh()
 
     def refresh(self) -> bool:
         """True if any folder has changed."""
-        before, paths, self.problem = self._marks, [], ""
+        before, paths, self.problem = self._signatures, [], ""
         try:
             paths = floors_in(self.path)
         except (InputError, OSError) as error:
             self.problem = str(error)
         in_use = self._chosen and self._chosen[0]
         paths += [path for path in self.folders if path == in_use or path.is_dir()]
-        self._marks = {path: _marks_of(path) for path in paths}
-        for path in (each for each, marks in self._marks.items() if marks != before.get(each)):
+        self._signatures = {path: _signatures_of(path) for path in paths}
+        for path in (
+            each for each, signatures in self._signatures.items() if signatures != before.get(each)
+        ):
             try:
                 self.folders[path], self._problems[path] = read_folder(path), ""
             except (InputError, OSError) as error:
                 self._problems[path] = str(error)
-        self.folders = {p: folder for p, folder in self.folders.items() if p in self._marks}
-        self.problem = self.problem or next(filter(None, map(self._problems.get, self._marks)), "")
-        return self._marks != before
+        self.folders = {p: folder for p, folder in self.folders.items() if p in self._signatures}
+        self.problem = self.problem or next(
+            filter(None, map(self._problems.get, self._signatures)), ""
+        )
+        return self._signatures != before
 
     def floor(self, path: Path, move: SE2, frame: str) -> Floor:
         folder = self.folders[path]
@@ -107,7 +111,8 @@ class Floors:
             except InputError:
                 paths = []
             last = self._chosen if self._chosen and self._chosen[0] in paths else None
-            if last and last[2] == digest:  # an edit or a new twin moves no robot to another floor
+            # An edit or a new twin moves no robot to another floor.
+            if last and last[2] == (_digest_of(self.folders[last[0]]), digest):
                 choice = self._aligned(*last[:2], live) if live else self.floor(*last[:2], "")
             elif live and paths:
                 near = self._fit_near(last[0], last[1], live) if last else None
@@ -115,12 +120,12 @@ class Floors:
                     yield "the floor is being looked for on the new map"
                 choice = self._searched(paths, live, {last[0]: near} if last and near else {})
         if isinstance(choice, Floor) and choice.path:
-            self._chosen = choice.path, choice.move, digest
+            self._chosen = choice.path, choice.move, (_digest_of(self.folders[choice.path]), digest)
         yield choice
 
     def _candidates(self, wanted: str) -> list[Path]:
         """Those that have never been readable count too, since the robot may be on one."""
-        paths = {path.name: path for path in self._marks}
+        paths = {path.name: path for path in self._signatures}
         if not paths:
             raise InputError(self.problem)
         return [paths[meant(wanted, paths, "floor")]] if wanted else list(paths.values())
@@ -160,7 +165,7 @@ class Floors:
         return fit_near(*self._walls_of(path, live), move) if path in self.folders else None
 
     def _aligned(self, path: Path, move: SE2, live: OccupancyGrid) -> Floor:
-        """A map may be bent, so each zone and spot goes by the walls near it."""
+        """SLAM drift may distort a map, so each zone and spot goes by the walls near it."""
         from lidar_scene_elm.maps.alignment import local_transform
 
         floor = self.floor(path, move, live.frame)
@@ -185,9 +190,9 @@ def _digest_of(folder: Folder) -> str:
     return folder.record.map_digest if folder.record else folder.grid.digest
 
 
-def _marks_of(folder: Path) -> list[tuple[int, ...]]:
-    marks = []
+def _signatures_of(folder: Path) -> list[tuple[int, ...]]:
+    signatures = []
     for name in READ_FILES:
         with suppress(OSError):
-            marks.append(mark_of(folder / name))
-    return marks
+            signatures.append(signature_of(folder / name))
+    return signatures

@@ -31,7 +31,7 @@ def goal_of(
     if robot is not None:
         marked[places.layout.window(marked.shape, robot, _NEAR_THE_ROBOT)[0]] = True
     boxes = _ndimage().find_objects(marked.view(np.uint8))
-    goal = _usable(places, _floor(places), place, boxes[0], radius, robot) if boxes else None
+    goal = _usable(places, _free_space(places), place, boxes[0], radius, robot) if boxes else None
     if goal is None:
         raise InputError(
             f"it has no free floor outside the keep-out zones for a robot of radius {radius:g} m"
@@ -45,8 +45,8 @@ def before_the_door(places: Places, door: Door, side: int, radius: float) -> Pos
     way = door.through * (1 if side in sides[:1] else -1)
     wanted = door.position - way * (door.depth / 2 + _BEFORE_A_DOOR + radius)
     window, points = places.layout.window(places.ids.shape, wanted, _ROUND_A_DOOR)
-    room = clearance_of(_floor(places)[window]) * places.layout.resolution
-    usable = (places.ids[window] == side) & (room > radius + places.layout.resolution / 2)
+    clearance = clearance_of(_free_space(places)[window]) * places.layout.resolution
+    usable = (places.ids[window] == side) & (clearance > radius + places.layout.resolution / 2)
     if not usable.any():
         raise InputError(f"it has no free floor before it for a robot of radius {radius:g} m")
     x, y, _ = _pose_near(points[usable], wanted, 0.0)
@@ -58,7 +58,8 @@ def with_usable_goals(places: Places, numbers: Iterable[int]) -> Places:
     chosen = [place for n in numbers if (place := places.by_id.get(n)) and not place.own_pose]
     if not chosen:
         return places
-    floor, boxes, by_id = _floor(places), _ndimage().find_objects(places.ids), dict(places.by_id)
+    floor, by_id = _free_space(places), dict(places.by_id)
+    boxes = _ndimage().find_objects(places.ids)
     for place in chosen:
         box = boxes[place.id - 1] if place.id <= len(boxes) else None
         if box and (pose := _usable(places, floor, place, box, ROBOT_RADIUS)):
@@ -71,13 +72,12 @@ def clearance_of(floor: np.ndarray) -> np.ndarray:
     return _ndimage().distance_transform_edt(np.pad(floor, 1))[1:-1, 1:-1]
 
 
-def roomiest(room: np.ndarray, layout: Layout) -> Pose:
-    """`room` is each cell's clearance."""
-    roomy = layout.some_points(room >= _NEARLY_THE_MOST * room.max())
-    return _pose_near(roomy, roomy.mean(), 0.0)
+def clearest_pose(clearance: np.ndarray, layout: Layout) -> Pose:
+    clear = layout.some_points(clearance >= _NEARLY_THE_MOST * clearance.max())
+    return _pose_near(clear, clear.mean(), 0.0)
 
 
-def _floor(places: Places) -> np.ndarray:
+def _free_space(places: Places) -> np.ndarray:
     """A cell short of each zone, so that no goal lies on the rim of the grown mask."""
     zones = widened(kept_out(places), 3)
     return np.asarray((places.ids > 0 if places.free is None else places.free) & ~zones)
@@ -109,7 +109,7 @@ def _usable(
                 return place.pose
             if place.own_pose:
                 return _pose_near(layout.some_points(usable), complex(x, y), yaw)
-            return roomiest(clearance_of(floor[window] & (ids == place.id)) * usable, layout)
+            return clearest_pose(clearance_of(floor[window] & (ids == place.id)) * usable, layout)
     return None
 
 

@@ -8,6 +8,7 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw
 
+from lidar_scene_elm.maps.morphology import widened
 from lidar_scene_elm.maps.nav2_file import FREE_THRESH, MAP_SAVER_FREE, OCCUPIED_THRESH
 from lidar_scene_elm.maps.occupancy_grid import Layout
 from lidar_scene_elm.places.navigation.speed import SpeedSettings
@@ -18,6 +19,7 @@ BRINGUP_FILE = "speed_mask_for_bringup.yaml"
 KEEPOUT_FILE, KEEPOUT_IMAGE = "keepout_mask.yaml", "keepout_mask.pgm"
 MASK_FILES = (MASK_FILE, BRINGUP_FILE, MASK_IMAGE, KEEPOUT_FILE, KEEPOUT_IMAGE)
 IMAGES = {MASK_FILE: MASK_IMAGE, BRINGUP_FILE: MASK_IMAGE, KEEPOUT_FILE: KEEPOUT_IMAGE}
+_BESIDE_A_PLACE = 0.6  # metres in which a pose that slips into a wall keeps a slow place's speed
 _SIDEWAYS = 2.0  # beside a door a metre counts double, since few robots approach from there
 
 
@@ -25,6 +27,10 @@ def speed_mask(places: Places, speeds: SpeedSettings) -> np.ndarray:
     """Percent for each cell. None is 0, which means no limit, and none is unknown."""
     percents = {n: round(place.percent(speeds)) for n, place in places.by_id.items()}
     usual = places.lookup(percents, round(speeds.careful_percent), np.uint8)
+    side = 2 * round(_BESIDE_A_PLACE / places.layout.resolution) + 1
+    for percent in {each for each in percents.values() if each < speeds.careful_percent}:
+        beside = widened(usual == percent, side) & (places.ids == 0)
+        usual[beside] = np.minimum(usual[beside], percent)
     mask, reach = usual.copy(), speeds.door_metres + speeds.ramp_metres + 1
     for door, window, offsets, beside in places.round_doors(reach):
         sideways = np.maximum(np.abs(offsets.imag) - door.width / 2, 0)

@@ -28,11 +28,11 @@ class Routes:
             frozenset(s) for s, _ in doors
         }
         openings |= {frozenset(pair) for pair in _beside_the_doors(places)}
-        self._ways: dict[int, list[tuple[int, complex, Door | None]]] = {n: [] for n in poses}
+        self._adjacency: dict[int, list[tuple[int, complex, Door | None]]] = {n: [] for n in poses}
         for (one, other), door in [*doors, *((tuple(pair), None) for pair in openings)]:
             via = door.position if door else (poses[one] + poses[other]) / 2
-            self._ways[one].append((other, via, door))
-            self._ways[other].append((one, via, door))
+            self._adjacency[one].append((other, via, door))
+            self._adjacency[other].append((one, via, door))
 
     def first_shut(self, start: int, end: int, shut: Collection[int]) -> tuple[Door, int] | None:
         """The door that bars the way, and the place before it, unless there is a way round."""
@@ -49,8 +49,8 @@ class Routes:
         ways = self._from(start, ())
         return min(ends, key=lambda end: ways[end][0] if end in ways else math.inf)
 
-    def short_order(self, start: int, ends: Collection[int]) -> list[int]:
-        """The nearest next, and then any stretch is reversed that makes the whole shorter."""
+    def short_tour(self, start: int, ends: Collection[int]) -> list[int]:
+        """By the nearest neighbour, improved by 2-opt."""
         ways = {number: self._from(number, ()) for number in {start, *ends}}
 
         def metres(one: int, other: int) -> float:
@@ -80,7 +80,7 @@ class Routes:
             metres, _, here, entry, steps = heapq.heappop(waiting)
             if here not in found:
                 found[here] = metres + abs(self._poses[here] - entry), steps
-                for there, via, door in self._ways[here]:
+                for there, via, door in self._adjacency[here]:
                     if not (door and door.id in shut):
                         longer, way = metres + abs(via - entry), [*steps, (door, here)]
                         heapq.heappush(waiting, (longer, next(ties), there, via, way))

@@ -205,6 +205,7 @@ def _with_new_paint(folder: Folder, record: Record, path: Path) -> Folder:
         strokes = new_strokes(image, record, places.layout)
     if strokes is None:
         return folder
+    from lidar_scene_elm.places.editing.operations import with_no_speed_raised
     from lidar_scene_elm.places.editing.shapes import reshaped_on
 
     outdated = np.zeros(strokes.shape, np.uint8) if record.outdated is None else record.outdated
@@ -216,6 +217,6 @@ def _with_new_paint(folder: Folder, record: Record, path: Path) -> Folder:
     places = reshaped_on(folder.grid, places, edit)
     places, edits = reconciled_pins(places, folder.edits, replaced=[Verb.CLASS])
     paint = np.where(record.paint == NOT_FREE, record.paint, places.paint())
-    return folder._replace(
-        places=places, edits=edits, record=record._replace(paint=paint, outdated=outdated)
-    )
+    record = record._replace(paint=paint, outdated=outdated)
+    painted = folder._replace(places=places, edits=edits, record=record)
+    return with_no_speed_raised(folder, painted, warn=False)  # a painted class has its own speed

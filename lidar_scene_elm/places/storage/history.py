@@ -46,7 +46,7 @@ def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def mark_of(path: Path) -> tuple[int, ...]:
+def signature_of(path: Path) -> tuple[int, ...]:
     """It changes when the file does, and takes no reading."""
     facts = path.stat()
     return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
@@ -90,7 +90,7 @@ class History:
         found = {}
         for name in self._names:
             if (path := self._folder / name).is_file():
-                mark = mark_of(path)
+                mark = signature_of(path)
                 if self._known.get(name, ((), ""))[0] != mark:
                     self._known[name] = mark, digest_of(path.read_bytes())
                 found[name] = self._known[name][1]

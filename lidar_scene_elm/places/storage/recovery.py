@@ -169,7 +169,13 @@ def _merged_places(base: Places, typed: Places, now: Places) -> Places:
             **_merged(*(p._asdict() for p in (was, place, by_id[number])))
         )
     versions = (base, typed, now)
-    doors = _merged(*({each.door.id: each for each in places.passages} for places in versions))
+    old, own, newer = ({each.door.id: each for each in places.passages} for places in versions)
+    for number in (own.keys() & newer.keys()) - old.keys():
+        raise InputError(
+            f"{PLACES_FILE} is a copy from before later edits, which gave the id {number} to "
+            f"another door; give yours {max(now.last_door_id, *own) + 1}"
+        )
+    doors = _merged(old, own, newer)
     names = _merged(*(places.door_names for places in versions))
     rest = _merged(*({"frame": p.frame, "robot_radius": p.robot_radius} for p in versions))
     return now._replace(by_id=by_id, passages=list(doors.values()), door_names=names, **rest)
