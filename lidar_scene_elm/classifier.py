@@ -18,7 +18,7 @@ from lidar_scene_elm.scan.sweep import Observation, Pose
 
 _STEP, _READ_STEP = 0.045, 0.28  # metres between votes; and between the ELMs' readings, off doors
 _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed before it is judged
-_RUN_UP = 0.7  # metres, until a lidar with a blind side has seen the spot where it started
+_WARM_UP = 0.7  # metres, until a lidar with a blind side has seen the spot where it started
 _SCENE_REACH = 0.12  # metres beyond a tracked doorway, whose depth the scene ELM sees better
 _FIRST_DISCOUNT, _DISCOUNT_METRES = 0.7, 2.0  # of a margin while little is seen; it fades so
 _TOWARDS_ROOM = 0.1  # both ELMs learn from balanced classes, and rooms are the commoner
@@ -126,5 +126,5 @@ class Classifier:
             return DoorwaySource.NO_ODOMETRY
         if self._map.spacing > _WIDEST_SPACING:
             return DoorwaySource.SPARSE
-        run_up = _READ_STEP if observation.sweep.sees_both_sides else _RUN_UP
-        return DoorwaySource.DOORS if self._map.driven > run_up else DoorwaySource.STARTING
+        warm_up = _READ_STEP if observation.sweep.sees_both_sides else _WARM_UP
+        return DoorwaySource.DOORS if self._map.driven > warm_up else DoorwaySource.STARTING

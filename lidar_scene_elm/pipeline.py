@@ -107,6 +107,7 @@ class Pipeline:
         """Takes the robot's pose, and gives the change from that pose's frame to the map's."""
         self.labeller: MapLabeller | None = None
         self._correction: tuple[str, SE2] | None = None  # the frame that the map's holds
+        self._odometry_frame = "odom"
         if places:
             from lidar_scene_elm.places.navigation import map_labeller
 
@@ -153,6 +154,7 @@ class Pipeline:
 
     def add(self, event: Odometry | StaticTransform) -> None:
         if isinstance(event, Odometry):
+            self._odometry_frame = event.frame.lstrip("/")
             self.poses.odometry.add(self.lidars.mounts.of_the_base(event))
         else:
             self.lidars.mounts.add(event)
@@ -229,10 +231,9 @@ class Pipeline:
         if not self._correction:
             return None
         child, correction = self._correction
-        on_the_map = (
-            correction.compose(odometry.pose) if odometry and frame == child else correction
-        )
-        return robot.pose.align_to(on_the_map)
+        if child != self._odometry_frame:  # so it is the robot's own pose
+            return robot.pose.align_to(correction)
+        return odometry and robot.pose.align_to(correction.compose(odometry.pose))
 
     def _by_the_map(self, sweep: Sweep, by_the_lidar: Decision) -> Decision:
         if not (labeller := self.labeller):

@@ -11,6 +11,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scenes import MCAP, SQLITE, box_scan, link, rows_of, tour, write_topics
 
+from lidar_scene_elm import StaticTransform
 from lidar_scene_elm.recordings.bag import _zstd, ros2_types
 from lidar_scene_elm.recordings.recording import Labels, open_recording
 from lidar_scene_elm.recordings.writer import to_message
@@ -113,6 +114,15 @@ def test_a_ros1_bag(classify, plain, tmp_path):
     assert classify(write_ros1(tmp_path / "old.bag", serialised(ros1=True))) == plain
 
 
+def test_the_old_type_of_tf_is_read_too(tmp_path):
+    old = [
+        (topic, kind.replace("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage"), *rest)
+        for topic, kind, *rest in serialised(ros1=True)
+    ]
+    with open_recording(write_ros1(tmp_path / "old.bag", old)) as recording:
+        assert any(isinstance(entry.event, StaticTransform) for entry in recording.entries)
+
+
 def test_a_last_part_that_was_not_closed_is_read_too(scene_elm, plain, tmp_path):
     messages, folder = list(serialised(ros1=True)), tmp_path / "split"
     folder.mkdir()
@@ -133,6 +143,8 @@ def test_a_last_part_that_was_not_closed_is_read_too(scene_elm, plain, tmp_path)
         ("cdr", {"index_types": IndexType.CHUNK}),
         ("cdr", {"index_types": IndexType.NONE, "use_statistics": False}),
         ("cdr", {"use_chunking": False}),
+        ("cdr", {"repeat_schemas": False}),
+        ("cdr", {"repeat_channels": False}),
         ("ros1", {}),
     ],
 )

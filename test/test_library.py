@@ -12,7 +12,17 @@ import pytest
 from scenes import box_scan
 
 import lidar_scene_elm
-from lidar_scene_elm import ELM, InputError, Pipeline, load_model, save_model, train
+from lidar_scene_elm import (
+    ELM,
+    InputError,
+    Odometry,
+    Pipeline,
+    StaticTransform,
+    load_model,
+    load_places,
+    save_model,
+    train,
+)
 
 ROOT = Path(__file__).parents[1]
 
@@ -101,3 +111,14 @@ def test_arrays_in_the_wrong_place_are_shown_the_way(misuse, way):
 def test_a_pipeline_says_that_places_must_be_loaded():
     with pytest.raises(InputError, match="load_places"):
         Pipeline(places="places")
+
+
+def test_rows_in_millimetres_are_named_however_far_the_walls():
+    with pytest.raises(InputError, match="millimetres"):
+        load_model().predict(np.linspace(1500, 4000, 181))
+
+
+def test_without_odometry_a_correction_of_its_frame_is_no_pose(folder):
+    pipeline = Pipeline(places=load_places(folder))
+    pipeline.add(StaticTransform("map", "odom", (3, 1, 0), (0, 0, 0, 1)))
+    assert pipeline.localise(Odometry(0.0, 1.0, 0.0, 0.0, "")) is None

@@ -5,10 +5,12 @@ import pytest
 from scenes import DOOR_X, box_ranges, labels_of, scans_of, through_a_door, tour, two_rooms
 
 from lidar_scene_elm.learn.model_file import SHIPPED_MODEL, load_model
+from lidar_scene_elm.local_map.local_map import LocalMap
 from lidar_scene_elm.pipeline import LidarSettings, Pipeline
 from lidar_scene_elm.recordings.playback import played
 from lidar_scene_elm.recordings.recording import Entry
 from lidar_scene_elm.scan.messages import Odometry, Scan, StaticTransform
+from lidar_scene_elm.scan.se2 import SE2
 from lidar_scene_elm.scan.sweep import NOMINAL_PERIOD
 from lidar_scene_elm.sim.lidar import Lidar
 
@@ -120,6 +122,27 @@ def test_stamps_that_stay_zero_still_give_labels():
     frozen = labels_of(scan._replace(stamp=0.0) for scan in scans)
     assert frozen == labels_of(s._replace(stamp=n * NOMINAL_PERIOD) for n, s in enumerate(scans))
     assert set(frozen) == {"room", "doorway", "corridor"}
+
+
+def test_a_lidar_that_dies_under_a_frozen_clock_is_soon_unknown():
+    scan = through_a_door([2.0])[1].event
+    dead = scan._replace(ranges=np.full(len(scan.ranges), np.inf))
+    labels = labels_of([scan] * 10 + [dead] * 12)
+    assert labels[9] != "unknown" and labels[-1] == "unknown"
+
+
+def test_an_unreadable_message_changes_nothing_for_a_parked_robot():
+    entries, pipeline = through_a_door(np.r_[1:2:0.05, [2.0] * 20]), Pipeline()
+    before = [r for _, r in played(entries[:60], pipeline)][-1]
+    assert pipeline.process(Scan(0.0, 0.0, 0.0, 0.0, 0.0, np.empty(0))).label == before.label
+    assert [r for _, r in played(entries[60:], pipeline)][-1].confidence == before.confidence
+
+
+def test_a_window_may_lie_far_from_the_last_keyframe():
+    local_map, along = LocalMap(), np.arange(-100, 100)
+    local_map.grid.add(np.full(360, 1000.0, np.float32), SE2(), 0.0)
+    local_map.grid.evidence[200 + along, 200 + along] = 6  # a wall at 45°
+    assert local_map.window(1.5j).levels.any()
 
 
 def test_a_looping_bag_gives_the_same_labels_again():

@@ -113,7 +113,7 @@ def test_a_new_class_without_a_rear_keeps_the_rear_elm(scene_elm, scores, other_
 def test_adapting_twice_in_place_keeps_the_first_lesson(scene_elm, scores, model, bag, tmp_path):
     path, lift = shutil.copy(model, tmp_path), write_lift(tmp_path / "lift", 0)
     scene_elm("train", lift, "--from", path, "-o", path)
-    scene_elm("train", bag, "--from", path, "-o", path)
+    assert "may flatter" in scene_elm("train", bag, "--from", path, "-o", path).err
     assert scores(lift, "--model", path)["accuracy"] > 0.99
     assert len(json.loads(scene_elm("info", path, "--json").out)["trained_on"]) == 3
 

@@ -77,24 +77,28 @@ class Smoother:
 
     def decide(self, settings: SmoothingSettings) -> Decision:
         """Hysteresis is a prior for the class that holds the label."""
-        odds = _softmax([-math.inf if n == self._door else m for n, m in enumerate(self._means)])
+        posterior = _softmax(
+            [-math.inf if n == self._door else m for n, m in enumerate(self._means)]
+        )
         if self._door is not None:
-            odds = [(1 - self._doorway) * each for each in odds]
-            odds[self._door] = self._doorway
-        is_unsure = max(odds) < settings.min_confidence
-        if is_unsure and self._held is not None and odds[self._held] < 1 / len(odds):
+            posterior = [(1 - self._doorway) * each for each in posterior]
+            posterior[self._door] = self._doorway
+        is_unsure = max(posterior) < settings.min_confidence
+        if is_unsure and self._held is not None and posterior[self._held] < 1 / len(posterior):
             self._held = None  # or a model that is never sure would keep its first label
         if self._held is not None:
-            both = odds[self._held] + max(p for n, p in enumerate(odds) if n != self._held)
+            both = posterior[self._held] + max(
+                p for n, p in enumerate(posterior) if n != self._held
+            )
             margin = min(settings.hysteresis, 0.99 * both)  # that a rival needs to outweigh it
-            odds[self._held] *= (both + margin) / (both - margin)
-        total = sum(odds)
-        odds = [each / total for each in odds]
-        if max(odds) < settings.min_confidence:
+            posterior[self._held] *= (both + margin) / (both - margin)
+        total = sum(posterior)
+        posterior = [each / total for each in posterior]
+        if max(posterior) < settings.min_confidence:
             self._held = None
-            return Decision(UNKNOWN, max(odds), odds)
-        self._held = odds.index(max(odds))
-        return Decision(self._classes[self._held], odds[self._held], odds)
+            return Decision(UNKNOWN, max(posterior), posterior)
+        self._held = posterior.index(max(posterior))
+        return Decision(self._classes[self._held], posterior[self._held], posterior)
 
 
 def _kept(metres: float, seconds: float) -> float:
@@ -103,6 +107,6 @@ def _kept(metres: float, seconds: float) -> float:
 
 def _softmax(logits: Sequence[float]) -> list[float]:
     top = max(logits)
-    odds = [math.exp(logit - top) for logit in logits]
-    total = sum(odds)
-    return [odd / total for odd in odds]
+    posterior = [math.exp(logit - top) for logit in logits]
+    total = sum(posterior)
+    return [each / total for each in posterior]

@@ -50,7 +50,7 @@ class LocalGrid:
 
     def add(self, ring: np.ndarray, pose: SE2, driven: float) -> None:
         """`driven` is the metres since the last sweep."""
-        row, column = self._recentre(pose.xy)
+        row, column = self.recentre(pose.xy)
         metres, self._unaged = divmod(self._unaged + driven, 1)
         self._age(int(metres))
         lidar = SE2(pose.xy - self.origin, pose.yaw)  # small, for single precision
@@ -98,7 +98,7 @@ class LocalGrid:
     def _cells_at(self, points: np.ndarray) -> np.ndarray:
         return flat_indices((points - self.origin) / CELL, _SIZE)
 
-    def _recentre(self, position: complex) -> tuple[int, int]:
+    def recentre(self, position: complex) -> tuple[int, int]:
         """Keep the lidar near the middle, and return its cell."""
         row = math.floor(position.imag / CELL) - self._corner[0]
         column = math.floor(position.real / CELL) - self._corner[1]

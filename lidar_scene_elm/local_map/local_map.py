@@ -48,7 +48,7 @@ class LocalMap:
         self._rest, self._rest_ring, self._rest_seconds = SE2(), _NOTHING, 0.0
         self._since_inference, self._contradictions = math.inf, 0
         self._inferred_at = complex(math.inf)
-        self._floors = [np.empty(0, bool)] * 2  # near that spot: at the last inference; the first
+        self._free_masks = [np.empty(0, bool)] * 2  # there: at the last inference; at the first
 
     @property
     def course(self) -> complex:
@@ -56,6 +56,7 @@ class LocalMap:
         return cmath.rect(1, self._yaw + cmath.phase(self._way))
 
     def window(self, centre: complex) -> Window:
+        self.grid.recentre(centre)  # the last keyframe may be an earlier scan
         return window_of(self.grid.evidence, self.grid.origin, centre)
 
     def update(self, sweep: Sweep) -> MapUpdate:
@@ -71,7 +72,7 @@ class LocalMap:
         if self._since_inference < _INFERENCE_METRES:
             return MapUpdate(reset)
         self._since_inference = 0.0
-        return MapUpdate(reset, *self._news(pose.position))
+        return MapUpdate(reset, *self._changes(pose.position))
 
     def observe(self, sweep: Sweep) -> Observation:
         """The ring, with remembered points where the lidar cannot see."""
@@ -123,15 +124,15 @@ class LocalMap:
         is_due = changed or self._contradictions or not self._since_inference  # it takes time
         return bool(is_due) and self.grid.contradicts(ring, pose)
 
-    def _news(self, lidar: complex) -> tuple[bool, bool]:
+    def _changes(self, lidar: complex) -> tuple[bool, bool]:
         """Whether the CNN has something new to read, and whether that is a new scene."""
         if abs(lidar - self._inferred_at) > _KEYFRAME_METRES:
-            self._inferred_at, self._floors = lidar, [self.grid.around(lidar, _NEAR) < 0] * 2
+            self._inferred_at, self._free_masks = lidar, [self.grid.around(lidar, _NEAR) < 0] * 2
             return True, False
-        floor = self.grid.around(self._inferred_at, _NEAR) < 0
-        lately, in_all = (np.count_nonzero(floor != each) for each in self._floors)
+        free = self.grid.around(self._inferred_at, _NEAR) < 0
+        lately, in_all = (np.count_nonzero(free != each) for each in self._free_masks)
         if lately < _CHANGED_CELLS:
             return False, False
         is_new_scene = bool(in_all > _NEW_SCENE_CELLS)
-        self._floors = [floor, floor if is_new_scene else self._floors[1]]
+        self._free_masks = [free, free if is_new_scene else self._free_masks[1]]
         return True, is_new_scene

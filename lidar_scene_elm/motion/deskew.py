@@ -16,13 +16,16 @@ _MIN_TURN_DIFFERENCE = 0.035  # by which the turns during two scans must differ,
 _NEAR = 0.7  # metres and radians together between those scans
 _LONGEST_GAP = 0.6  # seconds between scans, over which the motion is even
 _FEWEST_POINTS, _ON_THE_LINE = 30, 0.03  # metres
-_LEAD, _COMPARISONS = 0.2, 40  # of their summed misfits that an order needs; after so many it stays
+_LEAD, _COMPARISONS = (
+    0.2,
+    40,
+)  # of their summed residuals that an order needs; after so many it stays
 _DEGREES = np.arange(RING_SIZE)
 
 
 class Deskewer:
     def __init__(self) -> None:
-        self._order, self._misfits, self._comparisons = _UNDONE, np.zeros(3), 0
+        self._order, self._residuals, self._comparisons = _UNDONE, np.zeros(3), 0
         self._last = Sweep(0)
         self._earlier: tuple[Sweep, SE2] | None = None  # with the lidar's motion during it
 
@@ -60,11 +63,11 @@ class Deskewer:
         pairs = (
             [_deskewed(*each, order) for each in (earlier, (sweep, during))] for order in range(3)
         )
-        misfits = np.array([_misfit(Surfaces.of(a), Surfaces.of(b), step) for a, b in pairs])
-        self._misfits += misfits
+        residuals = np.array([_residual(Surfaces.of(a), Surfaces.of(b), step) for a, b in pairs])
+        self._residuals += residuals
         self._comparisons += 1
-        best = int(self._misfits.argmin())
-        self._order = best if self._misfits[_UNDONE] - self._misfits[best] > _LEAD else _UNDONE
+        best = int(self._residuals.argmin())
+        self._order = best if self._residuals[_UNDONE] - self._residuals[best] > _LEAD else _UNDONE
 
 
 def _short_step(first: Sweep, second: Sweep) -> SE2 | None:
@@ -79,7 +82,7 @@ def _short_step(first: Sweep, second: Sweep) -> SE2 | None:
     return step if step.size < _NEAR else None
 
 
-def _misfit(known: Surfaces, scan: Surfaces, guess: SE2) -> float:
+def _residual(known: Surfaces, scan: Surfaces, guess: SE2) -> float:
     """From 0 to 1."""
     if min(len(known.points), len(scan.points)) < _FEWEST_POINTS:
         return 1.0

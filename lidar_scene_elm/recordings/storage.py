@@ -29,16 +29,22 @@ class Storage(NamedTuple):
 
 
 def open_mcap(file: Path, stack: ExitStack) -> Storage:
-    from mcap.reader import SeekingReader
+    from mcap.reader import McapReader, NonSeekingReader, SeekingReader
 
-    reader = SeekingReader(stack.enter_context(file.open("rb")), validate_crcs=True)
-    summary = reader.get_summary()
-    if summary and summary.schemas and (stats := summary.statistics):
+    summary = SeekingReader(stack.enter_context(file.open("rb")), True).get_summary()
+    stats = summary.statistics if summary and summary.schemas and summary.channels else None
+    is_indexed = bool(stats and stats.channel_message_counts)  # all of that is optional
+
+    def reader_of(stream: BinaryIO) -> McapReader:
+        return (SeekingReader if is_indexed else NonSeekingReader)(stream, True)
+
+    if summary and stats and is_indexed:
         counts, times = stats.channel_message_counts, [stats.message_start_time]
         times.append(stats.message_end_time)
         channels = {n: (c, summary.schemas.get(c.schema_id)) for n, c in summary.channels.items()}
     else:
         counts, times, channels = Counter(), [], {}
+        reader = reader_of(stack.enter_context(file.open("rb")))
         for schema, channel, message in reader.iter_messages(log_time_order=False):
             channels[channel.id] = channel, schema
             counts[channel.id] += 1
@@ -46,7 +52,7 @@ def open_mcap(file: Path, stack: ExitStack) -> Storage:
 
     def read(names: Collection[str]) -> Iterator[Record]:
         with file.open("rb") as stream:
-            for _, channel, message in SeekingReader(stream, True).iter_messages(names):
+            for _, channel, message in reader_of(stream).iter_messages(names):
                 yield channel.topic, message.log_time, message.data
 
     topics = summed(
@@ -83,7 +89,9 @@ def open_ros1(file: Path, stack: ExitStack) -> Storage:
         wanted = [each for each in reader.connections if each.topic in names]
         return ((each.topic, time, data) for each, time, data in reader.messages(wanted))
 
-    topics = summed((c.topic, Topic(c.msgtype, c.msgcount, True)) for c in reader.connections)
+    topics = summed(
+        (c.topic, Topic(_ros2_name(c.msgtype), c.msgcount, True)) for c in reader.connections
+    )
     return Storage(topics, reader.start_time, reader.end_time, read)
 
 
@@ -142,4 +150,5 @@ def _ros1_records(
 
 
 def _ros2_name(message_type: str) -> str:
-    return message_type.replace("/", "/msg/") if message_type.count("/") == 1 else message_type
+    name = message_type.replace("/", "/msg/") if message_type.count("/") == 1 else message_type
+    return "tf2_msgs/msg/TFMessage" if name == "tf/msg/tfMessage" else name  # its old twin

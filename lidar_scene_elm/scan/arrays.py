@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lidar_scene_elm.base.errors import InputError
 from lidar_scene_elm.scan.messages import Scan
-from lidar_scene_elm.scan.ring import FRONT_SIZE, NO_RETURN
+from lidar_scene_elm.scan.ring import FRONT_SIZE
 
 ROW_SECONDS = 3600.0
 """Between the stamps of rows, which may be in any order, so that nothing joins them."""
@@ -20,7 +20,7 @@ _FINEST_STEP = math.radians(0.05)
 def scans_of(ranges: ArrayLike, angles: ArrayLike | None) -> list[Scan]:
     """`angles` are radians from straight ahead, left positive, in any order."""
     try:
-        rows = np.clip(np.array(ranges, float, ndmin=2), -NO_RETURN, NO_RETURN).astype(np.float32)
+        rows = np.clip(np.array(ranges, float, ndmin=2), -1e9, 1e9).astype(np.float32)
         bearings = np.radians(np.arange(-90, 91)) if angles is None else np.asarray(angles, float)
     except (TypeError, ValueError) as error:
         raise InputError(f"ranges and angles must be arrays of numbers: {error}") from error

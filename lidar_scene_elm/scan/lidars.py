@@ -51,10 +51,13 @@ class Lidars:
             raise InputError(
                 "a Scan holds one row of ranges; for many rows, use load_model().predict(ranges)"
             )
+        clock = self._stamp, self._frame
         elapsed, lidar = self._advance(scan), self._lidar(scan.frame)
         try:
             ring, layout = resample(scan, lidar.mount, self._ignore_within)
         except InputError as error:
+            if elapsed == math.inf:  # an unreadable message turns no clock back
+                (self._stamp, self._frame), elapsed = clock, NOMINAL_PERIOD
             return Sweep(elapsed, problem=str(error))
         visible, robot = layout.visible, odometry_at(scan.stamp, elapsed)
         own = Part(

@@ -14,6 +14,7 @@ from lidar_scene_elm.scan.ring import NO_RETURN, RING_SIZE, degrees_of, points_o
 from lidar_scene_elm.scan.se2 import SE2
 
 _FRESH_SECONDS, _SAME_MOMENT = 1.0, 0.02  # seconds: a lidar counts for so long; stamps are equal
+_MOST_ECHOES = 5  # of one beam; more scans with that stamp are those of a frozen clock
 
 
 class Part(NamedTuple):
@@ -32,11 +33,16 @@ class Merger:
 
     def __init__(self) -> None:
         self._latest: dict[str, Part] = {}
+        self._echoes = 0  # in a row
 
     def merged(self, part: Part) -> Part:
         earlier = self._latest.get(part.frame)
-        if earlier and earlier.stamp == part.stamp and _returns(part) < _returns(earlier) / 2:
-            part = part._replace(ring=np.minimum(part.ring, earlier.ring))  # a further echo
+        is_an_echo = (
+            earlier and earlier.stamp == part.stamp and _returns(part) < _returns(earlier) / 2
+        )
+        self._echoes = self._echoes + 1 if is_an_echo else 0
+        if earlier and 0 < self._echoes < _MOST_ECHOES:
+            part = part._replace(ring=np.minimum(part.ring, earlier.ring))
         if earlier or len(self._latest) < MOST_LIDARS:
             self._latest[part.frame] = part
         if len(self._latest) == 1:

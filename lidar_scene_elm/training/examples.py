@@ -20,6 +20,7 @@ from lidar_scene_elm.recordings.playback import LabelledScan
 from lidar_scene_elm.recordings.recording import Recording
 from lidar_scene_elm.scan.inputs import heads_of, input_count, inputs_of
 from lidar_scene_elm.scan.messages import Scan
+from lidar_scene_elm.scan.se2 import driven_along
 from lidar_scene_elm.scan.sweep import View
 
 INDEX = np.dtype(
@@ -28,11 +29,12 @@ INDEX = np.dtype(
         ("scan", "i4"),  # its number in the recording, in which the unusable ones count too
         ("time", "f8"),
         ("elapsed", "f4"),
+        ("position", "c8"),  # NaN without a pose
         ("label", "i2"),
         ("rear", "?"),
     ]
 )
-_RUN_UP_SCANS = 400  # before a wanted one; by then earlier ones no longer change its label
+_WARM_UP_SCANS, _WARM_UP_METRES = 400, 25.0  # before a wanted scan; the grid keeps less
 _ROWS_AT_ONCE = 2048  # that are read, in a few MB
 _FEW_SCANS = 20  # a class with fewer may be a misspelt one
 _log = logging.getLogger(__name__)
@@ -59,13 +61,16 @@ class Drive(NamedTuple):
         """As the robot would, with each example's number. Long unwanted runs are left out."""
         rows = {scan: row for row, scan in enumerate(self.rows["scan"].tolist())}
         numbers = counted(range(self.wanted[-1] + 1), self.wanted[-1] + 1, "scoring")
+        scans, driven = self.rows["scan"], driven_along(self.rows["position"].astype(complex))
+        far_back = driven.searchsorted(driven[scans.searchsorted(self.wanted)] - _WARM_UP_METRES)
+        starts = np.minimum(scans[far_back], self.wanted - _WARM_UP_SCANS)
         with self.source.open() as recording:
             for time, event, _ in recording.entries:
                 if not isinstance(event, Scan):
                     pipeline.add(event)
                 elif (number := next(numbers, -1)) < 0:
                     return
-                elif self.wanted[self.wanted.searchsorted(number)] - number <= _RUN_UP_SCANS:
+                elif number >= starts[self.wanted.searchsorted(number)]:
                     result = pipeline.process(event)
                     if (row := rows.get(number)) is not None:
                         truth = self.labels[self.rows["label"][row]]
@@ -88,6 +93,7 @@ def encode(
             records[head] = inputs_of(kind, head, observations)
         index["scan"], index["time"] = list(usable), [seen.time for seen in usable.values()]
         index["elapsed"] = [each.sweep.elapsed for each in observations]
+        index["position"] = [np.nan if e.position is None else e.position for e in observations]
         index["rear"] = [each.has_rear for each in observations]
     return records, index, [seen.truth for seen in usable.values()]
 

@@ -19,18 +19,20 @@ from lidar_scene_elm.recordings.playback import LabelledScan
 from lidar_scene_elm.training.fitting import joined
 from lidar_scene_elm.training.yes_or_no import corrected
 
-UNTOLD = -1
+UNLABELLED = -1
 """The label of a candidate that was seen, and of which the drive says nothing."""
 
-_WAY_METRES = 3.5  # of driving before and after an inference, in which its candidates may be passed
+_PATH_METRES = (
+    3.5  # of driving before and after an inference, in which its candidates may be passed
+)
 _AT_THE_MARK, _CLEAR_OF_A_MARK = 0.15, 0.6  # metres of driving; key presses come a little off
 _METRES_APART = 0.25  # between the place ELM's rows; closer ones are near copies
-_MOST_ROWS = 20_000  # that are learnt, and as many that are untold
+_MOST_ROWS = 20_000  # that are learnt, and as many that are unlabelled
 
 
 class GridExamples(NamedTuple):
     rows: np.ndarray
-    labels: np.ndarray  # 1 for a door or a corridor, 0 for none or a room, or UNTOLD
+    labels: np.ndarray  # 1 for a door or a corridor, 0 for none or a room, or UNLABELLED
     scans: np.ndarray  # of the examples, at which each was passed or seen
     logits: np.ndarray  # that the pretrained model gave; of a place, with the scene ELM's vote
 
@@ -38,9 +40,9 @@ class GridExamples(NamedTuple):
         """`allowed` marks the scans to learn from. `negatives_only` unlearns false positives."""
         chosen = allowed[self.scans]
         rows, labels = self.rows[chosen].astype(np.float32), self.labels[chosen]
-        told = labels == 0 if negatives_only else labels != UNTOLD
-        data = Sample(rows[told], labels[told])
-        return corrected(elm, data, self.logits[chosen][told], rows[~told])
+        labelled = labels == 0 if negatives_only else labels != UNLABELLED
+        data = Sample(rows[labelled], labels[labelled])
+        return corrected(elm, data, self.logits[chosen][labelled], rows[~labelled])
 
 
 class _Step(NamedTuple):
@@ -55,7 +57,9 @@ def bounded(parts: list[GridExamples]) -> GridExamples | None:
     if not parts:
         return None
     whole = joined(*parts)
-    kinds = (np.flatnonzero((whole.labels == UNTOLD) == untold) for untold in (False, True))
+    kinds = (
+        np.flatnonzero((whole.labels == UNLABELLED) == unlabelled) for unlabelled in (False, True)
+    )
     kept = np.concatenate([thinned(kind, _MOST_ROWS) for kind in kinds])
     return GridExamples(*(each[kept] for each in whole))
 
@@ -67,24 +71,24 @@ class GridCollector:
         self.doors: list[GridExamples] = []
         self.places: list[GridExamples] = []
         self._scan, self._driven, self._last_row_at = -1, 0.0, complex(np.inf)
-        self._way: deque[_Step] = deque()
+        self._path: deque[_Step] = deque()
         self._waiting: deque[tuple[float, Detections]] = deque()
 
     def add(self, seen: LabelledScan, pipeline: Pipeline) -> None:
         self._scan += 1
         if (position := seen.observation.position) is None:
             return
-        way, waiting, classifier = self._way, self._waiting, pipeline.classifier
-        if pipeline.local_map.driven < self._driven:  # a reset, after which the way is another
+        path, waiting, classifier = self._path, self._waiting, pipeline.classifier
+        if pipeline.local_map.driven < self._driven:  # a reset, after which the path is another
             self.settle()
-            way.clear()
+            path.clear()
         self._driven = driven = pipeline.local_map.driven
-        if not way or driven > way[-1].driven + 0.02:
-            way.append(_Step(self._scan, driven, position, seen.truth))
+        if not path or driven > path[-1].driven + 0.02:
+            path.append(_Step(self._scan, driven, position, seen.truth))
         detections = classifier.detections
         if detections and len(detections.logits) and (not waiting or waiting[-1][0] < driven):
             waiting.append((driven, detections))
-        self.settle(driven - _WAY_METRES)
+        self.settle(driven - _PATH_METRES)
         is_due = (
             seen.truth in (ROOM, CORRIDOR) and abs(position - self._last_row_at) > _METRES_APART
         )
@@ -97,14 +101,16 @@ class GridCollector:
         """Judge the candidates that were seen up to so many metres of driving."""
         while self._waiting and self._waiting[0][0] <= up_to:
             seen_at, detections = self._waiting.popleft()
-            while self._way[0].driven < seen_at - _WAY_METRES:
-                self._way.popleft()
-            self.doors.append(_judged_by_the_way(detections, list(self._way), seen_at))
+            while self._path[0].driven < seen_at - _PATH_METRES:
+                self._path.popleft()
+            self.doors.append(_labelled_by_the_path(detections, list(self._path), seen_at))
 
 
-def _judged_by_the_way(detections: Detections, way: list[_Step], seen_at: float) -> GridExamples:
+def _labelled_by_the_path(
+    detections: Detections, path: list[_Step], seen_at: float
+) -> GridExamples:
     """Several candidates may lie in one doorway. The one most like a door stands for it."""
-    scans, driven, positions, truths = map(np.array, zip(*way, strict=True))
+    scans, driven, positions, truths = map(np.array, zip(*path, strict=True))
     found, jambs = detections.candidates, detections.candidates.jambs
     # [candidates, steps], in widths: along the threshold + i through it
     local = (positions - found.middles[:, None]) / (jambs[:, :1] - jambs[:, 1:])
@@ -112,18 +118,18 @@ def _judged_by_the_way(detections: Detections, way: list[_Step], seen_at: float)
     crosses &= np.abs(local.real[:, 1:] + local.real[:, :-1]) < 1
     marks = np.flatnonzero(truths == DOORWAY)
     runs = np.cumsum(truths != DOORWAY)  # the same number throughout a doorway
-    told: dict[object, tuple[int, int, int]] = {}
+    labelled: dict[object, tuple[int, int, int]] = {}
     for number in detections.logits.argsort().tolist():
         for step in np.flatnonzero(crosses[number])[:1]:
             at = (driven[step] + driven[step + 1]) / 2
             apart = np.abs(driven[marks] - at)
             around = truths[np.abs(driven - at) < _CLEAR_OF_A_MARK]
             if len(marks) and apart.min() < _AT_THE_MARK:
-                told["door", runs[marks[apart.argmin()]]] = number, 1, scans[step]
+                labelled["door", runs[marks[apart.argmin()]]] = number, 1, scans[step]
             elif len(around) and not {DOORWAY, UNKNOWN} & set(around.tolist()):
-                told[number] = number, 0, scans[step]
-    labels = np.full(len(jambs), UNTOLD)
+                labelled[number] = number, 0, scans[step]
+    labels = np.full(len(jambs), UNLABELLED)
     passed = np.full(len(labels), scans[np.abs(driven - seen_at).argmin()])
-    for number, label, scan in told.values():
+    for number, label, scan in labelled.values():
         labels[number], passed[number] = label, scan
     return GridExamples(found.features.astype(np.float16), labels, passed, detections.logits)

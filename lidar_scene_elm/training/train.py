@@ -100,6 +100,13 @@ class Training:
         check_classes(classes)
         if base and (added := [name for name in classes if name not in base.classes]):
             _log.warning("new to the model: %s", ", ".join(map(repr, added)))
+        learnt = (
+            {name for step in base.trained_on for name in step.get("recordings", ())}
+            if base
+            else ()
+        )
+        for name in (each for each in examples.track_names if each in learnt):
+            _log.warning("the model has learnt a %r before, so held-out scores may flatter", name)
         self._data, self._base = TrainingSet(examples, classes, recipe), base
         self._simulated = scene_elm.simulated_model(recipe, classes)
         self._recipe = recipe if self._simulated else recipe._replace(simulated_weight=0.0)
