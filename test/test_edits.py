@@ -163,7 +163,7 @@ def test_edits_whose_room_is_missing_wait_and_come_back(scene_elm, remap, folder
     paint(folder, 9.2 + 6j, 13.6 + 7.5j, BLUE)
     said = remap(without_the_last_room())[1]
     assert f"no place any more: '{name}'" in said and "applies again: paint" in said
-    assert scene_elm("edit", folder, "list").out.count("waiting") == 3
+    assert scene_elm("edit", folder, "list").out.count("waiting") == 4  # both parts are slow
     places, said = remap(grown())
     room = place_at(places, ROOMS[2])
     assert (room.name, room.speed, place_at(places, 11 + 7j).kind) == (name, 20, "corridor")

@@ -316,6 +316,7 @@ def test_a_paused_simulation_ends_no_trip_and_changes_no_limit(house):
     ask(robot, id="a", command="go", name="kitchen")
     navigator.wait_for(1)
     navigator.goals[0].publish_feedback(NavigateToPose.Feedback())
+    house.hears_limits(0)
     robot.wait_until(lambda: house.limits[-1].speed_limit == 60, "the room's speed")
     for timer in (ticking, house.sense):
         timer.cancel()

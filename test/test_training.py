@@ -204,7 +204,9 @@ def test_a_careful_lesson_unlearns_doors_and_learns_none():
         data = gaps.fine_tuned(door, np.ones(1, bool), **options)
         return np.mean(data.outputs(own)[:, 0] - door.outputs(own)[:, 0])
 
-    assert rise(1) > 0.1 and rise(1, only_no=True) <= 0 and rise(0, only_no=True) < -0.1
+    assert (
+        rise(1) > 0.1 and rise(1, negatives_only=True) <= 0 and rise(0, negatives_only=True) < -0.1
+    )
 
 
 def test_a_class_that_takes_from_others_draws_a_warning(scene_elm, bag, other_bag, tmp_path):

@@ -32,10 +32,6 @@ class Box:
     def grown(self, margin: float) -> Box:
         return Box(self.centre, self.direction, self.length + 2 * margin, self.width + 2 * margin)
 
-    def holds(self, point: complex) -> bool:
-        offset = (point - self.centre) / self.direction
-        return abs(offset.real) < self.length / 2 and abs(offset.imag) < self.width / 2
-
     def turned(self, quarters: int) -> Box:
         """The same rectangle, with another of its sides as the first."""
         sides = (self.width, self.length) if quarters % 2 else (self.length, self.width)

@@ -22,11 +22,11 @@ _MOST_PAST_THE_HALL = 8.5  # of the footprint's length
 _SMALLEST_SIDE = 1.1  # of a room; a bathroom or a cupboard
 _LARGEST_ROOM, _LARGEST_LIVING_ROOM = (8, 22), (18, 70)  # m², beyond which it is divided
 _SMALL_ROOM, _SMALL_ROOM_CHANCE = 6.0, 0.45  # m²; of dividing a room once more
-_AT_THE_ENTRANCE_CHANCE = 0.45  # that the hall reaches the outer wall
+_AT_THE_ENTRANCE_CHANCE = 0.6  # that the hall reaches the outer wall
 _HALL_WING_CHANCE, _LOST_CORNER_CHANCE = 0.5, 0.45
 _BEND_CHANCE, _BEND_WIDTH_FACTOR = 0.55, (0.9, 1.25)  # of a narrow hall, round a corner
 _NARROW_HALL = 1.6  # its end is a door, or as good as one
-_DOOR_ACROSS_FROM, _DOOR_ACROSS_CHANCE = 4.5, 0.25
+_DOOR_ACROSS_FROM, _DOOR_ACROSS_CHANCE = 4.5, 0.2
 _OPEN_KITCHEN_CHANCE, _SECOND_DOOR_CHANCE = 0.5, 0.12
 _GREAT_ROOM_CHANCE = 0.3  # that kitchen, dining room and living room all run into each other
 _OPEN_SHARE = (0.5, 1.4)  # of a wall that is taken away; from 1 on, all of it
@@ -61,11 +61,7 @@ class _Home(Partition):
         living = self.divided(blocks[0], self.rng.uniform(*_LARGEST_LIVING_ROOM), small=False)
         rooms = [r for b in blocks[1:] for r in self.divided(b, self.rng.uniform(*_LARGEST_ROOM))]
         lined_share = self.rng.uniform(*self.style.lined_share)
-        rooms = [
-            room
-            for n, room in enumerate(rooms)
-            if n < 2 or self.chance(lined_share) or self.is_at_the_end(room, halls)
-        ]
+        rooms = [room for n, room in enumerate(rooms) if n < 2 or self.chance(lined_share)]
         corners = [room for room in rooms if self.is_a_corner(room)]
         if len(rooms) > 2 and corners and self.chance(_LOST_CORNER_CHANCE):
             rooms.remove(corners[self.rng.integers(len(corners))])
@@ -149,10 +145,6 @@ class _Home(Partition):
             return [block]
         at = np.clip(longer * self.rng.uniform(0.3, 0.7), _SMALLEST_SIDE, longer - _SMALLEST_SIDE)
         return [r for part in block.cut(at, upright) for r in self.divided(part, largest, small)]
-
-    def is_at_the_end(self, room: Space, halls: list[Space]) -> bool:
-        walls = (self.wall_between(hall, room) for hall in halls)
-        return any(wall and wall.length < _NARROW_HALL for wall in walls)
 
     def is_a_corner(self, room: Space) -> bool:
         beyond = self.size - room.high

@@ -15,7 +15,7 @@ _RESOLUTION = 0.04
 
 # Lengths are in metres. A pair is a range to draw from.
 _DOORWAY_REACH = 0.35  # from the wall's faces
-_DOOR_WIDTH = (0.58, 1.15)
+_DOOR_WIDTH = (0.68, 1.15)
 _DOOR_WIDTH_FACTOR = (0.92, 1.1)
 _DOUBLE_DOOR_CHANCE = 0.15
 _DOUBLE_DOOR_WIDTH = (1.15, 2.1)
@@ -89,7 +89,7 @@ class Site:
     def opening(self) -> float:
         if self.chance(_DOUBLE_DOOR_CHANCE):
             return self.rng.uniform(*_DOUBLE_DOOR_WIDTH)
-        return max(self.door_width * self.rng.uniform(*_DOOR_WIDTH_FACTOR), NARROWEST_DOOR)
+        return self.door_width * self.rng.uniform(*_DOOR_WIDTH_FACTOR)
 
     def fitted(self, opening: float, wall_length: float) -> float:
         """Narrowed to fit that wall, as across the end of a corridor."""

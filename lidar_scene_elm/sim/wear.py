@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from lidar_scene_elm.base.labels import DOORWAY, ROOM
+from lidar_scene_elm.base.labels import DOORWAY
 from lidar_scene_elm.sim.building import DARK, FREE, GLASS, SOLID, UNLABELLED, Box, Building
 
 # Lengths are in metres. A pair is a range to draw from.
@@ -18,22 +18,17 @@ _BUMPS_PER_METRE, _BUMP_SIZE = (0, 1.2), (0.06, 0.3)
 _HOLES_PER_METRE, _HOLE_SIZE = (0, 0.25), (0.1, 0.5)
 _THINGS_PER_DOOR, _THING_SIZE, _FROM_THE_JAMB = (0, 3), (0.06, 0.45), 0.45
 _ROBOT_NEEDS, _IN_VIEW = 0.27, 4.0
-_BARE_SHARE = 0.02  # of the rooms' floor; the doors' leaves cover less
 _SMALLEST_PIECE = 0.3  # m²; a door's leaf is smaller
 _ON_LEGS_SHARE, _BLACK_SHARE = (-0.2, 0.6), (-0.15, 0.2)  # of the pieces; none, if below zero
 _FLANKED_SHARE, _CUPBOARD = (-0.1, 0.35), ((0.3, 1.4), (0.25, 0.8))  # of the jambs; along, across
 _WAY_PAST = 0.65  # that a cupboard leaves free before it
-_AISLE_SHARE, _AISLE_PIECE = (-0.25, 0.55), ((0.5, 2.0), (1.0, 3.2))  # likewise, in rooms
-_OFF_THE_WALL, _OFF_THE_JAMB = (-1.0, 1.2), (0.0, 0.45)  # of such a piece
 _CORNER_CELLS, _CORNER_SHARE = 5, 0.4  # a square round a corner has so little of the piece
 _ASKEW_CHANCE, _SHEAR, _LARGEST_ASKEW = 0.25, 0.45, 400  # the last in m²; offices bend already
 
 
 def lived_in(floor: Building, rng: np.random.Generator) -> Building:
     """A copy with sofas that the beam passes under, black ones, and perhaps slanting walls."""
-    rooms = floor.materials[floor.places == floor.classes.index(ROOM)]
-    if np.count_nonzero(rooms != FREE) > _BARE_SHARE * len(rooms):
-        floor = _with_aisles_from_doors(_with_cupboards_at_doors(floor, rng), rng)
+    floor = _with_cupboards_at_doors(floor, rng)
     furniture = (floor.materials == SOLID) & (floor.places != UNLABELLED)
     pieces, count = ndimage.label(furniture)
     on_legs = rng.uniform(*_ON_LEGS_SHARE)
@@ -63,26 +58,6 @@ def _with_cupboards_at_doors(floor: Building, rng: np.random.Generator) -> Build
             at_a_door = any((floor.places[each] == doorway).any() for each in (cells, before))
             if not at_a_door and (floor.materials[before] == FREE).all():
                 floor.materials[cells] = SOLID
-    return floor
-
-
-def _with_aisles_from_doors(floor: Building, rng: np.random.Generator) -> Building:
-    """A bed, a sofa or a counter beside the way in makes a room begin as narrow as a corridor."""
-    floor, share = replace(floor, materials=floor.materials.copy()), rng.uniform(*_AISLE_SHARE)
-    for door, jamb, side in itertools.product(floor.doors, (-1, 1), (-1, 1)):
-        if rng.random() < share:
-            length, depth = (rng.uniform(*each) for each in _AISLE_PIECE)
-            along = jamb * (door.length / 2 + rng.uniform(*_OFF_THE_JAMB) + length / 2)
-            across = side * ((door.width + depth) / 2 + max(rng.uniform(*_OFF_THE_WALL), 0))
-            box = Box(door.at(along, across), door.direction, length, depth)
-            rows, columns = floor.cells_in(box)
-            own = floor.places[rows, columns] == floor.classes.index(ROOM)
-            is_in_the_way = any(
-                other is not door and box.grown(_WAY_PAST).holds(other.centre)
-                for other in floor.doors
-            )
-            if len(own) and own.mean() > 0.7 and not is_in_the_way:
-                floor.materials[rows[own], columns[own]] = SOLID
     return floor
 
 

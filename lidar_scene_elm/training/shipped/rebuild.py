@@ -44,7 +44,7 @@ class Size(NamedTuple):
     scene_neurons: int
 
 
-SIZES = {"full": Size(5000, 60_000, 3000), "small": Size(140, 500, 1000)}
+SIZES = {"full": Size(1800, 15_000, 3000), "small": Size(140, 500, 1000)}
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 from lidar_scene_elm.base.files import replacing
-from lidar_scene_elm.base.labels import ROOM
 from lidar_scene_elm.learn.model import UNTRAINED
 from lidar_scene_elm.local_map.grid import MOST_EVIDENCE
 from lidar_scene_elm.local_map.window import window_of
@@ -34,9 +33,7 @@ _LIVE_WINDOWS, _MAP_PIECES, _WINDOWS_PER_PIECE = 40, 3, 4
 _SATURATED_CHANCE = 0.15  # that a live window is sure of all it shows, as an unfinished map is
 _MOST_SHAKE = (0.025, 0.025, 0.03)  # of x, y and yaw, as when scans and poses are a little apart
 _AT_A_DOOR, _DOOR_WEIGHT = 1.5, 2.5  # metres; how much likelier a window is there
-# At each scan, so that the CNN also meets a grid that has just begun. Most robots start in a room.
-_RESTART_CHANCE, _RESTART_CHANCE_IN_A_ROOM = 0.004, 0.012
-_FIRST_METRES, _START_WEIGHT = 1.2, 1.5  # after a start, a window is so much likelier
+_RESTART_CHANCE = 0.008  # at each scan, so that the CNN also meets a grid that has just begun
 _SOURCES = ("sim/*.py", "scan/*.py", "local_map/*.py", "training/shipped/[tw]*.py")
 
 
@@ -89,27 +86,21 @@ def _digest_of_the_code() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
-def _scans_with_windows(tour: Tour, starts: np.ndarray, rng: np.random.Generator) -> set[int]:
-    driven = np.abs(np.diff(tour.positions, prepend=tour.positions[0])).cumsum()
-    has_just_started = driven - np.maximum.accumulate(np.where(starts, driven, 0)) < _FIRST_METRES
+def _scans_with_windows(tour: Tour, rng: np.random.Generator) -> set[int]:
     doors = np.array([door.centre for door in tour.floor.doors], complex)
     at_a_door = (np.abs(tour.positions[:, None] - doors) < _AT_A_DOOR).any(axis=1)
-    weights = np.where(at_a_door, _DOOR_WEIGHT, 1) * np.where(has_just_started, _START_WEIGHT, 1)
-    lots = rng.exponential(1 / weights)
+    lots = rng.exponential(np.where(at_a_door, 1 / _DOOR_WEIGHT, 1))
     return set(lots.argsort()[:_LIVE_WINDOWS].tolist())
 
 
 def _tour(rng: np.random.Generator) -> tuple[Windows, list[LabelledScan]]:
     tour, pipeline = random_tour(rng, _METRES), Pipeline(UNTRAINED, SIMULATED_LIDAR)
     local_map, shake = pipeline.local_map, rng.random() ** 2 * np.array(_MOST_SHAKE)
-    in_a_room = np.array(tour.labels) == ROOM
-    chances = np.where(in_a_room, _RESTART_CHANCE_IN_A_ROOM, _RESTART_CHANCE)
-    starts = rng.random(len(chances)) < chances
-    wanted, windows, scans = _scans_with_windows(tour, starts, rng), [], []
+    wanted, windows, scans = _scans_with_windows(tour, rng), [], []
     for number, (step, heading) in enumerate(zip(tour, tour.headings, strict=True)):
         x, y, yaw = step.odometry[1:4] + shake * rng.normal(size=3)
         pipeline.add(step.odometry._replace(x=x, y=y, yaw=yaw))
-        if starts[number]:
+        if rng.random() < _RESTART_CHANCE:
             local_map.reset()
         observation = pipeline.process(step.scan).observation
         scans.append(LabelledScan(step.scan.stamp, step.label, observation))
