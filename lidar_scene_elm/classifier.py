@@ -21,6 +21,7 @@ _WIDEST_SPACING = 0.45  # metres between scans; beyond it a door is passed befor
 _WARM_UP = 0.7  # metres, until a lidar with a blind side has seen the spot where it started
 _SCENE_REACH = 0.12  # metres beyond a tracked doorway, whose depth the scene ELM sees better
 _FIRST_DISCOUNT, _DISCOUNT_METRES = 0.7, 2.0  # of a margin while little is seen; it fades so
+_PRIOR_MARGIN = -0.5  # which takes its place, since most robots start in a room
 _TOWARDS_ROOM = 0.1  # both ELMs learn from balanced classes, and rooms are the commoner
 _SPARSE_TRUST = 0.77  # with sparse scans, neither the scan nor the tracks are certain alone
 
@@ -116,7 +117,8 @@ class Classifier:
             doorway = 1 - (1 - trust * by_the_scene) * (1 - trust * tracked)
         if model.place:
             discount = _FIRST_DISCOUNT * math.exp(-self._map.driven / _DISCOUNT_METRES)
-            logits = model.with_margin(logits, (1 - discount) * self.margin - _TOWARDS_ROOM)
+            margin = (1 - discount) * self.margin + discount * _PRIOR_MARGIN
+            logits = model.with_margin(logits, margin - _TOWARDS_ROOM)
         smoother.add(logits, metres, settings, doorway)
 
     def _source(self, observation: Observation) -> DoorwaySource:
