@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import hashlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,8 +83,6 @@ class OccupancyGrid(NamedTuple):
     @property
     def digest(self) -> str:
         """The same for the same map, from a file or from a message."""
-        import hashlib  # its OpenSSL takes 3 MB, which a node without a map is spared
-
         marks = np.packbits([self.free, self.walls]).tobytes()
         return hashlib.sha256(marks + repr((self.cells.shape, *self.layout)).encode()).hexdigest()
 
